@@ -1,0 +1,37 @@
+"""Splitting rows into folds that keep groups whole and classes in proportion."""
+
+import numpy as np
+
+
+def strata_of(targets: np.ndarray) -> np.ndarray:
+    """Return each row's class or, for multi-label rows, its rarest label."""
+    if targets.ndim == 1:
+        return targets
+    order = np.argsort(targets.sum(axis=0), kind="stable")
+    return np.where(targets.any(axis=1), targets[:, order].argmax(axis=1), len(order))
+
+
+def assign_folds(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int) -> np.ndarray:
+    """Return a fold for each row. `groups` gives each row's group as one of its rows."""
+    sizes = np.bincount(groups, minlength=len(groups))
+    leaders = np.random.default_rng(seed).permutation(np.flatnonzero(sizes))
+    strata, sizes = strata_of(targets)[leaders], sizes[leaders]
+    # Dealing the groups out like cards, class by class and largest first, balances both classes and sizes.
+    dealt = leaders[np.argsort(strata.astype(np.int64) * (len(groups) + 1) - sizes, kind="stable")]
+    fold_of = np.zeros(len(groups), np.int64)
+    fold_of[dealt] = np.arange(len(dealt)) % folds
+    return fold_of[groups]
+
+
+def split_off(
+    rows: np.ndarray, targets: np.ndarray, groups: np.ndarray, parts: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Split rows into the most of them and one part in `parts`."""
+    folds = assign_folds(targets[rows], regrouped(groups[rows]), parts, seed)
+    return rows[folds != folds.max()], rows[folds == folds.max()]
+
+
+def regrouped(values: np.ndarray) -> np.ndarray:
+    """Return, for each value, the place of the first one equal to it."""
+    _, first, which = np.unique(values, return_index=True, return_inverse=True)
+    return first[which]

@@ -1,0 +1,64 @@
+"""Any supported file becomes a Table. Contents decide the format, since names often mislead."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from tellwhich.data.formats import delimited, fasttext, folder, parquet, records, workbook
+from tellwhich.data.source import Source
+from tellwhich.data.table import Layout, Row, Table
+from tellwhich.errors import InputError, listing
+
+
+def open_table(paths: Sequence[str], layout: Layout) -> Table:
+    """Return the rows of one or more files, which must have the same columns."""
+    if not paths:
+        raise InputError("No file was named.", "Give a file, a folder, or - for standard input.")
+    first = _open_one(paths[0], layout)
+    if len(paths) == 1:
+        return first
+    notices: list[str] = []
+
+    def rows() -> Iterator[tuple[int, Row]]:
+        number = 0
+        for table in chain([first], (_open_one(path, layout) for path in paths[1:])):
+            spelling = _spelling(table, first)
+            for _, row in table.rows:
+                number += 1
+                yield number, {spelling.get(name, name): cell for name, cell in row.items()}
+            notices.extend(f"{table.name}: {notice}" for notice in table.notices)
+
+    name = f"{first.name} and {len(paths) - 1} more"
+    return Table(name, first.columns, rows(), first.named, notices, first.spill, first.separator)
+
+
+def _spelling(table: Table, first: Table) -> dict[str, str]:
+    """Map a later file's column names to the first file's."""
+    known = {name.casefold(): name for name in first.columns}
+    lacking = set(known) - {name.casefold() for name in (*table.columns, *first.spill)}
+    if lacking or any(name.casefold() not in known for name in table.columns):
+        raise InputError(
+            f"{table.name} has the columns {listing(table.columns)}, but {first.name} has {listing(first.columns)}.",
+            "Give the files the same columns, or read them one at a time.",
+        )
+    return {name: known[name.casefold()] for name in table.columns}
+
+
+def _open_one(path: str, layout: Layout) -> Table:
+    if Path(path).is_dir():
+        return folder.read(Path(path), layout)
+    source = Source(path, layout.encoding)
+    if source.head.startswith(b"PAR1\x15") or source.suffix == ".parquet":
+        return parquet.read(source)
+    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return workbook.read(source, layout)
+    opening = "".join(source.opening[:50]).lstrip()
+    if not opening and source.whole and layout.labelled:
+        raise InputError(f"{source.name} is empty.", "Give a file with a text and a label on each row.")
+    if layout.separator is None:
+        if records.looks_like_json(source, opening):
+            return records.read(source, layout)
+        if re.match(r"__label__|[^\t,;\n]*\s__label__\S", opening):
+            return fasttext.read(source)
+    return delimited.read(source, layout)

@@ -1,0 +1,20 @@
+"""fastText's lines, where words that start with `__label__` are labels and the rest is the text."""
+
+import re
+from collections.abc import Iterator
+
+from tellwhich.data.source import Source
+from tellwhich.data.table import Row, Table
+
+_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s?")
+
+
+def read(source: Source) -> Table:
+    def rows() -> Iterator[tuple[int, Row]]:
+        for number, line in enumerate(source.lines(), 1):
+            if not line.isspace():
+                labels = _LABEL.findall(line)
+                label = labels if len(labels) > 1 else "".join(labels)
+                yield number, {"text": _LABEL.sub("", line).strip(), "label": label}
+
+    return Table(source.name, ["text", "label"], rows())

@@ -1,0 +1,59 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from typing import Any
+
+from tellwhich import limits
+from tellwhich.data.formats.grid import table_from_grid
+from tellwhich.data.source import Source
+from tellwhich.data.table import Layout, Table
+from tellwhich.errors import InputError, listing, require_choice
+
+
+def read(source: Source, layout: Layout) -> Table:
+    import python_calamine as calamine
+
+    file = source.seekable()
+    try:
+        if source.head.startswith(b"PK"):
+            _require_sensible_size(source.name, file)
+        book = calamine.load_workbook(file)
+        if layout.sheet is not None:
+            require_choice(f"sheet of {source.name}", layout.sheet, book.sheet_names)
+        visible = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
+        heights = {name: book.get_sheet_by_name(name).height for name in ([layout.sheet] if layout.sheet else visible)}
+        name = max(heights, key=heights.__getitem__, default=book.sheet_names[0])
+        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except (calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{source.name} cannot be read as a workbook ({error}).",
+            "Save it again as .xlsx or CSV, with no password. Unpack a zip archive first.",
+        ) from error
+    table = table_from_grid(source.name, ([_as_shown(cell) for cell in row] for row in cells), layout)
+    if others := [other for other, height in heights.items() if height and other != name]:
+        table.notices.append(f"Read the longest sheet, {name!r}, and not {listing(others)}. --sheet picks another.")
+    return table
+
+
+def _as_shown(cell: Any) -> Any:
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+
+
+def _require_sensible_size(name: str, file: Any) -> None:
+    with zipfile.ZipFile(file) as archive:
+        parts = archive.infolist()
+        limits.require_plausible_unpacking(name, sum(p.compress_size for p in parts), sum(p.file_size for p in parts))
+        for part in (part for part in parts if part.filename.startswith("xl/worksheets/")):
+            with archive.open(part) as sheet:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,8})"', sheet.read(4096))
+            # The reader holds the whole rectangle in memory, however few of its cells are filled.
+            width = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1])) if corner else 0
+            if corner and width * int(corner[2]) > limits.SHEET_CELLS:
+                raise InputError(
+                    f"A sheet of {name} reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
+                    f"{limits.SHEET_CELLS:,} cells.",
+                    "Delete the rows and columns beyond your table, or save it as CSV.",
+                )
+    if not isinstance(file, str):
+        file.seek(0)

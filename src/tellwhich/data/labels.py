@@ -1,0 +1,100 @@
+"""Label cells become classes: lists and tags are split, and spellings of one label are joined."""
+
+import ast
+import re
+import unicodedata
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tellwhich.data.table import cell_text
+from tellwhich.errors import listing
+
+Label = str | tuple[str, ...]
+TAG_SEPARATORS = ",;|"
+FLAGS = {"1": True, "true": True, "0": False, "false": False, "": False}
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def label_key(label: str) -> str:
+    """Return what all spellings of a label share: case, outer spaces and a whole number's `.0` do not count."""
+    key = unicodedata.normalize("NFC", label.strip().casefold())
+    return re.sub(r"^(-?(?:0|[1-9]\d*))\.0$", r"\1", key) if key.endswith(".0") else key
+
+
+def parse_cells(cells: Sequence[Any]) -> list[Any]:
+    """Return a string per cell or, if any cell is a list, a tuple per cell. A missing label is None or empty."""
+    kinds = set(map(type, cells))
+    if kinds <= {str}:
+        return list(cells)
+    if not any(issubclass(kind, _LISTS) for kind in kinds):
+        return list(map(cell_text, cells))
+
+    def tags(cell: Any) -> tuple[str, ...] | None:
+        if isinstance(cell, _LISTS):
+            parts = map(cell_text, cell)
+            return tuple(sorted(parts) if isinstance(cell, set | frozenset) else parts)
+        return (text,) if (text := cell_text(cell)).strip() else None
+
+    return list(map(tags, cells))
+
+
+def find_tag_separator(cells: Iterable[str]) -> str | None:
+    """Return the separator, if cells hold several tags and most of those tags also occur alone."""
+    distinct = {label_key(cell) for cell in set(cells)}
+    for separator in TAG_SEPARATORS:
+        several = [cell for cell in distinct if separator in cell]
+        parts = {label_key(part) for cell in several for part in cell.split(separator)} - {""}
+        half_stars = all(re.fullmatch(r"\d+,[05]", cell) for cell in several)
+        if not half_stars and len(parts & distinct) > len(parts) / 2:
+            return separator
+    return None
+
+
+def written_list(cell: str) -> list[Any] | None:
+    """Return the list in a cell such as `['billing', 'login']`, or None if it holds something else."""
+    if not (cell.startswith("[") and cell.endswith("]")) or len(cell) > 100_000:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = ast.literal_eval(re.sub(r"(?<=')\s+(?=')", ",", cell))  # NumPy prints no commas.
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+    return value if isinstance(value, list) else None
+
+
+def standard_spellings(counts: Counter[str]) -> tuple[dict[str, str], list[str]]:
+    """Map each spelling to its label's commonest one, and say which were joined."""
+    trimmed: Counter[str] = Counter()
+    for spelling, count in counts.items():
+        trimmed[spelling.strip()] += count
+    commonest: dict[str, str] = {}
+    for spelling, _ in trimmed.most_common():
+        commonest.setdefault(label_key(spelling), spelling)
+    standard = {spelling: commonest[label_key(spelling)] for spelling in counts}
+    changed = [spelling for spelling, label in standard.items() if label and label != spelling]
+    if not changed:
+        return standard, []
+    targets = dict.fromkeys(standard[spelling] for spelling in changed)
+    return standard, [f"Read {listing(changed, 6)} as other spellings of {listing(targets, 6)}."]
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Sort labels, putting numbers in numeric order."""
+    return sorted(labels, key=lambda label: (0, n, label) if (n := number_in(label)) is not None else (1, 0, label))
+
+
+def number_in(label: str) -> float | None:
+    return float(label) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", label) else None
+
+
+def star_values(classes: Sequence[str]) -> list[float] | None:
+    """Return the classes as numbers if they read as a rating scale: three to eleven evenly spaced steps."""
+    values = [number_in(re.sub(r"\s*stars?$", "", label, flags=re.I)) for label in classes]
+    numbers = [value for value in values if value is not None]
+    if len(numbers) == len(classes) and 3 <= len(classes) <= 11 and len(set(np.diff(sorted(numbers)))) == 1:
+        return numbers
+    return None

@@ -1,0 +1,67 @@
+"""What every format is read into: named columns, and rows that are read once."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a file. None leaves a choice to be guessed."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    expected: tuple[str, ...] = ()  # Column names that the user or a model has mentioned.
+    labelled: bool = True  # Without labels, a file may be plain lines.
+
+
+@dataclass
+class Table:
+    name: str
+    columns: list[str]
+    rows: Iterator[tuple[int, Row]]  # Each with the row or line number that its owner sees.
+    named: bool = True
+    notices: list[str] = field(default_factory=list)  # Complete once the rows have been read.
+    spill: tuple[str, ...] = ()  # Unnamed columns to the right of the named ones.
+    separator: str = ","
+    arrow_schema: Any = None
+
+
+def cell_text(cell: Any) -> str:
+    """Return a cell as it was written; a missing one is empty."""
+    if type(cell) is str:
+        return cell
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    if isinstance(cell, list | tuple | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def cell_at(row: Row, column: str) -> Any:
+    """Return a row's cell, following a dotted name into nested records."""
+    if column in row or "." not in column:
+        return row.get(column)
+    outer, inner = column.split(".", 1)
+    return cell_at(row[outer], inner) if isinstance(row.get(outer), dict) else None
+
+
+def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Return the names, with a numbered suffix on any that is already in use."""
+    seen, result = {name.casefold() for name in taken}, []
+    for name in names:
+        free, copy = name, 1
+        while free.casefold() in seen:
+            copy += 1
+            free = f"{name}_{copy}"
+        seen.add(free.casefold())
+        result.append(free)
+    return result

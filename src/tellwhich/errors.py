@@ -1,0 +1,33 @@
+"""What a user can mend, and how to say so."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+
+class InputError(ValueError):
+    """A mistake in the data, options or set-up, with its cause and a remedy."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Quote the first few names for a message, and count the rest."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def require_choice(what: str, value: object, choices: Iterable[object]) -> None:
+    known = list(choices)
+    if value not in known:
+        raise InputError(f"{value!r} is not a known {what}.", f"Choose one of: {listing(known, 40)}.")
+
+
+def require_extra(extra: str, *packages: str) -> None:
+    for package in packages:
+        if find_spec(package) is None:
+            raise InputError(
+                f"This needs the {extra!r} extra, and {package} is not installed.",
+                f'In your copy of tellwhich, run: pip install ".[{extra}]"',
+            )

@@ -1,0 +1,67 @@
+"""Compiled functions, and the threads that run them."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from tellwhich.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile with numba, free of the interpreter lock, and keep the result on disk if any folder allows it.
+
+    numba notices edits to a function's own file only, so compiled functions call no others outside theirs.
+    """
+    import numba
+
+    try:
+        return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+    except RuntimeError:
+        return numba.njit(nogil=True, error_model="numpy")(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a step of an inner loop into its callers."""
+    import numba
+
+    return numba.njit(inline="always", error_model="numpy")(function)
+
+
+def thread_count() -> int:
+    if wanted := os.environ.get("TELLWHICH_THREADS"):
+        if not wanted.isdecimal() or int(wanted) < 1:
+            raise InputError(f"TELLWHICH_THREADS is {wanted!r}.", "Set it to a whole number from 1 up, or unset it.")
+        return int(wanted)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  The controller sees only the libraries that are already loaded.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """Keep matrix products on the calling thread, so that their rounding does not depend on the number of cores."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T], most: int = 64) -> list[R]:
+    """Return `function` of each item, in order. An error or Ctrl-C abandons the items not yet started."""
+    items = list(items)
+    threads = min(len(items), most, thread_count()) if len(items) > 1 else 1
+    if threads == 1:
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
