@@ -1,0 +1,95 @@
+"""Which predictions are sure enough to go unreviewed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tellwhich.errors import InputError
+from tellwhich.evaluation.intervals import wilson
+from tellwhich.evaluation.metrics import Outcome
+from tellwhich.summary import Block, Grid, Shown, percent
+
+MOST_ROWS = 50_000
+ONE_SIDED_Z = 1.644854
+PATIENCE = 0.02
+
+
+@dataclass(frozen=True, repr=False)
+class Automation(Shown):
+    """What to expect from marking for review every row whose confidence is under `threshold`."""
+
+    target: float
+    threshold: float | None  # None where the target is out of reach, and every row is marked.
+    share: float
+    precision: float | None
+    labels: dict[str, tuple[float, float | None]]  # Each label's share automated, and how often those are right.
+
+    @property
+    def short(self) -> list[str]:
+        return [label for label, (_, right) in self.labels.items() if right is not None and right < self.target]
+
+    def blocks(self) -> list[Block]:
+        if self.threshold is None:
+            return [
+                f"Being right {self.target:.1%} of the time is out of reach for this model, or its training rows are too "
+                "few to show otherwise, so every row is marked for review. Lower the target, or label more rows."
+            ]
+        rows = [[label, percent(share), percent(right)] for label, (share, right) in self.labels.items()]
+        short = f"Labels that fall short of the target: {', '.join(self.short)}." if self.short else ""
+        return [
+            f"To be right {self.target:.1%} of the time, rows with confidence under {self.threshold:.3f} are marked for "
+            f"review. On held-out rows that automated {self.share:.1%}, and {percent(self.precision)} of those were right.",
+            Grid(["predicted label", "automated", "right"], rows),
+            short,
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class TrackRecord:
+    """Held-out predictions from the surest down, without their texts or row numbers."""
+
+    confidence: np.ndarray
+    right: np.ndarray
+    predicted: np.ndarray  # A class per row or, for multi-label data, labels as packed bits.
+    truth: np.ndarray | None = None  # Packed likewise, for multi-label data only.
+
+    @classmethod
+    def of(cls, outcome: Outcome, confidence: np.ndarray) -> "TrackRecord":
+        rows = np.arange(0, len(outcome), len(outcome) // MOST_ROWS + 1)
+        rows = rows[np.argsort(-confidence[rows])]
+        if outcome.multi_label:
+            packed = (np.packbits(marks[rows], axis=1) for marks in (outcome.predicted, outcome.truth))
+            return cls(confidence[rows], outcome.right()[rows], *packed)
+        return cls(confidence[rows], outcome.right()[rows], outcome.predicted[rows].astype(np.int16))
+
+    def automation(self, target: float, labels: list[str]) -> Automation:
+        """Lower the threshold for as long as a one-sided 95% bound on precision stays at the target."""
+        if not 0 < target < 1:
+            raise InputError(f"A precision of {target:g} cannot be promised.", "Give a fraction such as 0.95.")
+        rows = np.arange(1, len(self.right) + 1)
+        precision = np.cumsum(self.right) / rows
+        low, high = wilson(precision, rows, ONE_SIDED_Z)
+        # Once precision is clearly under the target, a later recovery is luck.
+        hopeful = ~np.logical_or.accumulate(high < target - PATIENCE) | (rows < 50)
+        between_ties = np.diff(self.confidence, append=-1) < 0
+        passing = np.flatnonzero((low >= target) & hopeful & between_ties & (self.confidence > 0))
+        if not len(passing):
+            return Automation(target, None, 0.0, None, {})
+        kept = int(passing[-1]) + 1
+        per_label = {}
+        for place, label in enumerate(labels):
+            if self.truth is None:
+                said, right = self.predicted == place, self.right
+            else:
+                said, right = (
+                    marks[:, place // 8] >> (7 - place % 8) & 1 > 0 for marks in (self.predicted, self.truth)
+                )
+            if said.any():
+                automated = right[:kept][said[:kept]]
+                per_label[label] = (
+                    len(automated) / int(said.sum()),
+                    float(automated.mean()) if len(automated) else None,
+                )
+        return Automation(
+            target, float(self.confidence[kept - 1]), kept / len(rows), float(precision[kept - 1]), per_label
+        )

@@ -1,0 +1,326 @@
+"""The n-gram kernel: from UTF-8 bytes to 32-bit keys, counts and scores.
+
+The hash is part of the model format. A word's hash is FNV-1a over its code points; an n-gram's is a chain of
+multiplications over its words or characters, cut to the top 32 bits. Zero is never a key, and marks an empty slot.
+
+`sizes` holds the shortest and longest word n-gram, then the shortest and longest character n-gram; zeros mean none.
+Indices are unsigned throughout, which spares numba a test for negative ones on every access.
+"""
+
+import numpy as np
+from numpy import float32, ndarray, uint32, uint64
+
+from tellwhich.features.characters import IGNORED, LETTER, MARK, PUNCTUATION, SOLO, SPACE, TABLE_SIZE
+from tellwhich.machine import compiled, inlined
+
+FIELD_BREAK = 0xFF  # Never part of UTF-8. What follows it hashes apart from what went before.
+MOST_REPEATS = 255
+UNNORMALISED, EUCLIDEAN, MEAN = range(3)
+FNV_OFFSET, FNV_PRIME = uint64(0xCBF29CE484222325), uint64(0x100000001B3)
+GOLDEN, CHARACTER_SEED = uint64(0x9E3779B97F4A7C15), uint64(0x2545F4914F6CDD1D)
+ZERO, ONE = uint64(0), uint64(1)
+
+
+@inlined
+def _character(data: ndarray, at: uint64, table: ndarray) -> tuple[uint64, uint64, uint64]:
+    """Return the kind and code of the character at a place, and the place after it."""
+    code = uint64(data[at])
+    at += ONE
+    if code >= 0x80:
+        if code == FIELD_BREAK:
+            return uint64(SPACE), uint64(TABLE_SIZE), at
+        following = 1 if code < 0xE0 else 2 if code < 0xF0 else 3
+        code &= uint64(0x3F >> following)
+        for _ in range(following):
+            code = code << uint64(6) | uint64(data[at]) & uint64(0x3F)
+            at += ONE
+        if code >= TABLE_SIZE:
+            return uint64(IGNORED if code >= 0xE0000 else SOLO), code, at
+    entry = uint64(table[code])
+    return entry >> uint64(24), entry & uint64(0xFFFFFF), at
+
+
+@inlined
+def _words(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarray) -> uint64:
+    """Put each word's hash in `units`, from place 1, and return their number."""
+    count, seed, state, before = ZERO, FNV_OFFSET, FNV_OFFSET, uint64(SPACE)
+    while at < end:
+        kind, code, at = _character(data, at, table)
+        if (kind == MARK) | (kind == IGNORED) | (code == TABLE_SIZE):
+            if kind == SPACE:
+                seed += GOLDEN
+            elif kind == IGNORED:
+                continue
+            elif kind == MARK:
+                if before != SPACE:
+                    state = (state ^ code) * FNV_PRIME
+                    units[count] = state
+                    continue
+                kind = uint64(LETTER)
+        # Word ends cannot be predicted, so the usual path has no branch: a space writes to the unused place 0.
+        goes_on = (kind == LETTER) & (before == LETTER)
+        count += uint64((kind != SPACE) & (not goes_on))
+        state = ((state if goes_on else seed) ^ code) * FNV_PRIME
+        units[count * uint64(kind != SPACE)] = state
+        before = kind
+    return count
+
+
+@inlined
+def _characters(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarray) -> uint64:
+    """Put the characters in `units`, from place 1, with one space for each gap and at each end."""
+    count, field, before = ONE, ZERO, uint64(SPACE)
+    units[1] = 32
+    while at < end:
+        kind, code, at = _character(data, at, table)
+        if kind != IGNORED:
+            units[count + ONE] = uint64(32) if kind == SPACE else code + field
+            count += uint64((kind != SPACE) | (before != SPACE))
+            field += uint64((kind == SPACE) & (code == TABLE_SIZE)) << uint64(21)
+            before = kind
+    units[count + ONE] = 32
+    return ZERO if count == ONE else count + uint64(before != SPACE)
+
+
+@inlined
+def _key(state: uint64) -> uint32:
+    return uint32(max(((state ^ state >> uint64(29)) * GOLDEN) >> uint64(32), ONE))
+
+
+@inlined
+def _chain(
+    units: ndarray, count: uint64, low: int, high: int, seed: uint64, states: ndarray, keys: ndarray, filled: uint64
+) -> uint64:
+    """Append the keys of all runs of `low` to `high` units."""
+    for place in range(count):
+        states[place] = seed
+    for size in range(ONE, min(uint64(high), count) + ONE):
+        runs = count - size + ONE
+        for place in range(runs):
+            states[place] = (states[place] + units[place + size]) * GOLDEN
+        if size >= low:
+            for place in range(runs):
+                keys[filled + place] = _key(states[place])
+            filled += runs
+    return filled
+
+
+@inlined
+def _without(stop_keys: ndarray, units: ndarray, count: uint64) -> uint64:
+    kept = ZERO
+    for place in range(ONE, count + ONE):
+        key = _key(units[place] * GOLDEN)
+        if stop_keys[min(np.searchsorted(stop_keys, key), len(stop_keys) - 1)] != key:
+            kept += ONE
+            units[kept] = units[place]
+    return kept
+
+
+@inlined
+def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uint64:
+    """Move each distinct key to the front, in order of first use, with its count in `repeats`."""
+    mask = uint64(63)
+    while mask < total * uint64(4) and mask < uint64(len(seen) - 1):
+        mask = mask * uint64(2) + ONE
+    for slot in range(mask + ONE):
+        seen[slot] = 0
+    distinct = ZERO
+    for place in range(total):
+        key = uint64(keys[place])
+        slot = key & mask
+        entry = seen[slot]
+        while (entry != ZERO) & (entry >> uint64(32) != key):
+            slot = (slot + ONE) & mask
+            entry = seen[slot]
+        new = entry == ZERO
+        first = distinct if new else entry & uint64(0xFFFFFFFF)
+        seen[slot] = key << uint64(32) | first
+        repeats[distinct] = 0
+        repeats[first] += repeats[first] < MOST_REPEATS
+        keys[distinct] = key
+        distinct += uint64(new)
+    return distinct
+
+
+@inlined
+def _room(offsets: ndarray, sizes: tuple) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]:
+    """Return scratch arrays large enough for the longest text."""
+    longest = 0
+    for row in range(len(offsets) - 1):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    most = (longest + 3) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1)) + 1
+    slots = 64
+    while slots < 2 * most:
+        slots *= 2
+    units, states = np.empty(longest + 4, np.uint64), np.empty(longest + 4, np.uint64)
+    return units, states, np.empty(most, np.uint32), np.empty(slots, np.uint64), np.empty(most, np.uint8)
+
+
+@compiled
+def _ngrams(
+    data: ndarray, start: int, end: int, table: ndarray, sizes: tuple, stop_keys: ndarray, room: tuple
+) -> uint64:
+    """Leave one text's distinct keys and their counts in `room`, and return their number."""
+    units, states, keys, seen, repeats = room
+    total = ZERO
+    if sizes[1]:
+        count = _words(data, uint64(start), uint64(end), table, units)
+        if len(stop_keys):
+            count = _without(stop_keys, units, count)
+        total = _chain(units, count, sizes[0], sizes[1], ZERO, states, keys, total)
+    if sizes[3]:
+        count = _characters(data, uint64(start), uint64(end), table, units)
+        total = _chain(units, count, sizes[2], sizes[3], CHARACTER_SEED, states, keys, total)
+    return _tally(keys, total, seen, repeats)
+
+
+@compiled
+def count_keys(
+    data: ndarray, offsets: ndarray, table: ndarray, sizes: tuple, stop_keys: ndarray
+) -> tuple[ndarray, ndarray, ndarray]:
+    """Return each text's number of distinct n-grams, and then all their keys and counts end to end."""
+    room = _room(offsets, sizes)
+    rows = len(offsets) - 1
+    most = (offsets[-1] - offsets[0] + 3 * rows) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1))
+    lengths, keys, counts = np.empty(rows, np.int64), np.empty(most, np.uint32), np.empty(most, np.uint8)
+    filled = ZERO
+    for row in range(rows):
+        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room)
+        for place in range(distinct):
+            keys[filled + place] = room[2][place]
+            counts[filled + place] = room[4][place]
+        lengths[row] = distinct
+        filled += distinct
+    return lengths, keys[:filled].copy(), counts[:filled].copy()
+
+
+@inlined
+def _slot_of(slots: ndarray, key: uint64) -> uint64:
+    """Return the slot that holds a key, or the empty one where it belongs. A slot is a key above a column."""
+    mask = uint64(len(slots) - 1)
+    slot = key & mask
+    while (slots[slot] != ZERO) & (slots[slot] >> uint64(32) != key):
+        slot = (slot + ONE) & mask
+    return slot
+
+
+@compiled
+def index_keys(keys: ndarray, size: int) -> ndarray:
+    """Return a hash table of `size` slots, a power of two, from each key to its place counted from 1."""
+    slots = np.zeros(size, np.uint64)
+    for place in range(uint64(len(keys))):
+        slots[_slot_of(slots, uint64(keys[place]))] = uint64(keys[place]) << uint64(32) | place + ONE
+    return slots
+
+
+@compiled
+def intern_keys(keys: ndarray, slots: ndarray, known: ndarray, columns: int) -> tuple[int, int]:
+    """Replace keys by columns, adding new ones to `known` until it is full. Return the keys done and the columns."""
+    for place in range(uint64(len(keys))):
+        key = uint64(keys[place])
+        slot = _slot_of(slots, key)
+        if slots[slot] == ZERO:
+            if columns == len(known):
+                return np.int64(place), columns
+            known[columns] = key
+            columns += 1
+            slots[slot] = key << uint64(32) | uint64(columns)
+        keys[place] = (slots[slot] & uint64(0xFFFFFFFF)) - ONE
+    return len(keys), columns
+
+
+@compiled
+def look_up(keys: ndarray, slots: ndarray) -> None:
+    """Replace keys by their places counted from 1, or by 0 where the table lacks them."""
+    for place in range(uint64(len(keys))):
+        keys[place] = slots[_slot_of(slots, uint64(keys[place]))] & uint64(0xFFFFFFFF)
+
+
+@compiled
+def score_texts(
+    data: ndarray,
+    offsets: ndarray,
+    table: ndarray,
+    sizes: tuple,
+    stop_keys: ndarray,
+    slots: ndarray,
+    weights: ndarray,
+    values: ndarray,
+    norm: int,
+) -> ndarray:
+    """Return the sum of each text's rows of `weights`, times `values` of their counts, over the text's length.
+
+    Row 0 of `weights` is all zeros and stands for unknown n-grams. Its last column scales the length.
+    """
+    room = _room(offsets, sizes)
+    keys, repeats = room[2], room[4]
+    outputs = uint64(weights.shape[1] - 1)
+    scores = np.zeros((len(offsets) - 1, outputs), np.float32)
+    for row in range(len(offsets) - 1):
+        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room)
+        for place in range(distinct):
+            keys[place] = slots[_slot_of(slots, uint64(keys[place]))] & uint64(0xFFFFFFFF)
+        length = first = float32(0)
+        for place in range(distinct):
+            value = values[repeats[place]]
+            scaled = value * weights[keys[place], outputs]
+            length += scaled * scaled if norm == EUCLIDEAN else scaled
+            first += value * weights[keys[place], 0]
+        if outputs >= 8:
+            for place in range(distinct):
+                if keys[place]:
+                    value, column = values[repeats[place]], keys[place]
+                    for output in range(outputs):
+                        scores[row, output] += value * weights[column, output]
+        else:
+            scores[row, 0] = first
+            for output in range(ONE, outputs):
+                total = float32(0)
+                for place in range(distinct):
+                    total += values[repeats[place]] * weights[keys[place], output]
+                scores[row, output] = total
+        if norm != UNNORMALISED and length > 0:
+            inverse = float32(1) / (np.sqrt(length) if norm == EUCLIDEAN else length)
+            for output in range(outputs):
+                scores[row, output] *= inverse
+    return scores
+
+
+@compiled
+def choose_class(
+    data: ndarray,
+    table: ndarray,
+    sizes: tuple,
+    stop_keys: ndarray,
+    slots: ndarray,
+    weights: ndarray,
+    values: ndarray,
+    norm: int,
+    slopes: ndarray,
+    offsets: ndarray,
+) -> int:
+    """Return the place of the highest of one text's `scores @ slopes + offsets`; of a lone one, whether it is positive."""
+    scores = score_texts(data, np.array([0, len(data)]), table, sizes, stop_keys, slots, weights, values, norm)
+    logits = offsets.copy()
+    for source in range(len(logits)):
+        for output in range(uint64(len(logits))):
+            logits[output] += scores[0, source] * slopes[source, output]
+    return np.argmax(logits) if len(logits) > 1 else np.int64(logits[0] > 0)
+
+
+@compiled
+def fingerprint_texts(data: ndarray, offsets: ndarray, table: ndarray) -> ndarray:
+    """Return a 64-bit hash of each text that ignores case, spaces and, if there is anything else, punctuation."""
+    prints = np.empty(len(offsets) - 1, np.uint64)
+    for row in range(len(prints)):
+        state = FNV_OFFSET
+        for also in (LETTER, PUNCTUATION):
+            at, end = uint64(offsets[row]), uint64(offsets[row + 1])
+            while at < end:
+                kind, code, at = _character(data, at, table)
+                counts = uint64((1 << LETTER | 1 << MARK | 1 << SOLO | 1 << also) >> kind) & ONE
+                state = (state ^ code * counts) * (ONE + (FNV_PRIME - ONE) * counts)
+            if state != FNV_OFFSET:
+                break
+        prints[row] = (state ^ state >> uint64(29)) * GOLDEN
+    return prints

@@ -1,0 +1,70 @@
+"""Compiled passes over a count matrix held as row starts, columns and counts."""
+
+import numpy as np
+from numpy import float32, ndarray, uint64
+
+from tellwhich.features.kernel import EUCLIDEAN, UNNORMALISED
+from tellwhich.machine import compiled
+
+
+@compiled
+def rows_per_column(starts: ndarray, columns: ndarray, rows: ndarray, width: int) -> ndarray:
+    totals = np.zeros(width, np.int32)
+    for row in rows:
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            totals[columns[place]] += 1
+    return totals
+
+
+@compiled
+def keep_columns(
+    starts: ndarray, columns: ndarray, counts: ndarray, renumbered: ndarray, size: int
+) -> tuple[ndarray, ndarray, ndarray]:
+    """Return the matrix with each column c moved to `renumbered[c] - 1`, or dropped where that is negative."""
+    new_starts = np.zeros(len(starts), np.int64)
+    new_columns, new_counts = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint8)
+    filled = uint64(0)
+    for row in range(len(starts) - 1):
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            column = renumbered[columns[place]]
+            new_columns[filled], new_counts[filled] = column - 1, counts[place]
+            filled += uint64(column > 0)
+        new_starts[row + 1] = filled
+    return new_starts, new_columns[:filled], new_counts[:filled]
+
+
+@compiled
+def inverse_lengths(
+    starts: ndarray, columns: ndarray, counts: ndarray, values: ndarray, scale: ndarray, norm: int
+) -> ndarray:
+    inverse = np.ones(len(starts) - 1, np.float32)
+    for row in range(len(inverse) if norm != UNNORMALISED else 0):
+        length = float32(0)
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            scaled = values[counts[place]] * scale[columns[place]]
+            length += scaled * scaled if norm == EUCLIDEAN else scaled
+        if length > 0:
+            inverse[row] = 1 / (np.sqrt(length) if norm == EUCLIDEAN else length)
+    return inverse
+
+
+@compiled
+def totals_per_class(
+    starts: ndarray,
+    columns: ndarray,
+    counts: ndarray,
+    values: ndarray,
+    inverse: ndarray,
+    rows: ndarray,
+    members: ndarray,
+    width: int,
+) -> ndarray:
+    """Return each column's summed value in the rows of each class and, in a last column, in all rows."""
+    classes = members.shape[1]
+    totals = np.zeros((width, classes + 1), np.float32)
+    for row in rows:
+        for target in range(classes + 1):
+            if target == classes or members[row, target]:
+                for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+                    totals[columns[place], target] += values[counts[place]] * inverse[row]
+    return totals

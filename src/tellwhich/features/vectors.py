@@ -1,0 +1,61 @@
+"""Words as numbers and as vectors. A model keeps hashes of its words, not the words."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tellwhich.features.subwords import both_ends
+from tellwhich.features.words import words
+
+PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
+
+
+def commonest_words(texts: Iterable[list[str]], most: int, min_count: int = 1) -> list[str]:
+    counts = Counter(word for text in texts for word in text)
+    return [word for word, count in counts.most_common(most or None) if count >= min_count]
+
+
+def _key(word: str) -> int:
+    return zlib.crc32(word.encode(errors="replace"))
+
+
+@dataclass(frozen=True, eq=False)
+class WordIndex:
+    keys: np.ndarray
+
+    @classmethod
+    def of(cls, vocabulary: list[str]) -> "WordIndex":
+        return cls(np.array(list(map(_key, vocabulary)), np.uint32))
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {key: place for place, key in enumerate(self.keys.tolist(), FIRST_WORD)}
+
+    def numbers(self, found: list[str]) -> list[int]:
+        return [self._places.get(_key(word), UNKNOWN) for word in found]
+
+    def tokens(self, texts: list[str], max_tokens: int) -> list[list[int]]:
+        return [self.numbers(both_ends(words(text), max_tokens)) or [UNKNOWN] for text in texts]
+
+    def pair_tokens(self, texts: list[str], pairs: list[str], max_tokens: int) -> list[tuple[list[int], list[int]]]:
+        halves = zip(self.tokens(texts, max_tokens // 2), self.tokens(pairs, max_tokens // 2), strict=True)
+        return [(first + second, [0] * len(first) + [1] * len(second)) for first, second in halves]
+
+
+@dataclass(frozen=True, eq=False)
+class WordVectors:
+    index: WordIndex
+    matrix: np.ndarray  # A row per word of the index.
+
+    def pooled(self, texts: list[str], pooling: str) -> np.ndarray:
+        """Return the sum, mean or maximum of each text's known words' vectors; zeros where it has none."""
+        pool = {"sum": np.sum, "mean": np.mean, "max": np.max}[pooling]
+        vectors = np.zeros((len(texts), self.matrix.shape[1]), np.float32)
+        for row, text in enumerate(texts):
+            if known := [number - FIRST_WORD for number in self.index.numbers(words(text)) if number != UNKNOWN]:
+                vectors[row] = pool(self.matrix[known].astype(np.float32), axis=0)
+        return vectors

@@ -1,0 +1,16 @@
+"""The few things that can score a text. Each is a frozen dataclass of plain values and arrays, so it can be saved."""
+
+from typing import Protocol
+
+import numpy as np
+
+from tellwhich.data.inputs import Inputs
+
+
+class Predictor(Protocol):
+    @property
+    def costly(self) -> bool:
+        """Whether a blend should ask this only about texts on which its other members are unsure."""
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        """Return a row per text: a score per class, or a single one, for the second class, where there are two."""

@@ -1,0 +1,129 @@
+"""Heads on dense vectors: a stack of layers, or a kernel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tellwhich.data.inputs import Inputs
+from tellwhich.features.encoder import Encoder
+from tellwhich.features.side import Side
+from tellwhich.features.vectors import WordVectors
+from tellwhich.predictors import Predictor
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda values: np.maximum(values, 0),
+    "tanh": np.tanh,
+    "sigmoid": lambda values: 0.5 + 0.5 * np.tanh(values / 2),
+    "identity": lambda values: values,
+}
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return one vector for two of unit length: how they agree, how they differ, and a little of each."""
+    product = first * second
+    likeness = product.sum(axis=1, keepdims=True)
+    agreement = 0.3 * np.sqrt(first.shape[1]) * product
+    return np.hstack([likeness, agreement, 0.7 * np.abs(first - second), 0.2 * first, 0.2 * second], dtype=first.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """An encoder's pooled layers, each centred and scaled, then joined. Its scores are that vector."""
+
+    encoder: Encoder
+    max_tokens: int
+    centres: np.ndarray  # One per pooled layer.
+    shares: tuple[float, ...]  # Each layer's share of the squared length; zero leaves it out.
+    side: Side
+    costly = True
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        def embed() -> np.ndarray:
+            return self.encoder.embed(inputs.texts + (inputs.pairs or []), self.max_tokens)
+
+        return self.vectors(inputs.derived((self.encoder, self.max_tokens), embed), self.side.matrix(inputs))
+
+    def vectors(self, pooled: np.ndarray, side: np.ndarray) -> np.ndarray:
+        """`pooled` holds the texts and then any second texts."""
+        layers = [layer for layer, share in enumerate(self.shares) if share]
+        parts = [self.shares[layer] ** 0.5 * unit_length(pooled[:, layer] - self.centres[layer]) for layer in layers]
+        vectors = np.hstack(parts)
+        return np.hstack([paired(*np.split(vectors, 2)) if self.side.pairs else vectors, side])
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """The sum, mean or maximum of a text's word vectors, standardised. Its scores are that vector."""
+
+    vectors: WordVectors
+    pooling: str
+    centre: np.ndarray
+    spread: np.ndarray
+    side: Side
+    costly = False
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        def of(texts: list[str]) -> np.ndarray:
+            return (self.vectors.pooled(texts, self.pooling) - self.centre) / self.spread
+
+        vectors = of(inputs.texts)
+        if inputs.pairs is not None:
+            vectors = paired(unit_length(vectors), unit_length(of(inputs.pairs))) * np.sqrt(len(self.centre))
+        return np.hstack([vectors, self.side.matrix(inputs)], dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """Dense layers on another predictor's scores. Each has an activation before it, then weights and a bias."""
+
+    source: Predictor
+    layers: tuple[tuple[str, np.ndarray, np.ndarray], ...]
+
+    @property
+    def costly(self) -> bool:
+        return self.source.costly
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        return self.apply(self.source.scores(inputs))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        values = values.astype(float)  # In single precision, rounding would depend on the size of the batch.
+        for activation, weights, bias in self.layers:
+            values = ACTIVATIONS[activation](values) @ weights + bias
+        return values
+
+
+def likeness(vectors: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.ndarray:
+    """Return the radial basis function between each vector and each landmark."""
+    exponents = vectors @ landmarks.T
+    exponents -= (vectors**2).sum(axis=1, keepdims=True) / 2
+    exponents -= (landmarks**2).sum(axis=1) / 2
+    exponents *= 2 * gamma
+    return np.exp(exponents, out=exponents)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Weights on a text's likeness to landmarks and then on its vector. A landmark averages three distinct texts."""
+
+    source: Predictor
+    landmarks: np.ndarray
+    gamma: float
+    weights: np.ndarray
+    bias: np.ndarray
+    costly = True
+
+    @cached_property
+    def _precise(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.landmarks.astype(float), self.weights.astype(float)
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        landmarks, weights = self._precise
+        vectors = self.source.scores(inputs).astype(float)
+        return np.hstack([likeness(vectors, landmarks, self.gamma), vectors]) @ weights + self.bias

@@ -1,0 +1,63 @@
+"""A linear function of n-grams and side features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tellwhich.data.inputs import Inputs
+from tellwhich.features import kernel
+from tellwhich.features.packing import encode, packed
+from tellwhich.features.side import Side
+from tellwhich.features.vocabulary import NORMS, VALUES, Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    vocabulary: Vocabulary
+    weights: np.ndarray  # A row per n-gram, already multiplied by the vocabulary's scale.
+    bias: np.ndarray
+    side: Side
+    side_weights: np.ndarray
+    costly = False
+
+    def __post_init__(self) -> None:
+        if self.weights.shape != (len(self.vocabulary.keys), len(self.bias)) or not len(self.bias):
+            raise ValueError("a linear model needs a weight for each n-gram and output")
+
+    @classmethod
+    def of(
+        cls, vocabulary: Vocabulary, weights: np.ndarray, bias: np.ndarray, side: Side, side_weights: np.ndarray
+    ) -> "Linear":
+        """Keep only the n-grams in use, with weights at the half precision in which they are saved."""
+        kept = vocabulary.scale > 0
+        if not kept.all():
+            vocabulary, weights = vocabulary.only(kept), weights.compress(kept, axis=0)
+        return cls(
+            vocabulary, weights.astype(np.float16), bias.astype(np.float32), side, side_weights.astype(np.float32)
+        )
+
+    @cached_property
+    def _arguments(self) -> tuple[Any, ...]:
+        vocabulary = self.vocabulary
+        table = np.zeros((len(self.weights) + 1, len(self.bias) + 1), np.float32)
+        table[1:, :-1], table[1:, -1] = self.weights, vocabulary.scale
+        norm = NORMS[vocabulary.normalise]
+        return *vocabulary.ngrams.arguments, vocabulary.slots, table, VALUES[vocabulary.values], norm
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        texts, arguments = packed(inputs), self._arguments
+        scores = np.concatenate(texts.in_parts(lambda offsets: kernel.score_texts(texts.data, offsets, *arguments)))
+        scores += self.bias
+        return scores if self.side.empty else scores + self.side.matrix(inputs).astype(float) @ self.side_weights
+
+    def chooser(self, labels: list[str], slopes: np.ndarray, offsets: np.ndarray) -> Callable[[str], str]:
+        """Return a function from one text to its label, by `slopes` and `offsets` on its n-gram scores."""
+        arguments = (*self._arguments, slopes, offsets)
+
+        def choose(text: str) -> str:
+            return labels[kernel.choose_class(text.encode() if text.isascii() else encode(text), *arguments)]
+
+        return choose
