@@ -1,0 +1,101 @@
+"""Heads on fixed vectors: kernel ridge regression on landmarks, and logistic regression."""
+
+import warnings
+
+import numpy as np
+
+from tellwhich.machine import in_threads
+from tellwhich.predictors.dense import likeness
+
+GAMMA = 1.5
+LINEAR_PENALTY = 3.0  # On the vector itself, which joins the landmarks as features, relative to the kernel's.
+MOST_LANDMARKS = 2000
+TEXTS_PER_LANDMARK = 3
+CHUNK_ROWS = 2048
+
+
+def landmarks_of(vectors: np.ndarray) -> np.ndarray:
+    """Return the means of disjoint threes of distinct vectors, each a vector and its two nearest still free."""
+    vectors = vectors[: TEXTS_PER_LANDMARK * MOST_LANDMARKS]
+    free, threes = np.zeros(len(vectors), np.float32) - (vectors**2).sum(axis=1) / 2, []
+    chunks = [vectors[start : start + CHUNK_ROWS] for start in range(0, len(vectors), CHUNK_ROWS)]
+    products = in_threads(lambda chunk: chunk @ vectors.T, chunks)
+    for row in range(len(vectors)):
+        if len(threes) < len(vectors) // TEXTS_PER_LANDMARK and free[row] > -np.inf:
+            free[row] = -np.inf
+            closeness = products[row // CHUNK_ROWS][row % CHUNK_ROWS] + free
+            nearest = np.argpartition(closeness, 1 - TEXTS_PER_LANDMARK)[1 - TEXTS_PER_LANDMARK :]
+            free[nearest] = -np.inf
+            threes.append([row, *nearest])
+    return vectors[np.array(threes)].mean(axis=1).astype(np.float16)
+
+
+class KernelRidge:
+    """Nyström kernel ridge regression. Work and memory grow linearly with rows, and the folds share most of it."""
+
+    def __init__(self, vectors: np.ndarray, landmarks: np.ndarray) -> None:
+        self.landmarks = landmarks
+        marks = landmarks.astype(np.float32)
+        self.features = np.empty((len(vectors), len(marks) + vectors.shape[1]), np.float32)
+
+        def fill(start: int) -> None:
+            chunk = vectors[start : start + CHUNK_ROWS]
+            self.features[start : start + CHUNK_ROWS] = np.hstack([likeness(chunk, marks, GAMMA), chunk])
+
+        in_threads(fill, range(0, len(vectors), CHUNK_ROWS))
+        self.centre = self.features.mean(axis=0)
+        self.features -= self.centre  # Centred, their products lose little in single precision.
+        self.among_landmarks = likeness(marks, marks, GAMMA)
+        self.gram = sum(in_threads(self._gram, np.array_split(np.arange(len(vectors)), 2)))
+
+    def _gram(self, rows: np.ndarray) -> np.ndarray:
+        total = np.zeros((self.features.shape[1],) * 2, np.float32)
+        for start in range(0, len(rows), 2 * CHUNK_ROWS):
+            chunk = self.features[rows[start : start + 2 * CHUNK_ROWS]]
+            total += chunk.T @ chunk
+        return total
+
+    def fit(self, rows: np.ndarray, members: np.ndarray, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return weights and biases learned from these distinct rows."""
+        from scipy.linalg import cho_solve
+
+        others = np.setdiff1d(np.arange(len(self.features)), rows)
+        system = (self.gram - self._gram(others) if len(others) < len(rows) else self._gram(rows)).astype(float)
+        shares, targets = members[rows].mean(axis=0), np.zeros((len(members), members.shape[1] + 1), np.float32)
+        targets[rows] = np.column_stack([members[rows] - shares, np.full(len(rows), 1 / len(rows))])
+        products = (self.features.T @ targets).astype(float)
+        mean, marks = products[:, -1], len(self.landmarks)
+        system -= np.outer(len(rows) * mean, mean)
+        system[:marks, :marks] += ridge * self.among_landmarks
+        diagonal = np.einsum("ii->i", system)
+        diagonal[marks:] += ridge * LINEAR_PENALTY
+        diagonal += 1e-3 + 1e-6 * diagonal.sum() / np.sqrt(len(diagonal))  # Outweighs the rounding in the products.
+        weights = cho_solve((np.linalg.cholesky(system).T, False), products[:, :-1], check_finite=False)
+        weights = weights.astype(np.float32)
+        return weights, shares - (0.5 if members.shape[1] == 1 else 0) - (mean + self.centre) @ weights
+
+    def scores(self, rows: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        return self.features[rows] @ weights + (self.centre.astype(float) @ weights + bias)
+
+
+def fit_logistic(vectors: np.ndarray, targets: np.ndarray, outputs: int, c: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return weights and biases. A class that these rows lack, or a label that never varies, gets a bias alone."""
+    from sklearn.linear_model import LogisticRegression
+
+    if targets.ndim == 2:
+        fits = [fit_logistic(vectors, column, 1, c) for column in targets.T]
+        return np.hstack([weights for weights, _ in fits]), np.concatenate([bias for _, bias in fits])
+    weights, bias = np.zeros((vectors.shape[1], outputs), np.float32), np.full(outputs, -5.0)
+    present = np.unique(targets).astype(int)
+    if len(present) == 1:
+        bias[present[0] if outputs > 1 else slice(0, present[0])] = 5.0
+        return weights, bias
+    # The stopping tolerance is on a mean over rows, so it must shrink as the classes grow in number.
+    with warnings.catch_warnings(action="ignore"):
+        model = LogisticRegression(C=c, max_iter=60, tol=min(1e-4, 1e-3 / outputs)).fit(vectors, targets)
+    if outputs == 1 or len(present) > 2:
+        places = present if outputs > 1 else [0]
+        weights[:, places], bias[places] = model.coef_.T, model.intercept_
+    else:
+        weights[:, present], bias[present] = np.outer(model.coef_[0], [-0.5, 0.5]), model.intercept_ * [-0.5, 0.5]
+    return weights, bias

@@ -1,0 +1,125 @@
+"""Fine-tuning a Hugging Face sequence classifier."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tellwhich.cache import cache_folder
+from tellwhich.errors import InputError, require_extra
+from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
+from tellwhich.families.protocol import Family, Fit, Job, Learner, Skipped
+from tellwhich.features.checkpoint import find_checkpoint
+from tellwhich.features.language import default_encoder
+from tellwhich.features.side import Side
+from tellwhich.features.subwords import Subwords
+from tellwhich.predictors.graph import Tokens
+from tellwhich.settings import require_within
+
+
+@dataclass(frozen=True)
+class Finetune(NeuralFamily):
+    name = "finetune"
+    encoder: str = ""
+    epochs: int = 3
+    patience: int = 2
+    batch_size: int = 32
+    learning_rate: float = 5e-5
+    dropout: float = 0.0  # On the classifier's input embeddings, beyond the checkpoint's own.
+    max_tokens: int = 256
+    mlm_epochs: int = 0  # Of masked-language-model training on the texts, before the labels are used.
+    export: str = ""  # A new folder in which to write the model in Hugging Face's form too.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_within(self, max_tokens=(8, 1e5))
+
+    @property
+    def trust(self) -> float:
+        return 6.0
+
+    def planned(self, job: Job, fits: int) -> list[Family]:
+        require_extra("torch", "torch", "transformers", "onnxscript")
+        if job.inputs.features:
+            raise Skipped("it reads texts alone, and there are extra columns")
+        if (
+            self.export
+            and Path(self.export).exists()
+            and (Path(self.export).is_file() or any(Path(self.export).iterdir()))
+        ):
+            raise InputError(f"{self.export} already exists.", "Set export to a new or empty folder.")
+        named = replace(self, encoder=self.encoder or default_encoder(job.inputs.texts))
+        return NeuralFamily.planned(named, job, fits)
+
+    def learner(self, job: Job) -> Learner:
+        return FinetuneLearner(self, job)
+
+
+class FinetuneLearner(NeuralLearner):
+    family: Finetune
+    decays = True
+    finishing_seconds = 25.0
+
+    def __init__(self, family: Finetune, job: Job) -> None:
+        self.family, self.job, self.source = family, job, find_checkpoint(family.encoder)
+        config = self.source.settings("config.json")
+        # RoBERTa spends two of its positions on an offset.
+        max_tokens = min(family.max_tokens, config.get("max_position_embeddings", config.get("n_positions", 514)) - 2)
+        self.tokens = Tokens(
+            Subwords((self.source.folder / "tokenizer.json").read_bytes(), self.source.prefix), max_tokens
+        )
+        self.sequences = self.tokens.sequences(job.inputs)
+        self.lengths = np.array([len(ids) for ids, _ in self.sequences])
+        if (cut := np.mean(self.lengths >= max_tokens)) >= 0.001:
+            self.notes = (f"{cut:.1%} of texts pass {max_tokens} tokens; finetune reads their start and end.",)
+        self.kept: list[Path] = []
+        self.adapting = False
+
+    def checkpoint(self, train: np.ndarray, stage: str = "labels") -> Path | None:
+        folder = cache_folder("finetune") if self.job.cache else None
+        if folder is None:
+            return None
+        weights = (self.source.folder / "model.safetensors").stat()
+        run = (
+            replace(self.family, export=""),
+            self.job.seed,
+            stage,
+            weights.st_size,
+            weights.st_mtime_ns,
+            self.sequences,
+        )
+        digest = hashlib.sha256(repr(run).encode() + train.tobytes() + self.job.targets.tobytes())
+        self.kept.append(folder / f"{digest.hexdigest()[:32]}.pt")
+        return self.kept[-1]
+
+    def network(self, train: np.ndarray) -> Any:
+        from tellwhich.families.neural import pretrained
+
+        network = pretrained.Classifier(self)
+        if self.adapting:
+            pretrained.adapt(self, network, train)
+        return network
+
+    def predictor(self, network: Any, final: bool) -> Any:
+        from tellwhich.families.neural.export import Live
+
+        del network.batch
+        live = Live(network, self.tokens, Side(), costly=True)
+        if not final:
+            return live
+        if self.family.export:
+            network.write_folder(self.family.export, self.source.folder, self.job)
+        return live.exported(self.job.inputs, traced=False)
+
+    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        self.adapting = self.family.mlm_epochs > 0
+        fit = super().fit(train, scored)
+        if not len(scored):
+            self.close()
+        return fit
+
+    def close(self) -> None:
+        for path in self.kept:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,91 @@
+"""What all n-gram families share: counting once, and a vocabulary per fold."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tellwhich.errors import InputError
+from tellwhich.families.protocol import Family, Fit, Job, Learner, SideSettings, Skipped
+from tellwhich.features.ngrams import Ngrams, count_ngrams, word_counts
+from tellwhich.features.vocabulary import Vocabulary
+from tellwhich.features.weighting import Weighting
+from tellwhich.machine import thread_count
+from tellwhich.settings import require_within
+
+MOST_ENTRIES = 120_000_000  # In a count matrix made under a budget; each takes five bytes, twice over.
+PROBE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class NgramFamily(SideSettings, Weighting, Family):
+    def __post_init__(self) -> None:
+        require_within(self, max_share=(1e-6, 1))
+        if not self.words[1] and not self.characters[1]:
+            raise InputError("Both words and characters are set to 0.", "Give one of them a range such as 1-2.")
+
+    def passes(self) -> float:
+        """Return roughly how many passes over the counts one fit makes."""
+        return 3
+
+    def planned(self, job: Job, fits: int) -> list[Family]:
+        if math.isinf(job.deadline.at) or len(job.inputs) < 5 * PROBE_ROWS:
+            return [self]
+        probe = job.inputs.take(range(0, len(job.inputs), len(job.inputs) // PROBE_ROWS))
+        count_ngrams(probe, self.ngrams())
+        started = time.perf_counter()
+        entries = len(count_ngrams(probe, self.ngrams()).columns) * len(job.inputs) / len(probe)
+        counting = (time.perf_counter() - started) * len(job.inputs) / len(probe)
+        if entries > MOST_ENTRIES:
+            raise Skipped("its n-grams would take too much memory")
+        # A pass costs about a tenth of what counting does, and as much again for every ten outputs.
+        one_fit = counting * self.passes() * (1 + job.outputs / 10) / 10
+        job.deadline.require(counting + one_fit * math.ceil(fits / min(4, thread_count())))
+        return [self]
+
+    def learner(self, job: Job) -> Learner:
+        return NgramLearner(self, job)
+
+    def fit(self, counted: "NgramLearner", train: np.ndarray, scored: np.ndarray) -> Fit:
+        raise NotImplementedError
+
+    def space(self, trial: Any) -> dict[str, Any]:
+        return {
+            "words": (1, trial.suggest_int("longest_word_ngram", 1, 3)),
+            "characters": (2, 5) if trial.suggest_categorical("with_characters", [False, True]) else (0, 0),
+            "min_count": trial.suggest_int("min_count", 1, 3),
+            "top_k": trial.suggest_categorical(
+                "top_k", [5_000, 20_000, 50_000] if self.top_k else [20_000, 100_000, 0]
+            ),
+        }
+
+
+class NgramLearner(Learner):
+    threads = 4
+
+    def __init__(self, family: NgramFamily, job: Job) -> None:
+        self.family, self.job = family, job
+        ngrams = family.ngrams()
+        counts = word_counts(job.inputs) if ngrams == Ngrams() else count_ngrams(job.inputs, ngrams)
+        job.deadline.check()
+        # What is too rare in all the rows is too rare in any fold, so dropping it now changes no fit.
+        self.least = family.least_count(counts.frequencies, job.outputs)
+        self.counts = counts.only(counts.frequencies >= self.least)
+        self.side = family.side(job)
+        self.side_matrix = self.side.matrix(job.inputs)
+
+    def vocabulary(self, train: np.ndarray) -> Vocabulary:
+        return self.family.vocabulary(self.counts, train, self.job.targets, self.least)
+
+    def selected(self, train: np.ndarray) -> tuple[Vocabulary, Any]:
+        """Return the vocabulary without its dropped n-grams, and all rows' values as a SciPy matrix."""
+        vocabulary = self.vocabulary(train)
+        kept = vocabulary.scale > 0
+        vocabulary = vocabulary.only(kept)
+        return vocabulary, vocabulary.matrix(self.counts.only(kept))
+
+    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        self.job.deadline.check()
+        return self.family.fit(self, train, scored)

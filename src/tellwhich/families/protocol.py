@@ -1,0 +1,142 @@
+"""What a family is given, and what it gives back."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tellwhich.data.inputs import Inputs
+from tellwhich.features.shards import Shards
+from tellwhich.features.side import Side
+from tellwhich.predictors import Predictor
+from tellwhich.settings import changed_settings
+
+Curves = dict[str, list[float]]  # A value per epoch for `loss`, `accuracy`, `validation_loss`, `validation_accuracy`.
+NO_ROWS = np.zeros(0, np.int64)
+
+
+class Skipped(Exception):
+    """A candidate cannot run, or has overrun its time. The message says why."""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    at: float = math.inf  # Seconds since the epoch, so that it means the same on another machine.
+
+    @classmethod
+    def after(cls, seconds: float) -> "Deadline":
+        return cls(time.time() + seconds)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.at - time.time()
+
+    def check(self) -> None:
+        if self.seconds_left < 0:
+            raise Skipped("it ran out of time")
+
+    def require(self, seconds: float) -> None:
+        if seconds > self.seconds_left:
+            raise Skipped(f"it needs about {math.ceil(seconds):,} s, and {max(0, self.seconds_left):,.0f} s were free")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    inputs: Inputs
+    targets: np.ndarray  # A class per row or, for multi-label data, a boolean per row and label.
+    classes: list[str]
+    groups: np.ndarray  # Rows with equal values must stay on one side of any split.
+    seed: int = 0
+    deadline: Deadline = Deadline()
+    cache: bool = True
+    shards: Shards | None = None
+
+    @property
+    def multi_label(self) -> bool:
+        return self.targets.ndim == 2
+
+    @property
+    def outputs(self) -> int:
+        return 1 if len(self.classes) == 2 and not self.multi_label else len(self.classes)
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        """Whether each row belongs to each output."""
+        return memberships(self.targets, self.outputs)
+
+
+def memberships(targets: np.ndarray, outputs: int) -> np.ndarray:
+    if targets.ndim == 2:
+        return np.ascontiguousarray(targets)
+    return targets[:, None] == (np.arange(outputs) if outputs > 1 else 1)
+
+
+@dataclass(frozen=True)
+class Fit:
+    predictor: Predictor
+    scores: np.ndarray  # For the rows that it was asked to score.
+    curves: Curves = field(default_factory=dict)
+
+
+class Learner:
+    """A family at work on one job, holding whatever its fits can share without seeing labels."""
+
+    rows: np.ndarray | None = None  # The only rows that it can use, if not all.
+    notes: tuple[str, ...] = ()
+    settled: "Family | None" = None  # The settings that repeat this run, if the deadline changed them.
+    threads = 1  # How many fits may run at once.
+
+    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        """Learn from the `train` rows alone. With no rows to score, this is the last fit, and its model is saved."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Family:
+    """A way to train. Its fields are its settings."""
+
+    name: ClassVar[str]
+    slow: ClassVar[bool] = False  # Scored on one fold, not on each.
+    streams: ClassVar[bool] = False  # Can learn from a job's shards.
+
+    @property
+    def trust(self) -> float:
+        """Its share of a blend before there is any evidence, relative to the other members."""
+        return 1.0
+
+    def planned(self, job: Job, fits: int) -> list["Family"]:
+        """Return the candidates to enter, set so that so many fits meet the job's deadline, or raise `Skipped`."""
+        return [self]
+
+    def learner(self, job: Job) -> Learner:
+        raise NotImplementedError
+
+    def space(self, trial: Any) -> dict[str, Any]:
+        """Return settings to try, drawn from an Optuna trial."""
+        return {}
+
+    def describe(self) -> str:
+        """Return the name, and the settings that differ from the defaults."""
+
+        def shown(value: Any) -> str:
+            if isinstance(value, tuple):
+                return "-".join(map(str, value)) if value and isinstance(value[0], int) else f"{len(value)} listed"
+            return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+        details = ", ".join(f"{name}={shown(value)}" for name, value in changed_settings(self).items())
+        return f"{self.name} ({details})" if details else self.name
+
+
+@dataclass(frozen=True)
+class SideSettings:
+    """The counted features that a family can join to its vector."""
+
+    counted: bool = False
+    word_list: tuple[str, ...] = ()
+    parts_of_speech: bool = False
+
+    def side(self, job: Job) -> Side:
+        return Side.fit(job.inputs, self.counted, self.word_list, self.parts_of_speech)

@@ -1,0 +1,1 @@
+"""A trained model: predicting with it, explaining it, and its file."""

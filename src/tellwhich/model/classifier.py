@@ -1,0 +1,203 @@
+"""A trained model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tellwhich import limits
+from tellwhich.data.columns import Columns
+from tellwhich.data.inputs import Inputs
+from tellwhich.data.labels import Label
+from tellwhich.errors import InputError, listing
+from tellwhich.evaluation.calibration import probabilities_of
+from tellwhich.evaluation.intervals import Estimate
+from tellwhich.evaluation.metrics import confidence_in
+from tellwhich.evaluation.review import Automation, TrackRecord
+from tellwhich.features.familiarity import Familiarity
+from tellwhich.files import PathLike
+from tellwhich.model.archive import read_archive, write_archive
+from tellwhich.model.explaining import Explanation, explain
+from tellwhich.model.record import Record
+from tellwhich.model.seen import SeenTexts
+from tellwhich.predictors.blend import Blend
+from tellwhich.predictors.linear import Linear
+from tellwhich.summary import Block, Shown, counted
+
+BATCH_ROWS, COSTLY_BATCH_ROWS = 32_768, 2_048
+UNFAMILIAR_LOGIT = 0.25  # The most that a class may lead by for a text unlike any in training.
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: Label
+    confidence: float
+    unfamiliar: bool  # Unlike anything in training.
+    review: bool | None = None
+    top: tuple[tuple[str, float], ...] = ()
+    explanation: Explanation | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Shown):
+    """Where a method takes `texts`, it takes a list or a column, or one bare string for one answer.
+
+    A model trained on pairs or extra columns also needs `pairs`, or `features` as a mapping from names to columns.
+    """
+
+    labels: list[str]
+    estimate: Estimate
+    blend: Blend
+    columns: Columns
+    clean: str | None
+    familiarity: Familiarity
+    track_record: TrackRecord
+    seen: SeenTexts
+    record: Record
+    # What the training run knew and the file does not keep, for the report.
+    training: Any = field(default=None, init=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("training", "_shortcut")}
+
+    @property
+    def multi_label(self) -> bool:
+        return self.blend.recipe.rule.multi_label
+
+    def save(self, path: PathLike) -> None:
+        write_archive(self, path)
+
+    def predict(self, texts: Any, *, pairs: Any = None, features: Any = None) -> Any:
+        """Return a label per text or, from a multi-label model, a tuple of labels."""
+        if type(texts) is str and pairs is None and self._shortcut and len(texts) <= limits.TEXT_CHARACTERS:
+            return self._shortcut(texts)
+        batches = self._batches(self.inputs(texts, pairs, features))
+        labels = [
+            label for part in batches for label in self.named(self.blend.recipe.rule.decide(self.blend.logits(part)))
+        ]
+        return labels[0] if isinstance(texts, str) else labels
+
+    def predict_proba(self, texts: Any, *, pairs: Any = None, features: Any = None) -> np.ndarray:
+        """Return a row per text and a column per label, in the order of `labels`."""
+        probabilities = self.assess(self.inputs(texts, pairs, features))[1]
+        return probabilities[0] if isinstance(texts, str) else probabilities
+
+    def classify(
+        self,
+        texts: Any,
+        *,
+        pairs: Any = None,
+        features: Any = None,
+        precision: float | None = None,
+        top_k: int | None = None,
+        explain: bool = False,
+    ) -> Any:
+        """Return a Prediction per text. With `precision`, `review` marks those that a person should look at."""
+        found = self.predictions(self.inputs(texts, pairs, features), precision, top_k, explain)
+        return found[0] if isinstance(texts, str) else found
+
+    def automation(self, precision: float) -> Automation:
+        """Return what share of texts can go unreviewed if those must be right this often."""
+        if precision not in self._automations:
+            if len(self._automations) > 100:
+                self._automations.clear()
+            self._automations[precision] = self.track_record.automation(precision, self.labels)
+        return self._automations[precision]
+
+    @cached_property
+    def _automations(self) -> dict[float, Automation]:
+        return {}
+
+    def inputs(self, texts: Any, pairs: Any = None, features: Any = None) -> Inputs:
+        """Return the arguments of a prediction, checked and cleaned as in training."""
+        if isinstance(texts, str):
+            texts, pairs = [texts], None if pairs is None else [pairs]
+            features = features and {name: [cell] for name, cell in features.items()}
+        inputs = texts if isinstance(texts, Inputs) else Inputs.of(texts, pairs, features)
+        if (inputs.pairs is None) != (self.columns.pair is None):
+            raise InputError(
+                f"This model was trained on {'pairs of' if self.columns.pair else 'single'} texts.",
+                "Give a second text with each." if self.columns.pair else "Leave out the second texts.",
+            )
+        if lacking := [name for name in self.columns.features if name not in inputs.features]:
+            raise InputError(f"This model also needs the columns {listing(lacking)}.", "Give them with the texts.")
+        limits.require_short_enough("A text", max(map(len, inputs.texts + (inputs.pairs or [])), default=0))
+        return inputs.cleaned(self.clean)
+
+    def assess(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the decisions as numbers, the probabilities, and which rows are unfamiliar."""
+        outputs = len(self.blend.recipe.rule.offsets)
+        parts = [(self.blend.logits(part), self.familiarity.unfamiliar(part)) for part in self._batches(inputs)]
+        logits, unfamiliar = map(np.concatenate, zip(*parts, (np.zeros((0, outputs)), np.zeros(0, bool)), strict=True))
+        decided = self.blend.recipe.rule.decide(logits)
+        if unfamiliar.any():
+            # The order of the classes stays, but nothing in training supports being sure of it.
+            odd = logits[unfamiliar]
+            lead = np.abs(odd) if self.multi_label or outputs == 1 else np.ptp(odd, axis=1, keepdims=True)
+            shrunk = odd * UNFAMILIAR_LOGIT / np.maximum(lead, UNFAMILIAR_LOGIT)
+            logits[unfamiliar] = np.minimum(odd, shrunk) if self.multi_label else shrunk
+        return decided, probabilities_of(logits, self.multi_label), unfamiliar
+
+    def predictions(
+        self, inputs: Inputs, precision: float | None = None, top_k: int | None = None, explained: bool = False
+    ) -> list[Prediction]:
+        if top_k is not None and top_k < 1:
+            raise InputError(f"top_k cannot be {top_k}.", "Give a whole number from 1 up.")
+        decided, probabilities, unfamiliar = self.assess(inputs)
+        confidence = confidence_in(decided, probabilities)
+        columns: list[Any] = [self.named(decided), confidence.tolist(), unfamiliar.tolist()]
+        blank = [None] * len(inputs)
+        threshold = None if precision is None else self.automation(precision).threshold or np.inf
+        columns.append(blank if threshold is None else (unfamiliar | (confidence < threshold)).tolist())
+        order = (
+            np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k] if top_k else np.zeros((len(inputs), 0), int)
+        )
+        ranked = zip(order.tolist(), np.take_along_axis(probabilities, order, 1).tolist(), strict=True)
+        columns.append([tuple(zip(map(self.labels.__getitem__, places), odds, strict=True)) for places, odds in ranked])
+        columns.append(
+            [explain(self.blend, inputs.take([r]), decided[r]) for r in range(len(inputs))] if explained else blank
+        )
+        return list(map(Prediction, *columns))
+
+    def named(self, decided: np.ndarray) -> list[Any]:
+        if self.multi_label:
+            return [tuple(self.labels[place] for place in np.flatnonzero(row)) for row in decided]
+        return np.array(self.labels, object)[decided].tolist()
+
+    def _batches(self, inputs: Inputs) -> Iterator[Inputs]:
+        size = COSTLY_BATCH_ROWS if self.blend.costly else BATCH_ROWS
+        for start in range(0, len(inputs), size):
+            yield inputs if len(inputs) <= size else inputs.take(range(start, min(start + size, len(inputs))))
+
+    @cached_property
+    def _shortcut(self) -> Callable[[str], str] | None:
+        """For one text and a lone linear member, where NumPy's overhead would outweigh the work."""
+        recipe = self.blend.recipe
+        member = self.blend.members[recipe.members[0]]
+        if len(recipe.members) > 1 or self.multi_label or self.clean or not isinstance(member, Linear):
+            return None
+        if not member.side.empty:
+            return None
+        base = recipe.full.logits(lambda _: member.bias[None])[0]
+        slopes = recipe.full.logits(lambda _: member.bias + np.eye(len(base))) - base
+        return member.chooser(self.labels, slopes, base + recipe.rule.offsets)
+
+    def blocks(self) -> list[Block]:
+        kind = "a multi-label" if self.multi_label else "a"
+        return [
+            f"This is {kind} model trained on {counted(self.record.rows, 'row')} by tellwhich {self.record.version}.",
+            f"Labels: {listing(self.labels, 20)}.",
+            f"Reads the columns {listing(name for name in self.columns.names() if name not in self.columns.label)}.",
+            *self.record.blocks(self.estimate),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        described = {"labels": self.labels, "multi_label": self.multi_label, "estimate": asdict(self.estimate)}
+        return {**described, "columns": asdict(self.columns), "clean": self.clean, **asdict(self.record)}
+
+
+def load(path: PathLike) -> Model:
+    """Return the model in a file. Loading runs none of the file's contents, and reads nothing outside it."""
+    return read_archive(path, Model)

@@ -1,0 +1,1 @@
+"""Choosing among candidates: the contest, the blend, tuning and the flowchart."""

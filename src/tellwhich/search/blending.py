@@ -1,0 +1,148 @@
+"""Choosing the members, their weights, the decision rule and the cascade's cut, and scoring that choice honestly."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tellwhich.data.folds import assign_folds, regrouped
+from tellwhich.evaluation.calibration import Calibrator, Combination
+from tellwhich.evaluation.decisions import Rule, fit_rule, neglects_a_class
+from tellwhich.evaluation.metrics import Outcome, merit
+from tellwhich.families.protocol import Job
+from tellwhich.machine import in_threads
+from tellwhich.predictors.blend import Recipe
+from tellwhich.search.contest import Entry
+
+CALIBRATION_CELLS, CALIBRATION_ROWS = 250_000, 1500  # Weights are few, so a sample of this size settles them.
+EVIDENCE_ROWS = 500  # With fewer, a difference between blends is noise: keep the members, and always ask them all.
+CASCADE_LOSS = 0.001  # Half of the 0.2 points promised, since the cut is chosen on the rows that measure it.
+WORTHWHILE_GAIN = 0.003  # The share of the log loss that a member must remove.
+
+
+@dataclass(frozen=True)
+class Blended:
+    recipe: Recipe
+    metric: str
+    rows: np.ndarray  # Those that every member scored.
+    outcome: Outcome  # For those rows, each by a recipe that was chosen without it.
+    shares: dict[int, float]
+    asked: float  # The share of rows that reach the costly members.
+
+
+def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
+    """`metric` may be `auto`: micro-F1 for multi-label data, and accuracy unless that would ignore a rare class."""
+    chosen = metric if metric != "auto" else "micro-f1" if job.multi_label else "accuracy"
+    blender = Blender(entries, job, fold_of_row, chosen)
+    members = list(range(len(entries)))
+    blended = blender.blend(members)
+    # Members that scored few rows and were dropped need not narrow the estimate.
+    full = [member for member in members if entries[member].scored.sum() > len(blended.rows)]
+    if full and set(blended.recipe.members) <= set(full):
+        blended = blender.blend(members := full)
+    if metric == "auto" and not job.multi_label and neglects_a_class(blended.outcome):
+        return replace(blender, metric="macro-f1").blend(members)
+    return blended
+
+
+@dataclass(frozen=True)
+class Blender:
+    entries: list[Entry]
+    job: Job
+    fold_of_row: np.ndarray
+    metric: str
+
+    def blend(self, members: list[int]) -> Blended:
+        job = self.job
+        rows = np.flatnonzero(np.logical_and.reduce([self.entries[member].scored for member in members]))
+        count = 5 if len(rows) < EVIDENCE_ROWS else 2 if len(members) == 1 else 3
+        part_of = assign_folds(job.targets[rows], regrouped(job.groups[rows]), count, job.seed)
+        parts = [part_of == part for part in range(part_of.max() + 1)]
+        fitted_on = [rows, *(rows[~part] for part in parts)]
+        threads = 4 if len(rows) * job.outputs * len(members) > 50_000 else 1
+        (recipe, shares), *rehearsals = in_threads(lambda own: self.choose(members, own), fitted_on, threads)
+        outcomes = [self.outcome(own, rows[part]) for (own, _), part in zip(rehearsals, parts, strict=True)]
+        order = np.argsort(np.concatenate([np.flatnonzero(part) for part in parts]))
+        predicted = np.concatenate([outcome.predicted for outcome in outcomes])[order]
+        probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]  # type: ignore[misc]
+        outcome = Outcome(job.targets[rows], predicted, len(job.classes), probabilities)
+        asked = np.mean(recipe.rule.margins(self._logits(recipe.cheap, rows)) < recipe.cut) if recipe.cheap else 1.0
+        return Blended(recipe, self.metric, rows, outcome, shares, float(asked))
+
+    def alone(self, member: int) -> float:
+        """Return one candidate's score on its own."""
+        rows = np.flatnonzero(self.entries[member].scored)
+        return self.outcome(self.choose([member], rows)[0], rows).measure(self.metric)
+
+    def outcome(self, recipe: Recipe, rows: np.ndarray) -> Outcome:
+        logits = recipe.logits(lambda member, some: self.entries[member].scores[rows if some is None else rows[some]])
+        return recipe.rule.outcome(self.job.targets[rows], logits)
+
+    def choose(self, members: list[int], rows: np.ndarray) -> tuple[Recipe, dict[int, float]]:
+        job = self.job
+        rows = rows[self._teachable(rows)]
+        if not len(rows):
+            plain = Combination(tuple(members), (1.0,) * len(members), np.ones(job.outputs), np.zeros(job.outputs))
+            return Recipe(plain, Rule(np.zeros(job.outputs), job.multi_label)), dict.fromkeys(members, 1.0)
+        size = max(CALIBRATION_ROWS, CALIBRATION_CELLS // job.outputs * (1 + job.multi_label))
+        sample = rows if len(rows) <= size else np.random.default_rng(job.seed).choice(rows, size, replace=False)
+        scores = {member: self.entries[member].scores[sample] for member in members}
+        trust = [entry.family.trust for entry in self.entries]
+        calibrator = Calibrator(scores, job.members[sample], trust, softmax=job.outputs > 1 and not job.multi_label)
+        full, shares = self._pruned(calibrator, members, sample)
+        logits = self._logits(full, rows)
+        recipe = Recipe(full, fit_rule(self.metric, logits, job.targets[rows]))
+        cheap = [member for member in members if not self.entries[member].predictor.costly]
+        if cheap and not set(full.members) <= set(cheap) and len(rows) >= EVIDENCE_ROWS:
+            recipe = self._with_cascade(recipe, self._pruned(calibrator, cheap, sample)[0], logits, rows)
+        return recipe, shares
+
+    def _teachable(self, rows: np.ndarray) -> np.ndarray:
+        """Say which rows' classes are in more than one fold. The others were scored by models that never saw them."""
+        if self.job.multi_label:
+            return np.ones(len(rows), bool)
+        targets, folds = self.job.targets, self.fold_of_row
+        present = np.zeros((len(self.job.classes), folds.max() + 1), bool)
+        present[targets, folds] = True
+        return present.sum(axis=1)[targets[rows]] > 1
+
+    def _logits(self, combination: Combination, rows: np.ndarray) -> np.ndarray:
+        return combination.logits(lambda member: self.entries[member].scores[rows])
+
+    def _merit(self, rule: Rule, logits: np.ndarray, rows: np.ndarray) -> float:
+        outcome = rule.outcome(self.job.targets[rows], logits, with_probabilities=self.metric == "log-loss")
+        return merit(self.metric, outcome.measure(self.metric))
+
+    def _pruned(
+        self, calibrator: Calibrator, members: list[int], rows: np.ndarray
+    ) -> tuple[Combination, dict[int, float]]:
+        """Drop the lightest member for as long as that costs next to nothing."""
+
+        def merit_of(combination: Combination) -> float:
+            logits = self._logits(combination, rows)
+            return self._merit(fit_rule(self.metric, logits, self.job.targets[rows]), logits, rows)
+
+        combination, weights, loss = calibrator.fit(members)
+        while len(weights) > 1:
+            idle = [member for member, weight in weights.items() if weight < 0.02 * max(weights.values())]
+            if not idle and len(rows) < EVIDENCE_ROWS:
+                break
+            dropped = idle or [min(weights, key=weights.__getitem__)]
+            fewer = calibrator.fit([member for member in weights if member not in dropped], weights)
+            cost = (fewer[2] - loss) / max(loss, 1e-9)
+            if not idle and cost > WORTHWHILE_GAIN:
+                # A member that helps the probabilities only slightly must also help the metric.
+                if cost > 3 * WORTHWHILE_GAIN or merit_of(fewer[0]) < merit_of(combination):
+                    break
+            combination, weights, loss = fewer
+        return combination, weights
+
+    def _with_cascade(self, recipe: Recipe, cheap: Combination, logits: np.ndarray, rows: np.ndarray) -> Recipe:
+        """Lower the cut until the next step would cost too much."""
+        quick = self._logits(cheap, rows)
+        margins, best = recipe.rule.margins(quick), self._merit(recipe.rule, logits, rows)
+        for cut in np.quantile(margins, np.linspace(0.95, 0.025, 38)):
+            mixed = np.where((margins < cut)[:, None], logits, quick)
+            if best - self._merit(recipe.rule, mixed, rows) > CASCADE_LOSS:
+                break
+            recipe = replace(recipe, cheap=cheap, cut=float(cut))
+        return recipe

@@ -1,0 +1,159 @@
+"""Running candidates on shared folds, cheapest first, until the time is up."""
+
+import time
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tellwhich.errors import InputError
+from tellwhich.evaluation.decisions import Rule
+from tellwhich.families.protocol import NO_ROWS, Curves, Deadline, Family, Job, Skipped
+from tellwhich.features.checkpoint import Unavailable
+from tellwhich.machine import in_threads
+from tellwhich.predictors import Predictor
+from tellwhich.progress import say, status
+from tellwhich.search.lineup import Entrant
+from tellwhich.workers import Handle, Workers
+
+SOLVED_ROWS, SOLVED_ERROR = 1000, 0.002
+
+
+@dataclass(frozen=True)
+class Folds:
+    of_row: np.ndarray
+    count: int
+    scored: int  # How many are held out in turn. One makes it a single holdout.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A candidate that has finished."""
+
+    family: Family
+    scores: np.ndarray  # Out of fold; NaN in rows that it did not score.
+    predictor: Predictor
+    by_fold: dict[int, Predictor]
+    seconds: float
+    curves: Curves
+    notes: tuple[str, ...]
+
+    @property
+    def scored(self) -> np.ndarray:
+        return ~np.isnan(self.scores[:, 0])
+
+
+def run_candidate(family: Family, job: Job, folds: Folds) -> Entry:
+    started = time.perf_counter()
+    learner = family.learner(job)
+    rows = np.arange(len(job.inputs)) if learner.rows is None else np.sort(learner.rows)
+    held = range(1 if family.slow else folds.scored)
+    splits = [(rows[folds.of_row[rows] != fold], rows[folds.of_row[rows] == fold]) for fold in held]
+    if not all(len(part) for split in splits for part in split):
+        raise Skipped("it has too few rows to fill the folds")
+    *fits, final = in_threads(lambda split: learner.fit(*split), [*splits, (rows, NO_ROWS)], learner.threads)
+    scores = np.full((len(job.inputs), job.outputs), np.nan, np.float32)
+    for (_, scored), fit in zip(splits, fits, strict=True):
+        if not np.isfinite(fit.scores).all():
+            raise InputError(f"Training {family.name} diverged.", "Lower its learning rate, or normalise its values.")
+        scores[scored] = fit.scores
+    by_fold = {fold: fit.predictor for fold, fit in enumerate(fits)}
+    seconds = time.perf_counter() - started
+    return Entry(learner.settled or family, scores, final.predictor, by_fold, seconds, fits[0].curves, learner.notes)
+
+
+@dataclass
+class Contest:
+    job: Job
+    folds: Folds
+    workers: Workers | None = None
+    entries: list[Entry] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)  # A name and a reason.
+    notes: list[str] = field(default_factory=list)
+    _running: list[tuple[Family, Handle]] = field(default_factory=list)
+
+    def run(self, entrants: list[Entrant], planned: bool = False) -> None:
+        """Ctrl-C ends the contest with the entries that it has. `planned` entrants run exactly as they are."""
+        try:
+            for entrant in entrants:
+                if entrant.optional and not planned and self._solved():
+                    self.notes.append("Stopped early, since nearly every held-out row was already right.")
+                    break
+                if not entrant.least_seconds or self._worth_trying(entrant):
+                    self._enter(entrant, planned)
+            self._collect()
+        except KeyboardInterrupt:
+            if not self.entries:
+                raise
+            self.notes.append("Interrupted: this is the best model found until then.")
+        if not self.entries:
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in self.skipped)
+            raise InputError(f"No candidate could finish ({reasons}).", "Raise --budget, or choose another family.")
+
+    def _worth_trying(self, entrant: Entrant) -> bool:
+        offline = any("downloaded" in reason for _, reason in self.skipped)
+        partial = any(entry.scored.sum() < self.entries[0].scored.sum() for entry in self.entries)
+        return self.job.deadline.seconds_left >= entrant.least_seconds and not offline and not partial
+
+    def _enter(self, entrant: Entrant, planned: bool) -> None:
+        family, first = entrant.family, not (self.entries or self._running)
+        shards = self.job.shards if family.streams and (first or not entrant.optional) else None
+        job = replace(self.job, deadline=Deadline.after(self.job.deadline.seconds_left * entrant.share), shards=shards)
+        status(f"Trying {family.describe()}")
+        try:
+            if first and family.streams:
+                variants, job = self._make_sure(family, job), replace(job, deadline=Deadline())
+            else:
+                variants = [family] if planned else family.planned(job, 2 if family.slow else self.folds.scored + 1)
+        except (Skipped, Unavailable) as error:
+            if isinstance(error, Unavailable) and not entrant.optional:
+                raise
+            offline = "it could not be downloaded; --encoder also takes a folder"
+            return self._skip(family, offline if isinstance(error, Unavailable) else str(error))
+        # A forecast keeps a candidate within its share; only the whole run's deadline stops one that is under way.
+        job = replace(job, deadline=max(job.deadline, self.job.deadline, key=lambda deadline: deadline.at))
+        for variant in variants:
+            # Variants share work through the job, which would be lost between workers.
+            if self.workers and shards is None and len(variants) == 1:
+                self._running.append(
+                    (variant, self.workers.submit(run_candidate, variant, self.workers.put(job), self.folds))
+                )
+                continue
+            status(f"Training {variant.describe()}")
+            try:
+                self._finish(run_candidate(variant, job, self.folds))
+            except Skipped as error:
+                self._skip(variant, str(error))
+        return None
+
+    def _make_sure(self, family: Family, job: Job) -> list[Family]:
+        """The first linear candidate always finishes, so that there is a model; if need be, on one holdout."""
+        if self.folds.scored > 1:
+            try:
+                family.planned(job, self.folds.scored + 1)
+            except Skipped:
+                self.folds = replace(self.folds, scored=1)
+        return [family]
+
+    def _collect(self) -> None:
+        for family, handle in self._running:
+            try:
+                self._finish(handle.result())
+            except Skipped as error:
+                self._skip(family, str(error))
+
+    def _finish(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        say(f"Trained {entry.family.describe()} in {entry.seconds:.1f} s.")
+
+    def _skip(self, family: Family, reason: str) -> None:
+        self.skipped.append((family.describe(), reason))
+        say(f"Skipped {family.describe()}: {reason}.")
+
+    def _solved(self) -> bool:
+        rule = Rule(np.zeros(self.job.outputs), self.job.multi_label)
+        for entry in self.entries:
+            rows = entry.scored
+            outcome = rule.outcome(self.job.targets[rows], entry.scores[rows], with_probabilities=False)
+            if rows.sum() >= SOLVED_ROWS and outcome.measure("macro-f1") >= 1 - SOLVED_ERROR:
+                return True
+        return False

@@ -1,0 +1,1 @@
+"""The steps that a user asks for, each as one function."""
