@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tellwhich.errors import InputError
+from tellwhich.version import VERSION
 
 if TYPE_CHECKING:
     from tellwhich.data.dataset import Dataset
@@ -13,10 +14,11 @@ if TYPE_CHECKING:
     from tellwhich.report.page import write_report
     from tellwhich.workflow.evaluating import evaluate, score
     from tellwhich.workflow.exploring import explore
+    from tellwhich.workflow.suspecting import find_suspects
     from tellwhich.workflow.training import train
     from tellwhich.workflow.validating import validate
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Dataset",
     "InputError",
@@ -24,6 +26,7 @@ __all__ = [
     "TextClassifier",
     "evaluate",
     "explore",
+    "find_suspects",
     "load",
     "read",
     "score",
@@ -39,6 +42,7 @@ _HOMES = {
     "TextClassifier": "estimator",
     "evaluate": "workflow.evaluating",
     "explore": "workflow.exploring",
+    "find_suspects": "workflow.suspecting",
     "load": "model.classifier",
     "read": "data.reading",
     "score": "workflow.evaluating",

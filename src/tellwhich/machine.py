@@ -27,10 +27,13 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a step of an inner loop into its callers."""
+    """Compile a step of an inner loop into its callers. It may not make arrays.
+
+    Without `_nrt=False`, numba counts references to each array argument atomically, at twenty times the step's cost.
+    """
     import numba
 
-    return numba.njit(inline="always", error_model="numpy")(function)
+    return numba.njit(forceinline=True, _nrt=False, error_model="numpy")(function)
 
 
 def thread_count() -> int:

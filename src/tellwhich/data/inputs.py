@@ -29,6 +29,16 @@ class Inputs:
         names = () if features is None else getattr(features, "column_names", getattr(features, "columns", features))
         return cls(texts, pairs, {str(name): as_texts(features[name], f"{name} values", len(texts)) for name in names})
 
+    @classmethod
+    def concatenated(cls, parts: Sequence["Inputs"]) -> "Inputs":
+        first = parts[0]
+        return cls(
+            [text for part in parts for text in part.texts],
+            None if first.pairs is None else [text for part in parts for text in part.pairs or ()],
+            {name: [cell for part in parts for cell in part.features[name]] for name in first.features},
+            first.clean,
+        )
+
     def __len__(self) -> int:
         return len(self.texts)
 
@@ -46,6 +56,10 @@ class Inputs:
 
     def reworded(self, texts: list[str], pairs: list[str] | None) -> "Inputs":
         return Inputs(texts, pairs, self.features, self.clean)
+
+    def uncached(self) -> "Inputs":
+        """Return the same inputs with a `derived` of their own, so that what is derived can be freed with them."""
+        return self.reworded(self.texts, self.pairs)
 
     def joined(self) -> list[str]:
         """Return one text per row, with both parts of a pair."""
@@ -73,7 +87,7 @@ class Inputs:
 def as_list(column: Any, what: str, length: int | None = None) -> list[Any]:
     if isinstance(column, str | bytes | Mapping) or not isinstance(column, Iterable):
         raise InputError(f"The {what} are a single {type(column).__name__}.", "Give a list or a column, one per row.")
-    if len(shape := getattr(column, "shape", ())) == 2 and shape[1] == 1:
+    if getattr(column, "shape", ())[1:] == (1,):
         column = np.asarray(column, object)[:, 0]
     elif hasattr(column, "columns"):
         raise InputError(f"The {what} are a table of several columns.", "Give just one of its columns.")

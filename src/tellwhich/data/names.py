@@ -10,7 +10,8 @@ def _names(words: str) -> frozenset[str]:
 TEXT = _names(
     "text texts body message messages content review reviews comment comments sentence sentences description tweet "
     "tweets document question query utterance feedback answer response email sms post article abstract complaint "
-    "narrative phrase input verbatim texto texte testo tekst nachricht mensaje comentario commentaire текст 文本 评论 内容"
+    "narrative phrase input verbatim texto texte testo tekst nachricht mensaje comentario commentaire "
+    "текст 文本 评论 内容"
 )
 TITLE = _names("title subject headline heading summary titel titre título titulo betreff asunto 标题")
 LABEL = _names(

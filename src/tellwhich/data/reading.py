@@ -62,7 +62,7 @@ class Request:
             return next(iter(several(given)), None)
 
         wanted = Wanted(several(text), several(label), one(pair), several(feature), one(group), one(time))
-        files = tuple(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+        files = tuple(os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths))
         return cls(files, wanted, Layout(separator, encoding, header, sheet), clean)
 
     def open(self, remembered: Columns | None = None, labelled: bool = True) -> Table:
@@ -98,6 +98,13 @@ def read_request(request: Request, remembered: Columns | None = None, may_sample
     if bare := data.labels.count(()):
         data.notices.append(f"Kept {counted(bare, 'row')} to which no label applies.")
     return data
+
+
+def read_texts(request: Request) -> list[str]:
+    """Return the texts of files that need have no labels."""
+    table = request.open(labelled=False)
+    rows = [row for _, row in table.rows]
+    return choose_columns(table, rows, request.wanted, labelled=False)[0].inputs(table, rows).joined()
 
 
 def dataset_of(table: Table, rows: Sequence[Row], columns: Columns, request: Request) -> Dataset:

@@ -9,6 +9,13 @@ from typing import Any
 Row = dict[str, Any]
 
 
+class Tags(list[str]):
+    """A row's several labels: a list where the format has lists, and otherwise one cell with a separator."""
+
+    def __str__(self) -> str:
+        return next((mark for mark in ",;|" if not any(mark in tag for tag in self)), ",").join(self)
+
+
 @dataclass(frozen=True)
 class Layout:
     """How to read a file. None leaves a choice to be guessed."""
@@ -41,7 +48,7 @@ def cell_text(cell: Any) -> str:
         return ""
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    if isinstance(cell, list | tuple | dict):
+    if type(cell) in (list, tuple, dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
     return str(cell)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
-from tellwhich.data.table import Row, cell_text
+from tellwhich.data.table import Row, Tags, cell_text
 from tellwhich.errors import InputError, listing, require_choice
 from tellwhich.files import PathLike, replacing
 from tellwhich.summary import counted
@@ -95,7 +95,7 @@ class Output:
         import pyarrow.parquet as pq
 
         def array(name: str, cells: list[Any]) -> Any:
-            kind = self.arrow_types.get(name)
+            kind = pa.list_(pa.string()) if cells and type(cells[0]) is Tags else self.arrow_types.get(name)
             try:
                 if kind != pa.string():
                     filled = [None if cell == "" else cell for cell in cells]
@@ -127,7 +127,7 @@ class Output:
 
         with xlsxwriter.Workbook(path, {"constant_memory": True, "remove_timezone": True}) as book:
             sheet = book.add_worksheet()
-            dates = {datetime.date: "yyyy-mm-dd", datetime.datetime: "yyyy-mm-dd hh:mm:ss"}
+            dates: dict[type, str] = {datetime.date: "yyyy-mm-dd", datetime.datetime: "yyyy-mm-dd hh:mm:ss"}
             formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in dates.items()}
             body = (cells for batch in batches for cells in zip(*self._by_column(batch), strict=True))
             for number, cells in enumerate(cells for part in ([self.columns], body) for cells in part):

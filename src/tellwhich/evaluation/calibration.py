@@ -1,7 +1,9 @@
 """Turning one or more members' scores into calibrated probabilities."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -20,8 +22,12 @@ class Combination:
     bias: np.ndarray
 
     def logits(self, scores_of: Callable[[int], np.ndarray]) -> np.ndarray:
-        total = sum(np.float64(weight) * scores_of(m) for m, weight in zip(self.members, self.weights, strict=True))
-        return (total * self.mixing if self.mixing.ndim == 1 else total @ self.mixing) + self.bias
+        slopes = self.mixing if self.mixing.ndim == 1 else np.ones(1)
+        terms = (
+            scores_of(member) * (weight * slopes) for member, weight in zip(self.members, self.weights, strict=True)
+        )
+        total = reduce(operator.iadd, terms)
+        return operator.iadd(total if self.mixing.ndim == 1 else total @ self.mixing, self.bias)
 
 
 def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
@@ -31,6 +37,23 @@ def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
     powers = np.exp(logits - logits.max(axis=1, keepdims=True))
     powers /= powers.sum(axis=1, keepdims=True)
     return powers
+
+
+def log_loss(logits: np.ndarray, truth: np.ndarray, softmax: bool) -> tuple[float, np.ndarray]:
+    """Return the summed log loss and its gradient. Both arrays have a row per output, and `logits` is spoiled."""
+    if softmax:
+        logits -= logits.max(axis=0)
+        powers = np.exp(logits)
+        totals = powers.sum(axis=0)
+        loss = np.log(totals).sum(dtype=float) - np.einsum("kn,kn->n", logits, truth).sum(dtype=float)
+        powers /= totals
+    else:
+        np.clip(logits, -40, 40, out=logits)
+        powers = np.exp(logits)
+        loss = (np.log1p(powers) - logits * truth).sum(dtype=float)
+        powers /= 1 + powers
+    powers -= truth
+    return loss, powers
 
 
 class Calibrator:
@@ -50,22 +73,6 @@ class Calibrator:
             own -= own.mean(axis=0) if softmax else self.centres[member]
             self.spreads[member] = max(float(np.sqrt(np.mean(own**2))), 1e-3)
             self.scores[member] = own / np.float32(self.spreads[member])
-
-    def _loss(self, logits: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the summed log loss and its gradient."""
-        if self.softmax:
-            logits -= logits.max(axis=0)
-            powers = np.exp(logits)
-            totals = powers.sum(axis=0)
-            loss = np.log(totals).sum(dtype=float) - np.einsum("kn,kn->n", logits, self.truth).sum(dtype=float)
-            powers /= totals
-        else:
-            np.clip(logits, -40, 40, out=logits)
-            powers = np.exp(logits)
-            loss = (np.log1p(powers) - logits * self.truth).sum(dtype=float)
-            powers /= 1 + powers
-        powers -= self.truth
-        return loss, powers
 
     def fit(
         self, members: Sequence[int], start: Mapping[int, float] | None = None
@@ -106,7 +113,7 @@ class Calibrator:
             total = np.einsum("m,mkn->kn", weights, scores)
             logits = np.einsum("jk,jn->kn", mixing, total) if mixed else total * mixing[:, None] if sloped else total
             logits += bias[:, None]
-            loss, errors = self._loss(logits)
+            loss, errors = log_loss(logits, self.truth, self.softmax)
             back = np.einsum("jk,kn->jn", mixing, errors) if mixed else errors * mixing[:, None] if sloped else errors
             by_bias = errors.sum(axis=1)
             by_bend = np.einsum("jn,kn->jk" if mixed else "kn,kn->k", total, errors).ravel() if bends else ()

@@ -17,7 +17,7 @@ class Rule:
     multi_label: bool
 
     def decide(self, logits: np.ndarray) -> np.ndarray:
-        moved = logits + self.offsets
+        moved = logits + self.offsets if self.offsets.any() else logits
         if self.multi_label:
             return moved > 0
         return moved.argmax(axis=1) if len(self.offsets) > 1 else (moved[:, 0] > 0).astype(np.int64)

@@ -45,7 +45,7 @@ def from_error(metric: str, value: float, error: float, units: float) -> Estimat
 def mean_estimate(metric: str, values: np.ndarray, groups: np.ndarray | None = None) -> Estimate:
     mean = float(values.mean())
     sums = values - mean if groups is None else np.bincount(groups, values - mean)
-    units = len(values) if groups is None else np.count_nonzero(np.bincount(groups))
+    units = len(values) if groups is None else int(np.count_nonzero(np.bincount(groups)))
     return from_error(metric, mean, math.sqrt((sums**2).sum()) / len(values), units)
 
 

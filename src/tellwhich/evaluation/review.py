@@ -31,14 +31,14 @@ class Automation(Shown):
     def blocks(self) -> list[Block]:
         if self.threshold is None:
             return [
-                f"Being right {self.target:.1%} of the time is out of reach for this model, or its training rows are too "
-                "few to show otherwise, so every row is marked for review. Lower the target, or label more rows."
+                f"Being right {self.target:.1%} of the time is out of reach, or the training rows are too few "
+                "to show otherwise, so every row is marked for review. Lower the target, or label more rows."
             ]
         rows = [[label, percent(share), percent(right)] for label, (share, right) in self.labels.items()]
         short = f"Labels that fall short of the target: {', '.join(self.short)}." if self.short else ""
         return [
-            f"To be right {self.target:.1%} of the time, rows with confidence under {self.threshold:.3f} are marked for "
-            f"review. On held-out rows that automated {self.share:.1%}, and {percent(self.precision)} of those were right.",
+            f"To be right {self.target:.1%} of the time, rows with confidence under {self.threshold:.3f} need review.",
+            f"On held-out rows, that automated {self.share:.1%}, and {percent(self.precision)} of those were right.",
             Grid(["predicted label", "automated", "right"], rows),
             short,
         ]

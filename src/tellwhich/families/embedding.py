@@ -86,8 +86,8 @@ def _probe(encoder: Encoder, tokens: list[list[int]], efforts: np.ndarray) -> fl
     # Texts of one length run together in the real thing, so the probe's are cut to the median's.
     joined, length = [token for ids in tokens for token in ids], max(1, int(efforts.mean() * 0.85))
     batch = [(joined * (length // len(joined) + 2))[start : start + length] for start in range(size)]
-    began, timings = time.perf_counter(), []
-    while len(timings) < 5 and (not timings or time.perf_counter() - began < PROBE_SECONDS):
+    timings: list[float] = []
+    while len(timings) < 5 and sum(timings) < PROBE_SECONDS:
         started = time.perf_counter()
         encoder.run(batch)
         timings.append(time.perf_counter() - started)

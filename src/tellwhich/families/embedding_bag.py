@@ -40,7 +40,7 @@ class EmbeddingBag(NgramFamily):
             np.zeros((job.outputs, dense.shape[1]), np.float32),
         )
         matrix = (*counts.arrays, VALUES[self.values], vocabulary.inverse_lengths(counts), vocabulary.scale, dense)
-        softmax = job.outputs > 1 and not job.multi_label
+        softmax = job.softmax
         curves: Curves = {"loss": [], "accuracy": []}
         for epoch in range(self.epochs):
             job.deadline.check()

@@ -129,7 +129,7 @@ class EncoderLearner(Learner):
         if family.head == "names":
             weights, bias = self.names, np.zeros(job.outputs)
         else:
-            weights, bias = heads.fit_logistic(self.vectors[own], job.targets[train], job.outputs, family.c)
+            weights, bias = heads.fit_logistic(self.vectors[own], job.members[train], job.softmax, family.c)
         linear = Layers(self.source, (("identity", weights, bias),))
         return Fit(linear, linear.apply(self.vectors[wanted]))
 

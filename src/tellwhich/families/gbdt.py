@@ -58,7 +58,7 @@ class GbdtLearner(NgramLearner):
         train, validation, rounds = self.stopping.split(train, scored)
         vocabulary, matrix = self.selected(train)
         matrix = with_side(matrix, np.column_stack([self.side_matrix, np.zeros(len(job.inputs))]))
-        several = job.outputs > 1 and not job.multi_label
+        several = job.softmax
         settings = {
             **(
                 {"objective": "multi:softprob", "num_class": job.outputs}

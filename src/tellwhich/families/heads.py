@@ -1,9 +1,8 @@
 """Heads on fixed vectors: kernel ridge regression on landmarks, and logistic regression."""
 
-import warnings
-
 import numpy as np
 
+from tellwhich.evaluation.calibration import log_loss
 from tellwhich.machine import in_threads
 from tellwhich.predictors.dense import likeness
 
@@ -12,12 +11,14 @@ LINEAR_PENALTY = 3.0  # On the vector itself, which joins the landmarks as featu
 MOST_LANDMARKS = 2000
 TEXTS_PER_LANDMARK = 3
 CHUNK_ROWS = 2048
+CONSTANT = 0.3
 
 
 def landmarks_of(vectors: np.ndarray) -> np.ndarray:
     """Return the means of disjoint threes of distinct vectors, each a vector and its two nearest still free."""
     vectors = vectors[: TEXTS_PER_LANDMARK * MOST_LANDMARKS]
-    free, threes = np.zeros(len(vectors), np.float32) - (vectors**2).sum(axis=1) / 2, []
+    free = -(vectors**2).sum(axis=1) / 2  # With a dot product added, this ranks by distance. Used ones get -inf.
+    threes: list[list[int]] = []
     chunks = [vectors[start : start + CHUNK_ROWS] for start in range(0, len(vectors), CHUNK_ROWS)]
     products = in_threads(lambda chunk: chunk @ vectors.T, chunks)
     for row in range(len(vectors)):
@@ -78,24 +79,22 @@ class KernelRidge:
         return self.features[rows] @ weights + (self.centre.astype(float) @ weights + bias)
 
 
-def fit_logistic(vectors: np.ndarray, targets: np.ndarray, outputs: int, c: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return weights and biases. A class that these rows lack, or a label that never varies, gets a bias alone."""
-    from sklearn.linear_model import LogisticRegression
+def fit_logistic(vectors: np.ndarray, members: np.ndarray, softmax: bool, c: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the weights and biases of scikit-learn's logistic regression, for all outputs in one matrix product."""
+    from scipy.optimize import minimize
 
-    if targets.ndim == 2:
-        fits = [fit_logistic(vectors, column, 1, c) for column in targets.T]
-        return np.hstack([weights for weights, _ in fits]), np.concatenate([bias for _, bias in fits])
-    weights, bias = np.zeros((vectors.shape[1], outputs), np.float32), np.full(outputs, -5.0)
-    present = np.unique(targets).astype(int)
-    if len(present) == 1:
-        bias[present[0] if outputs > 1 else slice(0, present[0])] = 5.0
-        return weights, bias
-    # The stopping tolerance is on a mean over rows, so it must shrink as the classes grow in number.
-    with warnings.catch_warnings(action="ignore"):
-        model = LogisticRegression(C=c, max_iter=60, tol=min(1e-4, 1e-3 / outputs)).fit(vectors, targets)
-    if outputs == 1 or len(present) > 2:
-        places = present if outputs > 1 else [0]
-        weights[:, places], bias[places] = model.coef_.T, model.intercept_
-    else:
-        weights[:, present], bias[present] = np.outer(model.coef_[0], [-0.5, 0.5]), model.intercept_ * [-0.5, 0.5]
-    return weights, bias
+    truth = np.ascontiguousarray(members.T, np.float32)
+    # The constant feature is small, like the others, which keeps the problem well scaled. It is barely penalised.
+    features = np.hstack([vectors, np.full((len(vectors), 1), CONSTANT)], dtype=np.float32)
+    stiffness = np.r_[np.ones(vectors.shape[1]), 0.01] / c
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(len(truth), -1)
+        loss, errors = log_loss(weights.astype(np.float32) @ features.T, truth, softmax)
+        pull = stiffness * weights
+        return loss + 0.5 * (pull * weights).sum(), (errors @ features + pull).ravel()
+
+    start = np.zeros(len(truth) * features.shape[1])
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5, "maxcor": 6})
+    weights = found.x.reshape(len(truth), -1).T.astype(np.float32)
+    return weights[:-1], CONSTANT * weights[-1]

@@ -149,7 +149,7 @@ class NbSvm(Svm):
         weights, curves = blocks.descend(ratios**2, self.loss, self.c, self.epochs, job)
         if self.naive_share:
             plain = np.divide(weights.sparse, ratios, out=np.zeros_like(ratios), where=ratios != 0)
-            typical = np.abs(plain).sum(axis=0) / np.float32(max(1, np.count_nonzero(scale)))
+            typical = np.abs(plain).sum(axis=0) / max(1, int(np.count_nonzero(scale)))
             share = np.float32(self.naive_share)
             weights = Weights(share * typical * ratios + (1 - share) * weights.sparse, (1 - share) * weights.dense)
         return weights, curves

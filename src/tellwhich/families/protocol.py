@@ -62,6 +62,11 @@ class Job:
     def outputs(self) -> int:
         return 1 if len(self.classes) == 2 and not self.multi_label else len(self.classes)
 
+    @property
+    def softmax(self) -> bool:
+        """Whether the outputs compete; otherwise each has a sigmoid of its own."""
+        return self.outputs > 1 and not self.multi_label
+
     @cached_property
     def members(self) -> np.ndarray:
         """Whether each row belongs to each output."""

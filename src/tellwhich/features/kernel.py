@@ -11,6 +11,7 @@ import numpy as np
 from numpy import float32, ndarray, uint32, uint64
 
 from tellwhich.features.characters import IGNORED, LETTER, MARK, PUNCTUATION, SOLO, SPACE, TABLE_SIZE
+from tellwhich.features.prefetching import prefetch
 from tellwhich.machine import compiled, inlined
 
 FIELD_BREAK = 0xFF  # Never part of UTF-8. What follows it hashes apart from what went before.
@@ -18,7 +19,9 @@ MOST_REPEATS = 255
 UNNORMALISED, EUCLIDEAN, MEAN = range(3)
 FNV_OFFSET, FNV_PRIME = uint64(0xCBF29CE484222325), uint64(0x100000001B3)
 GOLDEN, CHARACTER_SEED = uint64(0x9E3779B97F4A7C15), uint64(0x2545F4914F6CDD1D)
-ZERO, ONE = uint64(0), uint64(1)
+ZERO, ONE, LOW = uint64(0), uint64(1), uint64(0xFFFFFFFF)
+FEWEST_SLOTS = 512
+AHEAD = uint64(24)  # How many keys ahead to ask the memory for a slot.
 
 
 @inlined
@@ -46,23 +49,19 @@ def _words(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarra
     count, seed, state, before = ZERO, FNV_OFFSET, FNV_OFFSET, uint64(SPACE)
     while at < end:
         kind, code, at = _character(data, at, table)
-        if (kind == MARK) | (kind == IGNORED) | (code == TABLE_SIZE):
-            if kind == SPACE:
-                seed += GOLDEN
-            elif kind == IGNORED:
-                continue
-            elif kind == MARK:
-                if before != SPACE:
-                    state = (state ^ code) * FNV_PRIME
-                    units[count] = state
-                    continue
-                kind = uint64(LETTER)
-        # Word ends cannot be predicted, so the usual path has no branch: a space writes to the unused place 0.
-        goes_on = (kind == LETTER) & (before == LETTER)
-        count += uint64((kind != SPACE) & (not goes_on))
-        state = ((state if goes_on else seed) ^ code) * FNV_PRIME
-        units[count * uint64(kind != SPACE)] = state
-        before = kind
+        if kind == SPACE:
+            seed += GOLDEN * uint64(code == TABLE_SIZE)
+            before = kind
+        elif kind != IGNORED:
+            if before == SPACE or not (kind == MARK or kind == before == LETTER):
+                count += ONE
+                state, before = seed, uint64(LETTER) if kind == MARK else kind
+            state = (state ^ code) * FNV_PRIME
+            # Most of a word is ASCII letters, which need no decoding and no store.
+            while before == LETTER and at < end and table[data[at] & 0x7F] >> 24 | data[at] & 0x80 == LETTER:
+                state = (state ^ uint64(table[data[at]] & 0xFFFFFF)) * FNV_PRIME
+                at += ONE
+            units[count] = state
     return count
 
 
@@ -117,46 +116,64 @@ def _without(stop_keys: ndarray, units: ndarray, count: uint64) -> uint64:
 
 
 @inlined
-def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uint64:
-    """Move each distinct key to the front, in order of first use, with its count in `repeats`."""
-    mask = uint64(63)
-    while mask < total * uint64(4) and mask < uint64(len(seen) - 1):
-        mask = mask * uint64(2) + ONE
-    for slot in range(mask + ONE):
-        seen[slot] = 0
-    distinct = ZERO
-    for place in range(total):
-        key = uint64(keys[place])
-        slot = key & mask
-        entry = seen[slot]
-        while (entry != ZERO) & (entry >> uint64(32) != key):
-            slot = (slot + ONE) & mask
-            entry = seen[slot]
-        new = entry == ZERO
-        first = distinct if new else entry & uint64(0xFFFFFFFF)
-        seen[slot] = key << uint64(32) | first
-        repeats[distinct] = 0
-        repeats[first] += repeats[first] < MOST_REPEATS
-        keys[distinct] = key
-        distinct += uint64(new)
-    return distinct
+def _slot_of(slots: ndarray, key: uint64, mask: uint64) -> uint64:
+    """Return the slot that holds a key in its top half, or the empty one where it belongs."""
+    slot = key & mask
+    # One test for both, since only a collision is rare enough to predict.
+    while min(slots[slot], slots[slot] >> uint64(32) ^ key) != ZERO:
+        slot = (slot + ONE) & mask
+    return slot
 
 
 @inlined
+def _look_up(keys: ndarray, count: uint64, slots: ndarray) -> None:
+    mask = uint64(len(slots) - 1)
+    for place in range(min(count, AHEAD)):
+        prefetch(slots, keys[place] & mask)
+    for place in range(count):
+        prefetch(slots, keys[min(place + AHEAD, count - ONE)] & mask)
+        keys[place] = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
+
+
+@inlined
+def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uint64:
+    """Move each distinct key to the front, in order of first use, with its count in `repeats`.
+
+    `seen` is a hash table of keys above counts, which is all zeros before and after.
+    """
+    mask = uint64(FEWEST_SLOTS - 1)
+    while mask < total * uint64(8) and mask < uint64(len(seen) - 1):
+        mask = mask * uint64(2) + ONE
+    distinct = ZERO
+    for place in range(total):
+        key = uint64(keys[place])
+        slot = _slot_of(seen, key, mask)
+        entry = seen[slot]
+        seen[slot] = (entry | key << uint64(32)) + ONE
+        keys[distinct] = slot
+        distinct += uint64(entry == ZERO)
+    for place in range(distinct):
+        slot = keys[place]
+        keys[place], repeats[place] = seen[slot] >> uint64(32), min(seen[slot] & LOW, uint64(MOST_REPEATS))
+        seen[slot] = 0
+    return distinct
+
+
+@compiled
 def _room(offsets: ndarray, sizes: tuple) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]:
     """Return scratch arrays large enough for the longest text."""
     longest = 0
     for row in range(len(offsets) - 1):
         longest = max(longest, offsets[row + 1] - offsets[row])
     most = (longest + 3) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1)) + 1
-    slots = 64
+    slots = FEWEST_SLOTS
     while slots < 2 * most:
         slots *= 2
     units, states = np.empty(longest + 4, np.uint64), np.empty(longest + 4, np.uint64)
-    return units, states, np.empty(most, np.uint32), np.empty(slots, np.uint64), np.empty(most, np.uint8)
+    return units, states, np.empty(most, np.uint32), np.zeros(slots, np.uint64), np.empty(most, np.uint8)
 
 
-@compiled
+@inlined
 def _ngrams(
     data: ndarray, start: int, end: int, table: ndarray, sizes: tuple, stop_keys: ndarray, room: tuple
 ) -> uint64:
@@ -194,46 +211,43 @@ def count_keys(
     return lengths, keys[:filled].copy(), counts[:filled].copy()
 
 
-@inlined
-def _slot_of(slots: ndarray, key: uint64) -> uint64:
-    """Return the slot that holds a key, or the empty one where it belongs. A slot is a key above a column."""
-    mask = uint64(len(slots) - 1)
-    slot = key & mask
-    while (slots[slot] != ZERO) & (slots[slot] >> uint64(32) != key):
-        slot = (slot + ONE) & mask
-    return slot
+def index_keys(keys: ndarray, size: int) -> ndarray:
+    """Return a hash table of `size` slots, a power of two, each holding a key above its place counted from 1."""
+    slots = np.zeros(size, np.uint64)  # Made here, since NumPy asks for huge pages and numba does not.
+    _index(keys, slots)
+    return slots
 
 
 @compiled
-def index_keys(keys: ndarray, size: int) -> ndarray:
-    """Return a hash table of `size` slots, a power of two, from each key to its place counted from 1."""
-    slots = np.zeros(size, np.uint64)
+def _index(keys: ndarray, slots: ndarray) -> None:
+    mask = uint64(len(slots) - 1)
     for place in range(uint64(len(keys))):
-        slots[_slot_of(slots, uint64(keys[place]))] = uint64(keys[place]) << uint64(32) | place + ONE
-    return slots
+        prefetch(slots, keys[min(place + AHEAD, uint64(len(keys) - 1))] & mask)
+        slots[_slot_of(slots, uint64(keys[place]), mask)] = uint64(keys[place]) << uint64(32) | place + ONE
 
 
 @compiled
 def intern_keys(keys: ndarray, slots: ndarray, known: ndarray, columns: int) -> tuple[int, int]:
     """Replace keys by columns, adding new ones to `known` until it is full. Return the keys done and the columns."""
+    mask = uint64(len(slots) - 1)
     for place in range(uint64(len(keys))):
+        if columns == len(known):
+            return np.int64(place), columns
+        prefetch(slots, keys[min(place + AHEAD, uint64(len(keys) - 1))] & mask)
         key = uint64(keys[place])
-        slot = _slot_of(slots, key)
-        if slots[slot] == ZERO:
-            if columns == len(known):
-                return np.int64(place), columns
-            known[columns] = key
-            columns += 1
-            slots[slot] = key << uint64(32) | uint64(columns)
-        keys[place] = (slots[slot] & uint64(0xFFFFFFFF)) - ONE
+        slot = _slot_of(slots, key, mask)
+        new = uint64(slots[slot] == ZERO)
+        known[uint64(columns)] = key
+        columns += np.int64(new)
+        slots[slot] |= (key << uint64(32) | uint64(columns)) * new
+        keys[place] = (slots[slot] & LOW) - ONE
     return len(keys), columns
 
 
 @compiled
 def look_up(keys: ndarray, slots: ndarray) -> None:
     """Replace keys by their places counted from 1, or by 0 where the table lacks them."""
-    for place in range(uint64(len(keys))):
-        keys[place] = slots[_slot_of(slots, uint64(keys[place]))] & uint64(0xFFFFFFFF)
+    _look_up(keys, uint64(len(keys)), slots)
 
 
 @compiled
@@ -258,8 +272,9 @@ def score_texts(
     scores = np.zeros((len(offsets) - 1, outputs), np.float32)
     for row in range(len(offsets) - 1):
         distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room)
+        _look_up(keys, distinct, slots)
         for place in range(distinct):
-            keys[place] = slots[_slot_of(slots, uint64(keys[place]))] & uint64(0xFFFFFFFF)
+            prefetch(weights, keys[place])
         length = first = float32(0)
         for place in range(distinct):
             value = values[repeats[place]]
@@ -299,7 +314,7 @@ def choose_class(
     slopes: ndarray,
     offsets: ndarray,
 ) -> int:
-    """Return the place of the highest of one text's `scores @ slopes + offsets`; of a lone one, whether it is positive."""
+    """Return the place of the highest of one text's `scores @ slopes + offsets`; if alone, whether it is positive."""
     scores = score_texts(data, np.array([0, len(data)]), table, sizes, stop_keys, slots, weights, values, norm)
     logits = offsets.copy()
     for source in range(len(logits)):

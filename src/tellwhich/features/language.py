@@ -5,11 +5,90 @@ from collections import Counter
 
 from tellwhich.features.checkpoint import ENGLISH, MULTILINGUAL
 
-_ENGLISH = frozenset("the and you my with that this it not have what how for are be but from can your at".split())
+_ENGLISH = frozenset(
+    [
+        "the",
+        "and",
+        "you",
+        "my",
+        "with",
+        "that",
+        "this",
+        "it",
+        "not",
+        "have",
+        "what",
+        "how",
+        "for",
+        "are",
+        "be",
+        "but",
+        "from",
+        "can",
+        "your",
+        "at",
+    ]
+)
 # Common words of other languages written in Latin letters, which are rare in English.
 _OTHER = frozenset(
-    "de la que el los las una por con para les des est une pas je der und ist nicht ich ein het een ik niet che di "
-    "não nao uma och att det og ikke ei ja nie się na je și bir ve bu yang dan tidak ini ang ng ya kwa ako hai".split()
+    [
+        "de",
+        "la",
+        "que",
+        "el",
+        "los",
+        "las",
+        "una",
+        "por",
+        "con",
+        "para",
+        "les",
+        "des",
+        "est",
+        "une",
+        "pas",
+        "je",
+        "der",
+        "und",
+        "ist",
+        "nicht",
+        "ich",
+        "ein",
+        "het",
+        "een",
+        "ik",
+        "niet",
+        "che",
+        "di",
+        "não",
+        "nao",
+        "uma",
+        "och",
+        "att",
+        "det",
+        "og",
+        "ikke",
+        "ei",
+        "ja",
+        "nie",
+        "się",
+        "na",
+        "je",
+        "și",
+        "bir",
+        "ve",
+        "bu",
+        "yang",
+        "dan",
+        "tidak",
+        "ini",
+        "ang",
+        "ng",
+        "ya",
+        "kwa",
+        "ako",
+        "hai",
+    ]
 )
 
 

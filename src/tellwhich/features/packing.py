@@ -15,7 +15,7 @@ from tellwhich.features.words import words
 from tellwhich.machine import in_threads, thread_count
 
 T = TypeVar("T")
-THREAD_WORTH_BYTES = 100_000
+THREAD_WORTH_BYTES = 400_000
 PART_BYTES = 2_000_000
 
 

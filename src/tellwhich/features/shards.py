@@ -2,7 +2,6 @@
 
 import zlib
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 
@@ -28,17 +27,9 @@ class Shard:
 
     @classmethod
     def joined(cls, pieces: list["Shard"]) -> "Shard":
-        first, inputs = pieces[0], [piece.inputs for piece in pieces]
-
-        def whole(lists: list) -> list:
-            return list(chain.from_iterable(lists))
-
-        pairs = None if first.inputs.pairs is None else whole([part.pairs for part in inputs])
-        features = {name: whole([part.features[name] for part in inputs]) for name in first.inputs.features}
-        groups = None if first.groups is None else whole([piece.groups for piece in pieces])
-        return cls(
-            Inputs(whole([part.texts for part in inputs]), pairs, features), whole([p.labels for p in pieces]), groups
-        )
+        groups = None if pieces[0].groups is None else [name for piece in pieces for name in piece.groups or ()]
+        labels = [label for piece in pieces for label in piece.labels]
+        return cls(Inputs.concatenated([piece.inputs for piece in pieces]), labels, groups)
 
     def group_keys(self) -> np.ndarray:
         """Return a hash of each row's group; none for rows outside any."""

@@ -3,7 +3,6 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -96,7 +95,7 @@ class Side:
             kinds = (inputs.pairs is not None, counted, word_list, parts_of_speech)
             return cls(extras, *kinds, tuple(map(_quantiles, cls(extras, *kinds)._measured(inputs).T)))
 
-        return inputs.derived((cls, counted, word_list, parts_of_speech), fitted)
+        return inputs.derived(("side", counted, word_list, parts_of_speech), fitted)
 
     @cached_property
     def empty(self) -> bool:
@@ -108,8 +107,7 @@ class Side:
             parts.append(inputs.derived("overlap", lambda: overlap_features(inputs.texts, inputs.pairs or [])))
         if self.counted or self.word_list or self.parts_of_speech:
             wanted = (self.counted, self.word_list, self.parts_of_speech)
-            count: Callable[[], np.ndarray] = lambda: counted_features(inputs.joined(), *wanted)  # noqa: E731
-            parts.append(inputs.derived(wanted, count))
+            parts.append(inputs.derived(wanted, lambda: counted_features(inputs.joined(), *wanted)))
         return np.hstack(parts)
 
     def matrix(self, inputs: Inputs) -> np.ndarray:

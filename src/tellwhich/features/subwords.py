@@ -3,7 +3,9 @@
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 CHARACTERS_PER_TOKEN = 12  # Generous, so that cutting the characters first never costs a token.
 
@@ -47,5 +49,5 @@ class Subwords:
         return found
 
 
-def both_ends(tokens: list[int], most: int) -> list[int]:
+def both_ends(tokens: list[T], most: int) -> list[T]:
     return tokens if len(tokens) <= most else tokens[: most - most // 2] + tokens[len(tokens) - most // 2 :]

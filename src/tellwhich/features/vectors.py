@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from tellwhich.features.subwords import both_ends
 from tellwhich.features.words import words
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
+POOLINGS: dict[str, Callable[..., np.ndarray]] = {"sum": np.sum, "mean": np.mean, "max": np.max}
 
 
 def commonest_words(texts: Iterable[list[str]], most: int, min_count: int = 1) -> list[str]:
@@ -53,7 +54,7 @@ class WordVectors:
 
     def pooled(self, texts: list[str], pooling: str) -> np.ndarray:
         """Return the sum, mean or maximum of each text's known words' vectors; zeros where it has none."""
-        pool = {"sum": np.sum, "mean": np.mean, "max": np.max}[pooling]
+        pool = POOLINGS[pooling]
         vectors = np.zeros((len(texts), self.matrix.shape[1]), np.float32)
         for row, text in enumerate(texts):
             if known := [number - FIRST_WORD for number in self.index.numbers(words(text)) if number != UNKNOWN]:

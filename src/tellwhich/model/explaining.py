@@ -61,7 +61,7 @@ def explain(blend: Blend, row: Inputs, predicted: np.ndarray) -> Explanation:
         if blend.recipe.rule.margins(cheap.logits(row))[0] >= blend.recipe.cut:
             blend = cheap
         else:
-            blend = Blend(blend.members, type(blend.recipe)(blend.recipe.full, blend.recipe.rule))
+            blend = blend.using(blend.recipe.full)
             if len(words) > 2 * COSTLY_TRIES:
                 effects = _effects(words, drops(cheap), CHEAP_TRIES)
                 words = sorted(effects, key=lambda word: -abs(effects[word]))[:COSTLY_TRIES]

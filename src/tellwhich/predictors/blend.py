@@ -58,6 +58,16 @@ class Blend:
 
         return self.recipe.logits(scores_of)
 
+    def warm_up(self, inputs: Inputs) -> None:
+        """Have every member load what it needs."""
+        for member in filter(None, self.members):
+            member.scores(inputs)
+
     def cheap_part(self) -> "Blend | None":
         cheap = self.recipe.cheap
-        return cheap and Blend(self.members, Recipe(cheap, self.recipe.rule))
+        return self.using(cheap) if cheap else None
+
+    def using(self, combination: Combination) -> "Blend":
+        """Return one stage of the cascade as a model of its own."""
+        members = tuple(own if place in combination.members else None for place, own in enumerate(self.members))
+        return Blend(members, Recipe(combination, self.recipe.rule))

@@ -49,7 +49,8 @@ class Linear:
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         texts, arguments = packed(inputs), self._arguments
-        scores = np.concatenate(texts.in_parts(lambda offsets: kernel.score_texts(texts.data, offsets, *arguments)))
+        parts = texts.in_parts(lambda offsets: kernel.score_texts(texts.data, offsets, *arguments))
+        scores = np.concatenate(parts) if len(parts) > 1 else parts[0]
         scores += self.bias
         return scores if self.side.empty else scores + self.side.matrix(inputs).astype(float) @ self.side_weights
 

@@ -63,7 +63,7 @@ class Blender:
         outcomes = [self.outcome(own, rows[part]) for (own, _), part in zip(rehearsals, parts, strict=True)]
         order = np.argsort(np.concatenate([np.flatnonzero(part) for part in parts]))
         predicted = np.concatenate([outcome.predicted for outcome in outcomes])[order]
-        probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]  # type: ignore[misc]
+        probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]
         outcome = Outcome(job.targets[rows], predicted, len(job.classes), probabilities)
         asked = np.mean(recipe.rule.margins(self._logits(recipe.cheap, rows)) < recipe.cut) if recipe.cheap else 1.0
         return Blended(recipe, self.metric, rows, outcome, shares, float(asked))
@@ -87,7 +87,7 @@ class Blender:
         sample = rows if len(rows) <= size else np.random.default_rng(job.seed).choice(rows, size, replace=False)
         scores = {member: self.entries[member].scores[sample] for member in members}
         trust = [entry.family.trust for entry in self.entries]
-        calibrator = Calibrator(scores, job.members[sample], trust, softmax=job.outputs > 1 and not job.multi_label)
+        calibrator = Calibrator(scores, job.members[sample], trust, job.softmax)
         full, shares = self._pruned(calibrator, members, sample)
         logits = self._logits(full, rows)
         recipe = Recipe(full, fit_rule(self.metric, logits, job.targets[rows]))
@@ -129,10 +129,10 @@ class Blender:
             dropped = idle or [min(weights, key=weights.__getitem__)]
             fewer = calibrator.fit([member for member in weights if member not in dropped], weights)
             cost = (fewer[2] - loss) / max(loss, 1e-9)
-            if not idle and cost > WORTHWHILE_GAIN:
-                # A member that helps the probabilities only slightly must also help the metric.
-                if cost > 3 * WORTHWHILE_GAIN or merit_of(fewer[0]) < merit_of(combination):
-                    break
+            # A member that helps the probabilities only slightly must also help the metric.
+            helps = not idle and cost > WORTHWHILE_GAIN
+            if helps and (cost > 3 * WORTHWHILE_GAIN or merit_of(fewer[0]) < merit_of(combination)):
+                break
             combination, weights, loss = fewer
         return combination, weights
 

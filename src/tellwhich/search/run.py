@@ -8,18 +8,17 @@ from typing import Any
 
 import numpy as np
 
-import tellwhich
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds, regrouped
 from tellwhich.errors import InputError
 from tellwhich.evaluation.intervals import estimate
 from tellwhich.evaluation.metrics import Outcome, commonest_guess
+from tellwhich.evaluation.review import TrackRecord
 from tellwhich.families import family_named
 from tellwhich.families.protocol import Deadline, Job
 from tellwhich.features.duplicates import exact_copies, merged, near_duplicates
 from tellwhich.features.familiarity import Familiarity
 from tellwhich.features.shards import Shards
-from tellwhich.evaluation.review import TrackRecord
 from tellwhich.machine import in_threads, single_threaded_blas
 from tellwhich.model.archive import stored_bytes
 from tellwhich.model.classifier import Model
@@ -28,9 +27,10 @@ from tellwhich.model.seen import SeenTexts
 from tellwhich.predictors.blend import Blend
 from tellwhich.progress import say, status
 from tellwhich.search.blending import Blended, Blender, blend_entries
-from tellwhich.search.contest import Contest, Entry, Folds
+from tellwhich.search.contest import Contest, Entry, Folds, run_candidate
 from tellwhich.search.lineup import Entrant, line_up
 from tellwhich.search.tuning import tune
+from tellwhich.version import VERSION
 from tellwhich.workers import Workers
 
 FOLDS = 5
@@ -59,8 +59,33 @@ class Training:
     job: Job
     folds: Folds
     entries: list[Entry]
-    rows: np.ndarray
-    outcome: Outcome
+    copies: np.ndarray
+    blended: Blended
+
+    def without(self, fold: int) -> Blend | None:
+        """Return the model as it was when it had not seen this fold, if every member was trained that way."""
+        recipe = self.blended.recipe
+        members = tuple(
+            e.by_fold.get(fold) if place in recipe.members else None for place, e in enumerate(self.entries)
+        )
+        return Blend(members, recipe) if sum(member is not None for member in members) == len(recipe.members) else None
+
+    def every_row(self) -> tuple[np.ndarray, Outcome]:
+        """Return the rows in order, each with a prediction made without it.
+
+        Where the blend has none, a linear model stands in, trained on the same folds.
+        """
+        job, blended = self.job, self.blended
+        if len(blended.rows) == len(job.inputs):
+            return blended.rows, blended.outcome
+        job, folds = replace(job, deadline=Deadline()), replace(self.folds, scored=self.folds.count)
+        others = [entry for entry in self.entries if entry.scored.all()]
+        others = others or [run_candidate(family_named("svm", {"epochs": 4}), job, folds)]
+        every = blend_entries(others, job, folds.of_row, blended.metric)
+        assert every.outcome.probabilities is not None
+        every.outcome.predicted[blended.rows] = blended.outcome.predicted
+        every.outcome.probabilities[blended.rows] = blended.outcome.probabilities
+        return every.rows, every.outcome
 
 
 def groups_of(data: Dataset) -> np.ndarray:
@@ -73,7 +98,7 @@ def groups_of(data: Dataset) -> np.ndarray:
 
 
 def make_folds(job: Job, options: Options) -> Folds:
-    distinct = np.count_nonzero(job.groups == np.arange(len(job.groups)))
+    distinct = int((job.groups == np.arange(len(job.groups))).sum())
     if distinct < 2:
         raise InputError(
             "All the rows are copies of one text, or in one group, so none can be held out to test on.",
@@ -92,6 +117,7 @@ def run(
 ) -> Model:
     """`started` is the moment, by `time.time`, from which the budget counts."""
     data.require_trainable()
+    notes: list[str]
     if options.plan:
         entrants, notes = (
             [Entrant(family_named(s.family, s.settings), optional=n > 0) for n, s in enumerate(options.plan.steps)],
@@ -103,7 +129,7 @@ def run(
         say(reason)
     # Blending, saving and the report need time too, and more of it the more rows and classes there are.
     finishing = min(0.25 * options.budget_seconds, 6 + 4e-6 * len(data) * len(data.classes))
-    inputs = data.inputs.reworded(data.inputs.texts, data.inputs.pairs)  # With a cache of its own, freed below.
+    inputs = data.inputs.uncached()
     status("Looking for near-duplicates")
     with single_threaded_blas():
         grouped = data.with_inputs(inputs)
@@ -117,15 +143,16 @@ def run(
         status("Blending")
         blended = blend_entries(contest.entries, job, contest.folds.of_row, options.metric)
         model = _assemble(data, contest, blended, options, notes, trials, started)
+    training = Training(data, replace(job, shards=None), contest.folds, contest.entries, exact_copies(inputs), blended)
     inputs.forget_derived()
-    training = Training(data, replace(job, shards=None), contest.folds, contest.entries, blended.rows, blended.outcome)
     object.__setattr__(model, "training", training)
     return model
 
 
 def _tuned(entrants: list[Entrant], contest: Contest, options: Options) -> tuple[list[Entrant], list[dict[str, Any]]]:
     """Tune each named family or, in the default contest, the first for part of the time."""
-    job, tuned, trials = contest.job, list(entrants), []
+    job, tuned = contest.job, list(entrants)
+    trials: list[dict[str, Any]] = []
     if contest.folds.count < 3:
         raise InputError("There are too few rows to tune on.", "Label more, or leave out --tune.")
     metric = options.metric if options.metric != "auto" else "micro-f1" if job.multi_label else "accuracy"
@@ -177,7 +204,7 @@ def _assemble(
     baseline = commonest_guess(outcome.truth, outcome.classes).measure(metric)
     sizes = job.targets.sum(axis=0) if job.multi_label else np.bincount(job.targets, minlength=len(job.classes))
     record = Record(
-        version=tellwhich.__version__,
+        version=VERSION,
         rows=data.rows_used,
         scored_rows=len(outcome),
         class_counts=dict(zip(job.classes, sizes.tolist(), strict=True)),

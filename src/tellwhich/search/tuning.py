@@ -34,7 +34,7 @@ def score_settings(
         def score(fold: int) -> float:
             scored = rows[fold_of_row[rows] == fold]
             scores, truth = learner.fit(rows[fold_of_row[rows] != fold], scored).scores, job.targets[scored]
-            calibrator = Calibrator({0: scores}, job.members[scored], [1.0], job.outputs > 1 and not job.multi_label)
+            calibrator = Calibrator({0: scores}, job.members[scored], [1.0], job.softmax)
             logits = calibrator.fit([0])[0].logits(lambda _: scores)
             return fit_rule(metric, logits, truth).outcome(truth, logits).measure(metric)
 

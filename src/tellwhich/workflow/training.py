@@ -20,6 +20,7 @@ from tellwhich.files import PathLike
 from tellwhich.model.classifier import Model, load
 from tellwhich.progress import say
 from tellwhich.search.run import Options, run
+from tellwhich.summary import counted
 from tellwhich.workers import Disk, Workers
 
 DEFAULT_BUDGET_SECONDS = 120
@@ -99,7 +100,7 @@ def train_from(
 ) -> Model:
     data = source if isinstance(source, Dataset) else read_request(source, may_sample=True)
     data.require_trainable()
-    say(data.blocks()[0])  # type: ignore[arg-type]
+    say(f"Training on {counted(data.rows_read if data.sampled else len(data), 'row')}.")
     newest = _newest_fifth(data)
     if newest is not None:
         options = replace(options, budget_seconds=0.8 * options.budget_seconds)

@@ -53,6 +53,13 @@ def _open_one(path: str, layout: Layout) -> Table:
         return parquet.read(source)
     if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return workbook.read(source, layout)
+    table = _open_text(source, layout)
+    if not layout.encoding and not source.encoding.lower().startswith("utf"):
+        table.notices.insert(0, f"Read the file as {source.encoding}. If accents look wrong, give --encoding.")
+    return table
+
+
+def _open_text(source: Source, layout: Layout) -> Table:
     opening = "".join(source.opening[:50]).lstrip()
     if not opening and source.whole and layout.labelled:
         raise InputError(f"{source.name} is empty.", "Give a file with a text and a label on each row.")

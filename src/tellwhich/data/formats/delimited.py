@@ -87,7 +87,9 @@ def _regularity(dialect: Dialect, lines: list[str]) -> float:
     records, clean = _parse(dialect, lines)
     widths = Counter(map(len, records))
     usual = max((count for width, count in widths.items() if width > 1), default=0)
-    return usual / max(1, len(records) if clean else len(lines))
+    # A cell with an odd number of quotes hints that a quoted one was cut in two; that only breaks ties.
+    cut = sum(cell.count('"') % 2 for cells in records for cell in cells)
+    return (usual - 1e-5 * cut) / max(1, len(records) if clean else len(lines))
 
 
 def _guess_separator(lines: list[str], source: Source, layout: Layout) -> str:
@@ -155,9 +157,8 @@ def _is_rectangular(dialect: Dialect, lines: list[str]) -> bool:
 
 def _quotes_swallow_rows(strict: Dialect, lines: list[str]) -> bool:
     """Say whether two stray quotes happen to pair up across lines that are each a whole row."""
-    literal = replace(strict, quoted=False)
-    return _is_rectangular(literal, lines) and any(
-        strict.separator in cell and ("\n" in cell or "\r" in cell)
-        for cells in _parse(strict, lines)[0]
-        for cell in cells
-    )
+    cells = {cell for record in _parse(strict, lines)[0] for cell in record}
+    spanning = (cell for cell in cells if strict.separator in cell and ("\n" in cell or "\r" in cell))
+    # What shows that they are rows is a label among them: a value that is a whole cell elsewhere.
+    inside = {piece for cell in spanning for piece in re.split(r"[\t\r\n]", cell)} - {""}
+    return bool(inside & cells) and _is_rectangular(replace(strict, quoted=False), lines)

@@ -93,10 +93,10 @@ def _first_row_of_table(rows: list[list[str]], layout: Layout) -> int:
     top = range(min(MOST_TITLE_ROWS, len(rows)))
     if layout.header is not False:
         for place in top:
-            if sum(is_known_name(cell, layout) for cell in set(rows[place])) >= min(2, usual):
-                # Further down a single column, such a word is only a short text.
-                if usual > 1 or filled[place] > 1 or not any(filled[:place]) or not filled[place - 1]:
-                    return place
+            # Further down a single column, a conventional name is only a short text.
+            may_head = usual > 1 or filled[place] > 1 or not place or not filled[place - 1]
+            if may_head and sum(is_known_name(cell, layout) for cell in set(rows[place])) >= min(2, usual):
+                return place
     for place in top:
         only_index_unnamed = filled[place] == usual - 1 > 0 and not rows[place][0]
         above_a_gap = 0 < filled[place] < usual and 0 in filled[place : place + 4]

@@ -59,7 +59,7 @@ class Loop:
         half = self.learner.decays and self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
         with torch.autocast("cuda", torch.bfloat16) if half else contextlib.nullcontext():
             logits = self.network(*(part.to(self.device) for part in self.network.batch(rows))).float()
-        if self.job.outputs > 1 and not self.job.multi_label:
+        if self.job.softmax:
             targets = torch.from_numpy(self.job.targets[rows]).long().to(self.device)
             return functional.cross_entropy(logits, targets), (logits.argmax(1) == targets).float().mean()
         members = torch.from_numpy(self.job.members[rows]).to(self.device)

@@ -1,0 +1,53 @@
+from typing import Any
+
+import click
+
+from tellwhich.cli import options
+from tellwhich.cli.terminal import show, show_result
+from tellwhich.errors import InputError
+
+
+@click.command("evaluate")
+@click.argument("files", nargs=-1, required=True, metavar="MODEL DATA...")
+@click.option("--against", metavar="OTHER_MODEL", help="Test whether MODEL really differs from this one.")
+@click.option("--predicted", metavar="COLUMN", help="With no MODEL, score this column of another tool's predictions.")
+@options.report
+@options.examples
+@options.suspects
+@options.reading
+@options.as_json
+def command(
+    files: tuple[str, ...],
+    against: str | None,
+    predicted: str | None,
+    report: str | None,
+    no_examples: bool,
+    suspects: str | None,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Score MODEL on the labelled rows in DATA."""
+    import numpy as np
+
+    from tellwhich.cli.outputs import require_table_place, write_suspects
+    from tellwhich.data.reading import Request
+    from tellwhich.model.classifier import load
+    from tellwhich.report.page import require_page_place, write_report
+    from tellwhich.workflow.evaluating import evaluate, score_file
+    from tellwhich.workflow.suspecting import Judged
+
+    if (len(files) < 2 and not predicted) or (predicted and (against or suspects)):
+        raise InputError("Give a model and a labelled file,", "or just a file of predictions, with --predicted COLUMN.")
+    require_page_place(report, [*files, against])
+    require_table_place(suspects, [*files, against, report])
+    if predicted:
+        result = score_file(Request.of(files, **reading), predicted)
+    else:
+        result = evaluate(load(files[0]), files[1:], against=load(against) if against else None, **reading)
+    show_result(result, as_json)
+    if report:
+        write_report(result, report, examples=not no_examples)
+        show([f"Wrote the report to {report}."], err=True)
+    if suspects and result.data:
+        judged = Judged(result.data, np.arange(len(result.data)), result.scorecard.outcome, result.scorecard.classes)
+        show(write_suspects(judged.suspects(), suspects), err=True)

@@ -1,0 +1,26 @@
+from typing import Any
+
+import click
+
+from tellwhich.cli import options
+from tellwhich.cli.terminal import show, show_result
+
+
+@click.command("explore")
+@options.data
+@options.report
+@options.examples
+@options.clean
+@options.reading
+@options.as_json
+def command(data: tuple[str, ...], report: str | None, no_examples: bool, as_json: bool, **reading: Any) -> None:
+    """Describe DATA: its classes, lengths, telling terms, duplicates and giveaways."""
+    from tellwhich.report.page import require_page_place, write_report
+    from tellwhich.workflow.exploring import explore
+
+    require_page_place(report, data)
+    result = explore(data, **reading)
+    show_result(result, as_json)
+    if report:
+        write_report(result, report, examples=not no_examples)
+        show([f"Wrote the report to {report}."], err=True)

@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from tellwhich.errors import InputError
+
+Decorator = Callable[[Any], Any]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _settings(context: Any, parameter: Any, given: tuple[str, ...]) -> dict[str, str]:
+    if lacking := [setting for setting in given if "=" not in setting]:
+        raise InputError(f"--set {lacking[0]} has no value.", "Write it as KEY=VALUE.")
+    return {key.strip().replace("-", "_"): value for key, _, value in (setting.partition("=") for setting in given)}
+
+
+data = click.argument("data", nargs=-1, required=True)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+reading = _together(
+    click.option(
+        "--text", multiple=True, metavar="COLUMN", help="The text's column, by name or number. Repeat to join."
+    ),
+    click.option("--label", multiple=True, metavar="COLUMN", help="The label's column. Repeat for 0/1 columns."),
+    click.option("--pair", metavar="COLUMN", help="The column of second texts."),
+    click.option("--feature", multiple=True, metavar="COLUMN", help="An extra column, of numbers or categories."),
+    click.option("--separator", metavar="CHARACTER", help="What separates cells: a character, tab or none."),
+    click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252."),
+    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+clean = click.option("--clean", type=click.Choice(["email"]), help="Strip quoted replies, signatures and HTML.")
+learning = _together(
+    click.option(
+        "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_settings, help="A family's setting."
+    ),
+    click.option("--metric", metavar="NAME", help="accuracy, macro-f1, micro-f1, balanced-accuracy or log-loss."),
+    click.option("--group", metavar="COLUMN", help="Rows that share this value, such as a customer, stay in one fold."),
+    click.option("--seed", type=int, help="Seeds every random choice.  [default: 0]"),
+    clean,
+)
+report = click.option("--report", metavar="PAGE", help="Write an HTML report here.")
+examples = click.option("--no-examples", is_flag=True, help="Quote no text in the report, so that it can be shared.")
+suspects = click.option(
+    "--suspects", metavar="FILE", help="Write the likely wrong labels here, with their row numbers."
+)
+cluster = _together(
+    click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Run on this many local Dask workers."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on an existing Dask cluster."),
+)

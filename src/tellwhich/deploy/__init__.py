@@ -1,0 +1,1 @@
+"""A model at work: behind HTTP, or across a cluster."""

@@ -1,0 +1,1 @@
+"""One offline page: measurements, then charts, then sections in an escaping template."""

@@ -1,0 +1,169 @@
+"""`explore`: what is in a data set, and whether it is sound."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from tellwhich.data.dataset import Dataset
+from tellwhich.data.reading import Request, read_request
+from tellwhich.features.duplicates import exact_copies, near_duplicates
+from tellwhich.features.terms import Giveaway, Terms
+from tellwhich.files import PathLike
+from tellwhich.search.guide import advise
+from tellwhich.summary import Block, Grid, Shown, counted, percent, shorten
+
+SHOWN_CLASSES, SHOWN_CONFLICTS = 25, 5
+PERCENTILES = (0, 5, 25, 50, 75, 95, 100)
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Copies or near-copies of one text that were given different labels."""
+
+    rows: list[int]
+    labels: list[str]
+    text: str
+
+
+@dataclass(frozen=True, repr=False)
+class Exploration(Shown):
+    name: str
+    notices: list[str]
+    rows: int
+    class_counts: dict[str, int]
+    median_words: float
+    ratio: float  # Of samples to words per sample.
+    guide_family: str
+    guide: str
+    lengths: dict[int, float]  # Words, by percentile.
+    length_counts: dict[str, int]
+    commonest: dict[str, int]
+    telling: dict[str, list[str]]
+    duplicates: int
+    near_duplicates: int
+    conflicts: list[Conflict]
+    giveaways: list[Giveaway]
+
+    def overview(self) -> list[Block]:
+        sizes, lengths = list(self.class_counts.values()) or [0], self.lengths
+        return [
+            f"The largest class has {counted(max(sizes), 'row')}, and the smallest {min(sizes):,}.",
+            f"Texts have a median of {self.median_words:g} words; nine in ten have {lengths[5]:.0f} to "
+            f"{lengths[95]:.0f}, and the longest has {lengths[100]:,.0f}.",
+            self.guide,
+            f"{counted(self.duplicates, 'row repeats', 'rows repeat')} an earlier text but for case and punctuation, "
+            f"and {self.near_duplicates:,} more nearly do. Training keeps such rows in one fold.",
+        ]
+
+    def class_grid(self, most: int, quoting: bool = True) -> Grid:
+        largest = sorted(self.class_counts.items(), key=lambda pair: -pair[1])
+        total = self.rows
+        rows = [
+            [
+                shorten(label, 40),
+                *[shorten(", ".join(self.telling[label]), 70)] * quoting,
+                f"{count:,}",
+                percent(count / total),
+            ]
+            for label, count in largest[:most]
+        ]
+        if len(largest) > most:
+            rows.append(
+                [f"({len(largest) - most:,} more)", *[""] * quoting, f"{sum(c for _, c in largest[most:]):,}", ""]
+            )
+        return Grid(["label", *["telling terms"] * quoting, "rows", "share"], rows, left=1 + quoting)
+
+    def warnings(self, quoting: bool = True) -> list[Block]:
+        blocks: list[Block] = []
+        if self.conflicts:
+            blocks.append(f"{counted(len(self.conflicts), 'text appears', 'texts appear')} with conflicting labels.")
+            rows = [
+                [shorten(", ".join(map(str, c.rows[:6])), 24), shorten(" / ".join(c.labels), 40), shorten(c.text, 60)]
+                for c in self.conflicts[:SHOWN_CONFLICTS]
+            ]
+            blocks += [Grid(["rows", "labels", "text"], rows, left=3)] * quoting
+        if self.giveaways:
+            blocks.append("Some wording gives the label away. If new texts will lack it, the score will not hold.")
+            rows = [
+                [
+                    shorten(g.label, 30),
+                    g.kind,
+                    shorten(g.phrase, 60) if quoting else "",
+                    percent(g.share),
+                    percent(g.purity),
+                ]
+                for g in self.giveaways[:SHOWN_CLASSES]
+            ]
+            blocks.append(Grid(["label", "giveaway", "wording", "of its rows", "rows with it in class"], rows, left=3))
+        return blocks
+
+    def blocks(self) -> list[Block]:
+        common = ", ".join(f"{term} ({count:,})" for term, count in self.commonest.items())
+        return [
+            *self.notices,
+            self.class_grid(SHOWN_CLASSES),
+            *self.overview(),
+            f"Commonest n-grams: {common}.",
+            "",
+            *self.warnings(),
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "classes": len(self.class_counts)}
+
+
+def explore(data: Dataset | PathLike | Sequence[PathLike], **reading: Any) -> Exploration:
+    """Describe a data set. Lengths and wording are measured on an even sample of a large one."""
+    data = data if isinstance(data, Dataset) else read_request(Request.of(data, **reading), may_sample=True)
+    data.require_rows()
+    inputs = data.inputs.uncached()
+    copies, groups = exact_copies(inputs), near_duplicates(inputs)
+    return profile(data, copies, groups)
+
+
+def profile(data: Dataset, copies: np.ndarray, groups: np.ndarray, most_characters: int = 6_000_000) -> Exploration:
+    advice, terms = (
+        advise(data.texts, data.rows_read if data.sampled else len(data)),
+        Terms(data, copies, most_characters),
+    )
+    own = np.arange(len(data))
+    lengths = np.percentile(terms.lengths, PERCENTILES)
+    edges = np.unique(np.rint(np.linspace(terms.lengths.min(), np.percentile(terms.lengths, 98) + 1, 13)).astype(int))
+    binned = np.bincount(np.searchsorted(edges[1:-1], terms.lengths, "right"), minlength=len(edges) - 1)
+    names = [
+        f"{low}" if high == low + 1 else f"{low}–{high - 1}" for low, high in zip(edges, edges[1:-1], strict=False)
+    ]
+    return Exploration(
+        name=data.name,
+        notices=list(map(str, data.blocks())),
+        rows=len(data),
+        class_counts=data.class_counts(),
+        median_words=advice.median_words,
+        ratio=advice.ratio,
+        guide_family=advice.family,
+        guide=advice.reasoning,
+        lengths=dict(zip(PERCENTILES, lengths.tolist(), strict=True)),
+        length_counts=dict(zip([*names, f"{edges[-2]}+"], binned.tolist(), strict=True)),
+        commonest=terms.commonest(),
+        telling=terms.telling(),
+        duplicates=int((copies != own).sum()),
+        near_duplicates=int(((groups != own) & (copies == own)).sum()),
+        conflicts=_conflicts(data, groups),
+        giveaways=terms.giveaways(),
+    )
+
+
+def _conflicts(data: Dataset, groups: np.ndarray) -> list[Conflict]:
+    members = defaultdict(list)
+    for row in np.flatnonzero(np.bincount(groups)[groups] > 1).tolist():
+        members[groups[row]].append(row)
+    found = []
+    for rows in sorted(members.values(), key=len, reverse=True):
+        given = (data.labels[row] for row in rows)
+        labels = Counter(label if isinstance(label, str) else ", ".join(sorted(label)) or "(none)" for label in given)
+        if len(labels) > 1:
+            found.append(Conflict(data.row_numbers[rows].tolist(), list(labels), shorten(data.texts[rows[0]], 300)))
+    return found
