@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from samples import CUES, accuracy, paraphrases, topics
+
+import tellwhich
+from tellwhich.families import family_named
+from tellwhich.families.neural import loop
+from tellwhich.families.protocol import NO_ROWS, Job
+from tellwhich.search.guide import advise
+
+DATA = topics(300, clarity=1)
+JOB = Job(DATA.inputs, DATA.targets(), DATA.classes, np.arange(300))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("cnn", {}), ("sepcnn", {"blocks": 3}), ("rnn", {"cell": "gru"}), ("stacked-rnn", {}), ("cnn-rnn", {})],
+)
+def test_padding_never_changes_a_score(name, settings):
+    network = family_named(name, settings).learner(JOB).network(np.arange(300)).eval()
+    together = network(*network.batch(np.arange(12)))
+    alone = torch.cat([network(*network.batch(np.array([row]))[:3]) for row in range(12)])
+    assert torch.allclose(together, alone, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"depth": 0},
+        {"depth": 2, "activation": "tanh"},
+        {"activation": "sigmoid"},
+        {"activation": "identity"},
+        {"vectors": "skip-gram", "pooling": "max"},
+    ],
+)
+def test_a_saved_mlp_scores_as_its_network_does(settings):
+    learner = family_named("mlp", settings).learner(JOB)
+    network = learner.network(np.arange(300)).eval()
+    expected = network(*network.batch(np.arange(20))).detach().numpy()
+    assert learner.predictor(network, True).scores(DATA.inputs.take(range(20))) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(("embeddings", "moves"), [("frozen", False), ("tuned", True)])
+def test_pretrained_embeddings_move_only_if_tuned(embeddings, moves, tmp_path):
+    lines = [f"{word} {place - 1} {1 - 2 * (place % 2)}\n" for place, cues in enumerate(CUES.values()) for word in cues]
+    (tmp_path / "v.txt").write_text("".join(lines))
+    learner = family_named("cnn", {"embeddings": embeddings, "vectors": tmp_path / "v.txt", "epochs": 2}).learner(JOB)
+    live = learner.fit(np.arange(150), np.arange(150, 300)).predictor
+    first, second = live.network.words.weight[live.tokens.source.numbers(CUES["login"][:2])]
+    assert torch.equal(first, second) != moves
+
+
+def test_early_stopping_ends_training_and_sets_the_last_fit():
+    learner = family_named("mlp", {"epochs": 200, "learning_rate": 0.05}).learner(
+        replace(JOB, targets=np.sort(JOB.targets))
+    )
+    judged = learner.fit(np.arange(250), np.arange(250, 300)).curves
+    assert len(judged["validation_loss"]) < 50
+    assert len(learner.fit(np.arange(300), NO_ROWS).curves["loss"]) == len(judged["loss"]) - 3
+
+
+def test_fine_tuning_resumes_where_it_was_killed(checkpoint, monkeypatch, tmp_path):
+    monkeypatch.setenv("TELLWHICH_CACHE", str(tmp_path))
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    family, steps, measure = family_named("finetune", {"encoder": checkpoint, "epochs": 2}), [], loop.Loop.measure
+    rows = np.arange(100), np.arange(100, 130)
+    unbroken = family.learner(replace(JOB, cache=False)).fit(*rows).scores
+
+    def counting(self, batch):
+        steps.append(1)
+        if len(steps) == 26:
+            raise KeyboardInterrupt
+        return measure(self, batch)
+
+    monkeypatch.setattr(loop.Loop, "measure", counting)
+    with pytest.raises(KeyboardInterrupt):
+        family.learner(JOB).fit(*rows)
+    assert family.learner(JOB).fit(*rows).scores == pytest.approx(unbroken, abs=1e-6)
+    assert len(steps) == 2 * 20 + 1
+
+
+def test_fine_tuned_pairs_agree_with_their_hugging_face_folder(checkpoint, tmp_path):
+    import transformers
+
+    data, settings = paraphrases(120), {"epochs": 2, "mlm_epochs": 1, "export": tmp_path / "out"}
+    model = tellwhich.train(data, family="finetune", encoder=checkpoint, settings=settings)
+    theirs = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path / "out")
+    tokens = transformers.AutoTokenizer.from_pretrained(tmp_path / "out")(
+        data.texts[0], data.inputs.pairs[0], return_tensors="pt", return_token_type_ids=True
+    )
+    first, second = theirs(**tokens).logits[0].tolist()
+    assert list(theirs.config.id2label.values()) == model.labels
+    assert model.blend.members[0].scores(data.inputs.take([0]))[0, 0] == pytest.approx(second - first, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rows", "family", "embeddings"),
+    [(14_999, "mlp", None), (15_000, "sepcnn", "tuned"), (150_000, "sepcnn", "scratch")],
+)
+def test_the_guide_branches_at_its_ratios(rows, family, embeddings):
+    advice = advise(["one two, three four five six seven eight nine ten!"], rows)
+    assert (advice.ratio, advice.family, advice.settings.get("embeddings")) == (rows / 10, family, embeddings)
+
+
+def test_the_guide_trains_its_choice_and_says_why():
+    model = tellwhich.train(DATA, family="guide")
+    assert model.record.plan.steps[0].family == "mlp"
+    assert "Below 1,500" in model.summary()
+    assert accuracy(model, topics(90, seed=1, clarity=1)) > 0.9

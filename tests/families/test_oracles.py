@@ -1,0 +1,133 @@
+"""Each solver against another implementation of the same objective."""
+
+import numpy as np
+import pytest
+from samples import topics
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import LinearSVC
+
+from tellwhich.evaluation.calibration import probabilities_of
+from tellwhich.families import family_named, heads
+from tellwhich.families.blocks import BIAS
+from tellwhich.families.protocol import Job
+from tellwhich.predictors.dense import unit_length
+
+TRAIN, TEST = np.arange(200), np.arange(200, 260)
+
+
+def scores(name, data, **settings):
+    job = Job(data.inputs, data.targets(), data.classes, np.arange(len(data)))
+    fit = family_named(name, settings).learner(job).fit(TRAIN, TEST)
+    assert fit.predictor.scores(data.inputs.take(TEST)) == pytest.approx(fit.scores, abs=0.02)
+    return fit.scores
+
+
+def features(data, vectoriser=None):
+    matrix = (
+        (vectoriser or TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True))
+        .fit(data.texts[:200])
+        .transform(data.texts)
+    )
+    return matrix[TRAIN], data.targets()[TRAIN], matrix[TEST]
+
+
+def with_classes(count):
+    data = topics(260)
+    return type(data)(data.texts, [(row * row + row // 3) % count for row in range(260)])
+
+
+@pytest.mark.parametrize("classes", [2, 3, 11])
+@pytest.mark.parametrize(
+    ("name", "theirs"),
+    [
+        ("svm", LinearSVC(C=1, intercept_scaling=BIAS, tol=1e-6)),
+        (
+            "logistic",
+            OneVsRestClassifier(LogisticRegression(C=20, solver="liblinear", intercept_scaling=BIAS, tol=1e-8)),
+        ),
+    ],
+)
+def test_dual_solvers_match_liblinear(name, theirs, classes):
+    data = with_classes(classes)
+    train, labels, test = features(data)
+    expected = theirs.fit(train, labels).decision_function(test).reshape(len(TEST), -1)
+    assert scores(name, data, epochs=200) == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_naive_bayes_matches_scikit_learn(classes):
+    data = topics(260, classes=classes, weights=[3, 1, 2][:classes])
+    train, labels, test = features(data, CountVectorizer(ngram_range=(1, 2)))
+    expected = MultinomialNB(alpha=0.3).fit(train, labels).predict_proba(test)
+    assert probabilities_of(scores("naive-bayes", data).astype(float), False) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_perceptron_matches_scikit_learn_on_the_same_order():
+    data = topics(260, classes=2)
+    train, labels, test = features(data, CountVectorizer(ngram_range=(1, 2)))
+    train, test = (np.column_stack([part.toarray(), np.full(part.shape[0], BIAS)]) for part in (train, test))
+    random = np.random.default_rng(0)
+    order = np.concatenate([random.permutation(TRAIN) for _ in range(3)])
+    theirs = SGDClassifier(
+        "perceptron", penalty=None, learning_rate="constant", eta0=1, average=True, shuffle=False, fit_intercept=False
+    )
+    expected = theirs.partial_fit(train[order], labels[order], [0, 1]).decision_function(test)
+    assert scores("perceptron", data, epochs=3, values="count", normalise="none")[:, 0] == pytest.approx(
+        expected, abs=1e-3
+    )
+
+
+def test_nbsvm_follows_wang_and_manning():
+    data = topics(260, classes=2)
+    train, labels, test = features(data, CountVectorizer(ngram_range=(1, 2), binary=True))
+    p, q = (1 + train[labels == side].toarray().sum(axis=0) for side in (1, 0))
+    ratios = np.log(p / p.sum() / (q / q.sum()))
+    svm = LinearSVC(intercept_scaling=BIAS, tol=1e-6, max_iter=10**5).fit(train.toarray() * ratios, labels)
+    weights = 0.75 * np.abs(svm.coef_).mean() + 0.25 * svm.coef_[0]
+    found = scores("nbsvm", data, epochs=300, normalise="none", smoothing=1, naive_share=0.75)
+    assert found[:, 0] == pytest.approx(test.toarray() * ratios @ weights + 0.25 * svm.intercept_, abs=5e-3)
+
+
+def test_trees_score_as_xgboost_does(monkeypatch):
+    import xgboost
+
+    from tellwhich.families import gbdt
+
+    seen, read, join = {}, gbdt._arrays, gbdt.with_side
+    monkeypatch.setattr(gbdt, "_arrays", lambda booster: read(seen.setdefault("booster", booster)))
+    monkeypatch.setattr(gbdt, "with_side", lambda *parts: seen.setdefault("matrix", join(*parts)))
+    found = scores("gbdt", topics(260), rounds=20)
+    expected = seen["booster"].predict(xgboost.DMatrix(seen["matrix"][TEST]))
+    assert probabilities_of(found, False) == pytest.approx(expected, abs=1e-5)
+
+
+def vectors_and_members():
+    vectors = unit_length(np.random.default_rng(0).normal(size=(260, 8))).astype(np.float32)
+    return vectors, vectors[:, :3].argmax(axis=1)[:, None] == np.arange(3)
+
+
+def test_the_logistic_head_matches_scikit_learn():
+    vectors, members = vectors_and_members()
+    weights, bias = heads.fit_logistic(vectors, members, True, 5.0)
+    expected = LogisticRegression(C=5, tol=1e-8).fit(vectors, members.argmax(axis=1)).predict_proba(vectors)
+    assert probabilities_of(vectors @ weights + bias, False) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_kernel_head_is_ridge_regression_on_nystroem_features():
+    vectors, members = vectors_and_members()
+    landmarks = heads.landmarks_of(vectors[:60])
+    head, marks = heads.KernelRidge(vectors, landmarks), landmarks.astype(float)
+    whitening = np.linalg.inv(np.linalg.cholesky(rbf_kernel(marks, gamma=heads.GAMMA))).T
+    features = np.hstack([rbf_kernel(vectors, marks, heads.GAMMA) @ whitening, vectors / heads.LINEAR_PENALTY**0.5])
+    expected = Ridge(alpha=0.3).fit(features[TRAIN], members[TRAIN]).predict(features[TEST])
+    assert head.scores(TEST, *head.fit(TRAIN, members, 0.3)) == pytest.approx(expected, abs=5e-3)
+
+
+def test_each_landmark_averages_three_texts_of_its_own():
+    shares = heads.landmarks_of(np.eye(20, dtype=np.float32)).astype(float)
+    assert (shares > 0).sum(axis=1).tolist() == [3] * 6
+    assert (shares > 0).sum(axis=0).max() == 1

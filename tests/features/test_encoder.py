@@ -1,0 +1,115 @@
+import json
+import os
+import sqlite3
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import ROOT, tiny_checkpoint, topics
+
+import tellwhich
+from tellwhich.cache import cache_bytes, clear_cache
+from tellwhich.features import checkpoint as hub
+from tellwhich.features import embedding_cache
+from tellwhich.features.encoder import Encoder, load_encoder
+from tellwhich.features.language import default_encoder
+from tellwhich.predictors.dense import unit_length
+
+
+@pytest.mark.parametrize("shape", ["bert", "distilbert", "roberta", "xlm-roberta"])
+def test_embeddings_agree_with_transformers(shape, tmp_path):
+    import transformers
+
+    folder, texts = str(tiny_checkpoint(tmp_path, shape)), [*topics(6).texts, ""]
+    network, tokenizer = (
+        transformers.AutoModel.from_pretrained(folder),
+        transformers.AutoTokenizer.from_pretrained(folder),
+    )
+    states = [
+        network(tokenizer(text, return_tensors="pt").input_ids).last_hidden_state[0].detach().numpy() for text in texts
+    ]
+    for pooling, expected in (("mean", [own.mean(axis=0) for own in states]), ("cls", [own[0] for own in states])):
+        assert load_encoder(folder, pooling, quantise=False).embed(texts, 64)[:, -1] == pytest.approx(
+            np.array(expected), abs=1e-4
+        )
+        rounded = load_encoder(folder, pooling).embed(texts, 64)[:, -1]
+        assert (unit_length(rounded) * unit_length(np.array(expected))).sum(axis=1).min() > 0.999
+
+
+def test_a_checkpoint_gives_its_own_pooling_and_prefix(tmp_path):
+    tiny_checkpoint(tmp_path, "bert")
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    (tmp_path / "config_sentence_transformers.json").write_text(
+        json.dumps({"prompts": {"q": "login "}, "default_prompt_name": "q"})
+    )
+    encoder = load_encoder(str(tmp_path))
+    assert (encoder.pooling, encoder.subwords.tokens(["billing"], 9)) == ("cls", [[0, 7, 5, 2]])
+
+
+def test_a_long_text_keeps_both_ends(checkpoint):
+    text = "billing " + "delivery " * 5000 + "login"
+    assert load_encoder(checkpoint).subwords.tokens([text], 6) == [[0, 5, 6, 6, 7, 2]]
+
+
+def test_the_cache_is_private_bounded_and_spares_the_work(checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setenv("TELLWHICH_CACHE", str(tmp_path))
+    embedded, run = [], Encoder.run
+    monkeypatch.setattr(Encoder, "run", lambda self, tokens: (embedded.extend(tokens), run(self, tokens))[1])
+    data, options = topics(90), {"family": "encoder", "encoder": checkpoint, "settings": {"head": "logistic"}}
+    tellwhich.train(data.take(list(range(90)) * 2), cache=False, **options)
+    assert (len(embedded), cache_bytes()) == (90, 0)
+    cold, warm = tellwhich.train(data, **options), tellwhich.train(data, **options)
+    assert len(embedded) == 180
+    assert (cold.predict_proba(data.texts) == warm.predict_proba(data.texts)).all()
+    file = tmp_path / "embeddings/vectors.sqlite"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert data.texts[0].encode() not in file.read_bytes()
+    monkeypatch.setattr(embedding_cache, "MOST_BYTES", 50 * 2 * 64 * 4)
+    tellwhich.train(topics(90, seed=1), **options)
+    assert sqlite3.connect(file).execute("SELECT COUNT(*) FROM vectors").fetchone()[0] <= 50
+    file.write_bytes(b"damaged" * 999)
+    assert (tellwhich.train(data, **options).predict_proba(data.texts) == cold.predict_proba(data.texts)).all()
+    clear_cache()
+    assert cache_bytes() == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Where is my order from the café?", hub.ENGLISH),
+        ("USB cable 2m black", hub.ENGLISH),
+        ("No ha llegado el paquete que compre", hub.MULTILINGUAL),
+        ("Mijn pakket is niet aangekomen", hub.MULTILINGUAL),
+        ("很好吃", hub.MULTILINGUAL),
+    ],
+)
+def test_the_language_picks_the_encoder(text, expected):
+    assert default_encoder([text] * 5) == expected
+
+
+def test_offline_the_other_families_finish_and_say_what_was_skipped():
+    model = tellwhich.train(topics(200))
+    assert model.estimate.value > 0.8
+    assert any("e5-small-v2" in note and "downloaded" in note for note in model.record.notes)
+    with pytest.raises(tellwhich.InputError, match="could not be downloaded"):
+        tellwhich.train(topics(60), encoder="nobody/nothing")
+
+
+def test_the_real_default_learns_from_two_examples_a_class_and_predicts_alone(tmp_path):
+    online = {**os.environ, "HF_HUB_OFFLINE": "0", "HF_HUB_CACHE": os.environ["TESTS_REAL_HUB_CACHE"]}
+    script = f"""
+import tellwhich
+data = tellwhich.read({str(ROOT / "examples/tickets.csv")!r})
+rows = [row for label in data.classes for row in [n for n, own in enumerate(data.labels) if own == label][:2]]
+tellwhich.train(data.take(rows)).save({str(tmp_path / "m")!r})
+"""
+    subprocess.run([sys.executable, "-c", script], env={k: v for k, v in online.items() if v}, check=True)
+    model = tellwhich.load(tmp_path / "m")
+    if any("downloaded" in note for note in model.record.notes):
+        pytest.skip("the encoder cannot be downloaded")
+    assert tellwhich.evaluate(model, ROOT / "examples/tickets.csv").without_seen.value > 0.5  # Chance is 0.2.
+    assert Path(tmp_path / "m").stat().st_size < 80e6

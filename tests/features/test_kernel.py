@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from features import reference
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import topics
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_selection import chi2, f_classif
+from sklearn.preprocessing import maxabs_scale
+
+from tellwhich.data.inputs import Inputs
+from tellwhich.features.ngrams import Ngrams, count_ngrams
+from tellwhich.features.packing import fingerprints
+from tellwhich.features.side import Side
+from tellwhich.features.weighting import Weighting
+from tellwhich.features.words import words
+from tellwhich.predictors.linear import Linear
+
+TEXT = st.text("abAB19 \t\n\0.,!'’éÉe\u0301ßİΣςяЯनमस्ते好吃のカกี้😀❤\ufe0f\u200d\u200b\u00a0€مر𠀀", max_size=40)
+SIZES = st.sampled_from([((1, 1), (0, 0)), ((1, 3), (0, 0)), ((0, 0), (2, 5)), ((2, 2), (1, 3))])
+
+
+def counted(texts, ngrams):
+    found = count_ngrams(Inputs(texts), ngrams)
+    spans = zip(found.starts, found.starts[1:], strict=False)
+    return [
+        dict(zip(found.keys[found.columns[a:b]].tolist(), found.counts[a:b].tolist(), strict=True)) for a, b in spans
+    ]
+
+
+@given(st.lists(TEXT, min_size=1, max_size=6), SIZES)
+def test_counts_match_the_reference(texts, sizes):
+    assert counted(texts, Ngrams(*sizes)) == [reference.counts(text, *sizes) for text in texts]
+
+
+def test_counts_match_the_reference_across_threads_and_table_growth():
+    texts = [f"w{n} x{n * 7} é{n % 50} " + "same " * (n % 300) for n in range(1500)]
+    assert counted(texts, Ngrams()) == [reference.counts(text, (1, 2), (0, 0)) for text in texts]
+
+
+def test_the_hash_never_changes():
+    assert reference.fnv("a") == 0xAF63DC4C8601EC8C  # FNV-1a's published test vector.
+    assert list(counted(["Refund 好"], Ngrams((1, 2), (8, 8)))[0]) == [
+        3020555947,
+        2106928589,
+        722486088,
+        3653551751,
+        194440109,
+        1552717224,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("नमस्ते दुनिया", ["नमस्ते", "दुनिया"]),
+        ("很好吃ok", ["很", "好", "吃", "ok"]),
+        ("ดีมาก", ["ดี", "ม", "า", "ก"]),
+        ("Good😀!!", ["good", "😀", "!", "!"]),
+        ("cafe\u0301", ["café"]),
+    ],
+)
+def test_every_script_splits_into_its_words(text, expected):
+    assert words(text) == expected
+    assert set(counted([text], Ngrams((1, 1)))[0]) == {reference.key([reference.fnv(word)]) for word in expected}
+
+
+@given(TEXT, st.integers(0, 10))
+def test_scores_match_the_reference(text, outputs):
+    expected = reference.counts(text, (1, 2), (0, 0))
+    keys = np.array([*list(expected)[::2], 1], np.uint32)
+    vocabulary = Weighting().by_frequency(keys, np.arange(1, len(keys) + 1), 100, 1)
+    weights = np.random.default_rng(0).normal(size=(len(keys), outputs + 1))
+    linear = Linear.of(vocabulary, weights, np.ones(outputs + 1), Side(), np.zeros((0, outputs + 1)))
+    values = np.array([1 + np.log(expected[key]) if key in expected else 0 for key in keys.tolist()])
+    length = np.linalg.norm(values * vocabulary.scale) or 1
+    assert linear.scores(Inputs([text]))[0] == pytest.approx(values @ weights / length + 1, abs=3e-3)
+
+
+def ours(data, rows=None, **settings):
+    weighting = Weighting(**settings)
+    counts = count_ngrams(data.inputs, weighting.ngrams())
+    rows = np.arange(len(data)) if rows is None else rows
+    vocabulary = weighting.vocabulary(counts, rows, data.targets(), weighting.min_count)
+    return vocabulary.matrix(counts).toarray()[:, vocabulary.scale > 0]
+
+
+def same_but_for_column_order(first, second):
+    return first.shape == second.shape and np.allclose(first @ first.T, second @ second.T, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "theirs"),
+    [
+        ({}, TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)),
+        ({"values": "count", "normalise": "none", "min_count": 2}, CountVectorizer(ngram_range=(1, 2), min_df=2)),
+        (
+            {"values": "binary", "normalise": "none", "max_share": 0.05},
+            CountVectorizer(ngram_range=(1, 2), binary=True, max_df=0.05),
+        ),
+        (
+            {"stop_words": ("bababa", "babade")},
+            TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, stop_words=["bababa", "babade"]),
+        ),
+    ],
+)
+def test_values_match_scikit_learn_when_fitted_on_some_rows(settings, theirs):
+    data = topics(120)
+    expected = theirs.fit(data.texts[:80]).transform(data.texts).toarray()
+    assert same_but_for_column_order(ours(data, np.arange(80), **settings), expected)
+
+
+def test_each_feature_can_be_normalised():
+    data = topics(100)
+    expected = maxabs_scale(CountVectorizer(ngram_range=(1, 2)).fit_transform(data.texts).toarray())
+    assert same_but_for_column_order(ours(data, values="count", normalise="feature"), expected)
+
+
+@pytest.mark.parametrize("select", ["f_classif", "chi2", "frequency"])
+def test_top_k_keeps_the_best_columns(select):
+    data = topics(300)
+    tests = {"f_classif": f_classif, "chi2": chi2, "frequency": lambda matrix, _: [(matrix > 0).sum(axis=0)]}
+    everything = CountVectorizer().fit_transform(data.texts).toarray()
+    kept = ours(data, words=(1, 1), values="count", normalise="none", top_k=25, select=select)
+    best = np.sort(tests[select](everything, data.labels)[0])[-25:]
+    assert np.sort(tests[select](kept, data.labels)[0]) == pytest.approx(best, rel=1e-3)
+
+
+def test_case_can_be_kept():
+    assert [len(counted(["Up up"], Ngrams((1, 1), keep_case=keep))[0]) for keep in (False, True)] == [1, 2]
+
+
+def test_fingerprints_ignore_case_and_punctuation_only():
+    prints = fingerprints(Inputs(["Don't go!", "dont  GO", "dont go 2", ":)", ":("]))
+    assert prints[0] == prints[1]
+    assert len(set(prints[1:].tolist())) == 4

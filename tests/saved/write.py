@@ -1,0 +1,46 @@
+"""Add the stored models that are missing. Those already here were saved by a release, and must never be rewritten.
+
+Run from the tests folder: python -m saved.write
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from samples import paraphrases, tagged, tiny_checkpoint, topics
+
+import tellwhich
+
+
+def main():
+    encoder, plain, pairs = tiny_checkpoint(tempfile.mkdtemp(), "bert"), topics(150), paraphrases(60)
+    extras = tellwhich.Dataset(plain.texts, plain.labels, features={"n": range(150), "via": ["web", "mail"] * 75})
+    recipes = {
+        "linear": (
+            extras,
+            {"family": ["svm", "naive-bayes"], "settings": {"counted": True, "characters": 3}, "clean": "email"},
+        ),
+        "tags": (tagged(150), {"fast": True}),
+        "trees": (pairs, {"family": "gbdt", "settings": {"rounds": 5}}),
+        "vectors": (plain, {"family": "mlp", "settings": {"vectors": encoder, "width": 8}}),
+        "cnn": (plain, {"family": "cnn", "settings": {"dimensions": 8, "width": 8, "learning_rate": 0.02}}),
+        "encoder": (
+            topics(600),
+            {"family": ["svm", "encoder"], "encoder": encoder, "settings": {"head": "kernel", "top_k": 18}},
+        ),
+    }
+    for name, (data, options) in recipes.items():
+        path = Path(__file__).with_name(f"{name}.tellwhich")
+        if not path.exists():
+            model, part = tellwhich.train(data, **options), data.inputs.take(range(8))
+            inputs = {"texts": [*part.texts[:7], "Ünknown 好"], "pairs": part.pairs, "features": part.features}
+            answers = {
+                "labels": model.predict(**inputs),
+                "probabilities": model.predict_proba(**inputs).round(6).tolist(),
+            }
+            model.save(path)
+            path.with_suffix(".json").write_text(json.dumps({"inputs": inputs, **answers}) + "\n")
+
+
+if __name__ == "__main__":
+    main()
