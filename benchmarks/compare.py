@@ -45,7 +45,7 @@ def measure(name, folder):
     with tempfile.TemporaryDirectory() as scratch:
         if name.startswith("tellwhich"):
             warm = TOOLS["tellwhich-fast"](Path(scratch))
-            warm.train(texts[:: len(texts) // 200], labels[:: len(texts) // 200])
+            warm.train([f"text number {row}" for row in range(40)], ["odd", "even"] * 20)
             warm.predict(texts[:9]), warm.predict_one(texts[0])
         tool = TOOLS[name](Path(scratch))
         prepared = tool.prepare(texts)

@@ -9,6 +9,7 @@ os.environ.update(
     HF_HUB_CACHE=f"{_scratch.name}/hub",
     HF_HUB_OFFLINE="1",
     OMP_NUM_THREADS="1",
+    OMP_WAIT_POLICY="PASSIVE",
 )
 
 import shutil  # noqa: E402

@@ -40,7 +40,13 @@ def test_the_examples_run(path, here):
 
 def test_every_command_option_setting_and_kind_is_documented():
     commands = {**cli.commands, **{f"vectors {name}": own for name, own in cli.commands["vectors"].commands.items()}}
-    options = {name for own in commands.values() for given in own.params if isinstance(given, click.Option) for name in given.opts}
+    options = {
+        name
+        for own in commands.values()
+        for given in own.params
+        if isinstance(given, click.Option)
+        for name in given.opts
+    }
     assert [name for name in [*commands, *options] if name not in page("reference")] == []
     settings = {setting for name in FAMILIES for setting in setting_names(family_named(name))}
     assert [name for name in [*FAMILIES, *settings] if f"`{name}`" not in page("choosing-a-model")] == []
@@ -56,7 +62,10 @@ def test_links_lead_somewhere():
 
 
 def test_the_wheel_runs_the_main_job_read_only_and_with_no_home(here):
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", "site", ROOT], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile", "--target", "site", ROOT],
+        check=True,
+    )
     # Files where folders would be needed stop even the superuser from caching compiled code.
     Path("nowhere").touch()
     for folder in {path.parent for path in Path("site").rglob("*.py")}:
@@ -64,6 +73,8 @@ def test_the_wheel_runs_the_main_job_read_only_and_with_no_home(here):
     paths = os.pathsep.join([str(here / "site"), sysconfig.get_path("purelib")])
     environment = {"PYTHONPATH": paths, "HOME": str(here / "nowhere"), "HF_HUB_OFFLINE": "1"}
     arguments = ["train", ROOT / "examples/tickets.csv", "--json"]
-    done = subprocess.run([sys.executable, "-S", "-m", "tellwhich", *arguments], env=environment, stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        [sys.executable, "-S", "-m", "tellwhich", *arguments], env=environment, stdout=subprocess.PIPE, check=True
+    )
     assert 0.25 < json.loads(done.stdout)["estimate"]["value"] < 1
     assert Path("tickets.html").exists()

@@ -1,10 +1,11 @@
 """Writing files whole or not at all, and never over an input."""
 
+import glob
 import os
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tellwhich.errors import InputError
@@ -21,6 +22,9 @@ def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
     target = Path(path).resolve()
     require_writable(target)
     scratch = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    for left in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.part"):
+        with suppress(OSError):
+            left.unlink()  # A killed run's scratch file.
     try:
         scratch.touch(mode=0o600 if private else 0o666, exist_ok=False)
         if target.exists() and not private:

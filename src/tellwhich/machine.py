@@ -1,6 +1,7 @@
 """Compiled functions, and the threads that run them."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ from tellwhich.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
+MOST_THREADS = 64
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -57,14 +59,35 @@ def single_threaded_blas() -> AbstractContextManager[Any]:
     return _blas().limit(limits=1, user_api="blas")
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T], most: int = 64) -> list[R]:
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Return threads that outlive a call, since starting one can take longer than the work. A fork needs its own."""
+    return ThreadPoolExecutor(MOST_THREADS, "tellwhich")
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T], most: int = MOST_THREADS) -> list[R]:
     """Return `function` of each item, in order. An error or Ctrl-C abandons the items not yet started."""
-    items = list(items)
-    threads = min(len(items), most, thread_count()) if len(items) > 1 else 1
-    if threads == 1:
-        return [function(item) for item in items]
-    pool = ThreadPoolExecutor(threads)
+    waiting = deque(enumerate(items))
+    results: list[Any] = [None] * len(waiting)
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = function(item)
+        finally:
+            waiting.clear()
+
+    threads = min(len(waiting), most, thread_count())
+    helpers = [_helpers(os.getpid()).submit(work) for _ in range(threads - 1)]
     try:
-        return list(pool.map(function, items))
+        work()
     finally:
-        pool.shutdown(cancel_futures=True)
+        # The caller works too and waits only for helpers that began, so nested calls cannot deadlock.
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return results

@@ -20,8 +20,8 @@ def test_the_estimate_covers_the_truth_and_the_probabilities_are_calibrated():
         model = tellwhich.train(topics(600, seed, clarity=0.6), family=["svm", "naive-bayes"])
         covered.append(model.estimate.low <= accuracy(model, future) <= model.estimate.high)
     assert np.mean(covered) >= 0.9
-    model = tellwhich.train(topics(5000, clarity=0.6), fast=True)
-    assert tellwhich.evaluate(model, future).to_dict()["calibration_error"] < 0.04
+    model = tellwhich.train(topics(5000, clarity=0.6))
+    assert tellwhich.evaluate(model, future).to_dict()["calibration_error"] < 0.03
 
 
 def test_selection_inside_the_folds_leaves_shuffled_labels_at_chance():
@@ -35,12 +35,14 @@ def test_tripling_every_row_does_not_raise_the_estimate():
     tripled = Dataset(
         data.texts + [text.title() for text in data.texts] + [f"{text}..." for text in data.texts], data.labels * 3
     )
-    assert tellwhich.train(tripled).estimate.value < tellwhich.train(data).estimate.value + 0.02
+    once, thrice = tellwhich.train(data).estimate, tellwhich.train(tripled).estimate
+    assert thrice.value < once.value + 0.02
+    assert thrice.high - thrice.low > 0.85 * (once.high - once.low)
 
 
 def test_a_group_stays_in_one_fold():
     customers = [row // 10 for row in range(600)]
-    texts = [f"{text} {WORDS[own]}x" for text, own in zip(topics(600).texts, customers, strict=True)]
+    texts = [f"{text} {WORDS[own]}x {WORDS[own]}y" for text, own in zip(topics(600).texts, customers, strict=True)]
     labels = [own % 2 for own in customers]
     assert tellwhich.train(Dataset(texts, labels), fast=True).estimate.value > 0.9
     assert tellwhich.train(Dataset(texts, labels, groups=customers), fast=True).estimate.value < 0.65
@@ -84,13 +86,13 @@ def test_the_cascade_spares_the_encoder_and_loses_little(checkpoint, monkeypatch
     monkeypatch.setattr(Encoder, "run", lambda self, tokens: (asked.extend(tokens), run(self, tokens))[1])
     cascaded = accuracy(model, future)
     assert 0 < len(asked) < 0.7 * len(future)
-    object.__setattr__(model.blend.recipe, "cheap", None)
+    object.__setattr__(model, "blend", model.blend.stage(-1))
     assert cascaded > accuracy(model, future) - 0.01
 
 
 @pytest.mark.parametrize(
     ("seconds", "expected"),
-    [(1e4, (512, 20_000)), (400, (256, 5844)), (170, (128, 5313)), (30, (64, 1862)), (10, None)],
+    [(1e4, (512, 20_000)), (400, (256, 5844)), (170, (128, 5313)), (30, (64, 2048)), (10, None)],
 )
 def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expected, monkeypatch):
     class Long:

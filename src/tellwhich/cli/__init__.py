@@ -11,7 +11,17 @@ from tellwhich.errors import InputError
 from tellwhich.version import VERSION
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> None:
+        try:
+            super().invoke(context)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader has all that it wants, as `head` does. Python would otherwise fail again when it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(VERSION, prog_name="tellwhich")
 def cli() -> None:
     """Learn to label texts from a file of labelled examples. Start with: tellwhich train tickets.csv"""
@@ -27,7 +37,6 @@ def main() -> None:
     try:
         with listening():
             status = cli(prog_name="tellwhich", standalone_mode=False)
-            sys.stdout.flush()
     except InputError as error:
         from tellwhich.summary import printable
 
@@ -38,10 +47,4 @@ def main() -> None:
         status = error.exit_code
     except click.Abort:
         status = 130
-    except (BrokenPipeError, SystemExit) as error:
-        # click turns a closed pipe into an exit of its own, and keeps the cause.
-        if not isinstance(error.__context__ if isinstance(error, SystemExit) else error, BrokenPipeError):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
     sys.exit(status)

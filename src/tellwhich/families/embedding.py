@@ -46,7 +46,7 @@ def head_seconds(rows: int, outputs: int) -> float:
         matrix @ matrix
         timings.append(time.perf_counter() - started)
     per_operation = min(timings) / (2 * 384**3) / min(2, thread_count())
-    return per_operation * (rows * (9e7 + 2.5e6 * outputs) + 9e11 * min(1, rows / 6000) ** 2)
+    return per_operation * (rows * (7e7 + 2e6 * outputs) + 6e11 * min(1, rows / 6000) ** 2)
 
 
 def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> tuple[int, int]:

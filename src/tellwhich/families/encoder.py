@@ -26,10 +26,10 @@ class FrozenEncoder(SideSettings, Family):
     encoder: str = ""  # A hub name or a folder; by default one that suits the language.
     pooling: Literal["auto", "mean", "cls"] = "auto"
     head: Literal["auto", "kernel", "logistic", "names"] = "auto"  # `auto` enters each that suits the data.
-    layers: Literal["last", "mixed"] = "last"
+    layers: Literal["auto", "last", "mixed"] = "auto"  # `auto` mixes them for the kernel head only.
     max_tokens: int = 0
     rows: int = 0
-    ridge: float = 0.15
+    ridge: float = 0.3
     c: float = 30.0
     quantise: bool = True
 
@@ -53,8 +53,7 @@ class FrozenEncoder(SideSettings, Family):
         per_class = rows / len(job.classes)
         variants = [replace(settled, head="logistic")]
         if rows >= KERNEL_ROWS and (per_class >= KERNEL_ROWS_PER_CLASS or job.multi_label):
-            variants = [replace(settled, head="kernel", layers="mixed", ridge=2 * self.ridge), *variants]
-            variants.append(replace(settled, head="kernel"))
+            variants.insert(0, replace(settled, head="kernel"))
         if per_class < NAMES_ROWS_PER_CLASS and job.inputs.pairs is None and _as_words(job.classes):
             variants.append(replace(settled, head="names"))
         return list(variants)
@@ -71,7 +70,7 @@ class FrozenEncoder(SideSettings, Family):
 
     def describe(self) -> str:
         head = "label names" if self.head == "names" else f"{self.head} head"
-        details = [Path(self.encoder).name, head * (self.head != "auto"), "3 layers" * (self.layers == "mixed")]
+        details = [Path(self.encoder).name, head * (self.head != "auto")]
         return f"encoder ({', '.join(filter(None, details))})".removesuffix(" ()")
 
 
@@ -99,7 +98,8 @@ class EncoderLearner(Learner):
         self.places[embedded.rows] = np.arange(len(embedded.rows))
 
         # The last layer counts twice in a mixture, since it is the one that the encoder was trained to be read at.
-        shares = np.r_[np.full(len(encoder.layers) - 1, family.layers == "mixed"), 2.0]
+        mixed = family.layers == "mixed" or (family.layers, family.head) == ("auto", "kernel")
+        shares = np.r_[np.full(len(encoder.layers) - 1, mixed), 2.0]
         side, centres = family.side(job), embedded.pooled.mean(axis=0)
         self.source = Embedding(encoder, max_tokens, centres, tuple((shares / shares.sum()).tolist()), side)
         self.vectors = self.source.vectors(embedded.pooled, side.matrix(job.inputs)[embedded.rows])

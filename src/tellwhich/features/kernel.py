@@ -11,7 +11,7 @@ import numpy as np
 from numpy import float32, ndarray, uint32, uint64
 
 from tellwhich.features.characters import IGNORED, LETTER, MARK, PUNCTUATION, SOLO, SPACE, TABLE_SIZE
-from tellwhich.features.prefetching import prefetch
+from tellwhich.features.instructions import prefetch, trailing_zeros
 from tellwhich.machine import compiled, inlined
 
 FIELD_BREAK = 0xFF  # Never part of UTF-8. What follows it hashes apart from what went before.
@@ -20,6 +20,9 @@ UNNORMALISED, EUCLIDEAN, MEAN = range(3)
 FNV_OFFSET, FNV_PRIME = uint64(0xCBF29CE484222325), uint64(0x100000001B3)
 GOLDEN, CHARACTER_SEED = uint64(0x9E3779B97F4A7C15), uint64(0x2545F4914F6CDD1D)
 ZERO, ONE, LOW = uint64(0), uint64(1), uint64(0xFFFFFFFF)
+# All ones or all zeros, by kind of character. A mark that follows nothing starts a word.
+IS_LETTER = np.isin(np.arange(8), [LETTER, MARK]) * ~ZERO
+IS_WORD = (np.arange(8) != SPACE) * ~ZERO
 FEWEST_SLOTS = 512
 AHEAD = uint64(24)  # How many keys ahead to ask the memory for a slot.
 
@@ -44,25 +47,42 @@ def _character(data: ndarray, at: uint64, table: ndarray) -> tuple[uint64, uint6
 
 
 @inlined
-def _words(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarray) -> uint64:
-    """Put each word's hash in `units`, from place 1, and return their number."""
-    count, seed, state, before = ZERO, FNV_OFFSET, FNV_OFFSET, uint64(SPACE)
+def _words(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarray, states: ndarray) -> uint64:
+    """Put each word's hash in `units`, from place 1, and return their number.
+
+    Word ends cannot be predicted, so masks stand in for branches. For 64 characters at a time, the hash before each
+    goes to `states`, and a bit of `ends` says whether it is that of a whole word.
+    """
+    count, seed, state = ZERO, FNV_OFFSET, FNV_OFFSET
+    after_letter = after_word = ZERO
     while at < end:
-        kind, code, at = _character(data, at, table)
-        if kind == SPACE:
-            seed += GOLDEN * uint64(code == TABLE_SIZE)
-            before = kind
-        elif kind != IGNORED:
-            if before == SPACE or not (kind == MARK or kind == before == LETTER):
-                count += ONE
-                state, before = seed, uint64(LETTER) if kind == MARK else kind
-            state = (state ^ code) * FNV_PRIME
-            # Most of a word is ASCII letters, which need no decoding and no store.
-            while before == LETTER and at < end and table[data[at] & 0x7F] >> 24 | data[at] & 0x80 == LETTER:
-                state = (state ^ uint64(table[data[at]] & 0xFFFFFF)) * FNV_PRIME
-                at += ONE
-            units[count] = state
-    return count
+        ends = ZERO
+        for step in range(min(end - at, uint64(64))):
+            if at == end:
+                break
+            if data[at] < 0x80:
+                entry = uint64(table[data[at]])
+                kind, code, at = entry >> uint64(24), entry & uint64(0xFFFFFF), at + ONE
+            else:
+                kind, code, at = _character(data, at, table)
+                if kind == IGNORED:
+                    continue
+                if kind == MARK and after_word:
+                    state = (state ^ code) * FNV_PRIME
+                    continue
+                seed += GOLDEN * uint64((kind == SPACE) & (code == TABLE_SIZE))
+            letter = IS_LETTER[kind]
+            goes_on = after_letter & letter
+            states[step] = state
+            ends |= (after_word & ~goes_on & ONE) << step
+            state = (state & goes_on ^ (seed & ~goes_on ^ code)) * FNV_PRIME
+            after_letter, after_word = letter, IS_WORD[kind]
+        while ends:
+            count += ONE
+            units[count] = states[trailing_zeros(ends)]
+            ends &= ends - ONE
+    units[count + ONE] = state
+    return count + (after_word & ONE)
 
 
 @inlined
@@ -181,7 +201,7 @@ def _ngrams(
     units, states, keys, seen, repeats = room
     total = ZERO
     if sizes[1]:
-        count = _words(data, uint64(start), uint64(end), table, units)
+        count = _words(data, uint64(start), uint64(end), table, units, states)
         if len(stop_keys):
             count = _without(stop_keys, units, count)
         total = _chain(units, count, sizes[0], sizes[1], ZERO, states, keys, total)
@@ -289,11 +309,19 @@ def score_texts(
                         scores[row, output] += value * weights[column, output]
         else:
             scores[row, 0] = first
-            for output in range(ONE, outputs):
-                total = float32(0)
+            # Four sums at once hide the time that each addition waits for the one before.
+            for a in range(ONE, outputs, uint64(4)):
+                b, c, d = (
+                    min(a + ONE, outputs - ONE),
+                    min(a + uint64(2), outputs - ONE),
+                    min(a + uint64(3), outputs - ONE),
+                )
+                sum_a = sum_b = sum_c = sum_d = float32(0)
                 for place in range(distinct):
-                    total += values[repeats[place]] * weights[keys[place], output]
-                scores[row, output] = total
+                    value, column = values[repeats[place]], keys[place]
+                    sum_a, sum_b = sum_a + value * weights[column, a], sum_b + value * weights[column, b]
+                    sum_c, sum_d = sum_c + value * weights[column, c], sum_d + value * weights[column, d]
+                scores[row, a], scores[row, b], scores[row, c], scores[row, d] = sum_a, sum_b, sum_c, sum_d
         if norm != UNNORMALISED and length > 0:
             inverse = float32(1) / (np.sqrt(length) if norm == EUCLIDEAN else length)
             for output in range(outputs):

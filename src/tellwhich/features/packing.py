@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -15,8 +15,7 @@ from tellwhich.features.words import words
 from tellwhich.machine import in_threads, thread_count
 
 T = TypeVar("T")
-THREAD_WORTH_BYTES = 400_000
-PART_BYTES = 2_000_000
+SMALLEST_PART_BYTES, LARGEST_PART_BYTES = 20_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,11 @@ class Packed:
 
     def in_parts(self, function: Callable[[np.ndarray], T]) -> list[T]:
         """Call `function` on the offsets of successive runs of texts, in threads where that pays."""
-        if len(self.data) < THREAD_WORTH_BYTES:
+        if len(self.data) < 2 * SMALLEST_PART_BYTES:
             return [function(self.offsets)]
-        parts = max(thread_count(), len(self.data) // PART_BYTES)
+        parts = max(
+            min(3 * thread_count(), len(self.data) // SMALLEST_PART_BYTES), len(self.data) // LARGEST_PART_BYTES
+        )
         inner = np.searchsorted(self.offsets, np.arange(1, parts) * (len(self.data) // parts))
         edges = sorted({0, *inner.tolist(), len(self.offsets) - 1})
         return in_threads(function, [self.offsets[low : high + 1] for low, high in pairwise(edges)])
@@ -48,7 +49,10 @@ def packed(inputs: Inputs) -> Packed:
     def pack() -> Packed:
         if inputs.pairs is not None:
             return Packed.of(list(map(_encode_pair, inputs.texts, inputs.pairs)))
-        return Packed.of([text.encode() if text.isascii() else encode(text) for text in inputs.texts])
+        try:
+            return Packed.of(list(map(str.encode, map(normalize, repeat("NFC"), inputs.texts))))
+        except UnicodeEncodeError:  # Half of a surrogate pair, which the quick way cannot replace.
+            return Packed.of(list(map(encode, inputs.texts)))
 
     return inputs.derived("packed", pack)
 

@@ -180,8 +180,8 @@ class Model(Shown):
             return None
         if not member.side.empty:
             return None
-        base = recipe.full.logits(lambda _: member.bias[None])[0]
-        slopes = recipe.full.logits(lambda _: member.bias + np.eye(len(base))) - base
+        base = recipe.stages[0].logits(lambda _: member.bias[None])[0]
+        slopes = recipe.stages[0].logits(lambda _: member.bias + np.eye(len(base))) - base
         return member.chooser(self.labels, slopes, base + recipe.rule.offsets)
 
     def blocks(self) -> list[Block]:

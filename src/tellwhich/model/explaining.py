@@ -55,16 +55,11 @@ def explain(blend: Blend, row: Inputs, predicted: np.ndarray) -> Explanation:
 
         return without
 
-    words, cheap = list(places), blend.cheap_part()
-    if cheap is not None:
-        # One stage of the cascade explains a row throughout, or crossing the cut would pass for a word's effect.
-        if blend.recipe.rule.margins(cheap.logits(row))[0] >= blend.recipe.cut:
-            blend = cheap
-        else:
-            blend = blend.using(blend.recipe.full)
-            if len(words) > 2 * COSTLY_TRIES:
-                effects = _effects(words, drops(cheap), CHEAP_TRIES)
-                words = sorted(effects, key=lambda word: -abs(effects[word]))[:COSTLY_TRIES]
+    # The stage that decided explains throughout, or crossing a cut would pass for a word's effect.
+    words, first, blend = list(places), blend.stage(0), blend.stage(blend.run(row)[1][0])
+    if blend.costly and not first.costly and len(words) > 2 * COSTLY_TRIES:
+        effects = _effects(words, drops(first), CHEAP_TRIES)
+        words = sorted(effects, key=lambda word: -abs(effects[word]))[:COSTLY_TRIES]
     effects = _effects(words, drops(blend), 2 * COSTLY_TRIES if blend.costly else CHEAP_TRIES)
     ranked = sorted(((word, round(effect, 3)) for word, effect in effects.items()), key=lambda pair: -abs(pair[1]))
     return Explanation(

@@ -9,8 +9,8 @@ from tellwhich.data.inputs import Inputs
 
 class Predictor(Protocol):
     @property
-    def costly(self) -> bool:
-        """Whether a blend should ask this only about texts on which its other members are unsure."""
+    def cost(self) -> int:
+        """Roughly the multiplications per token, or zero if slight. A blend asks dearer members about fewer texts."""
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         """Return a row per text: a score per class, or a single one, for the second class, where there are two."""

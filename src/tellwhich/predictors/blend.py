@@ -13,27 +13,34 @@ from tellwhich.predictors import Predictor
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """How members' scores become logits and labels."""
+    """How members' scores become logits and labels. A row that a stage decides by at least its cut stops there."""
 
-    full: Combination
+    stages: tuple[Combination, ...]  # Cheapest first.
+    cuts: tuple[float, ...]  # One for each stage but the last.
     rule: Rule
-    cheap: Combination | None = None
-    cut: float = 0.0  # A row that the cheap combination decides by at least this margin goes no further.
 
     @property
     def members(self) -> list[int]:
-        return sorted({*self.full.members, *(self.cheap.members if self.cheap else ())})
+        return sorted({member for stage in self.stages for member in stage.members})
 
-    def logits(self, scores_of: Callable[[int, np.ndarray | None], np.ndarray]) -> np.ndarray:
-        """`scores_of` gives a member's scores for some rows, or for all when given None."""
-        if self.cheap is None:
-            return self.full.logits(lambda member: scores_of(member, None))
-        known = {member: scores_of(member, None) for member in self.cheap.members}
-        logits = self.cheap.logits(known.__getitem__)
-        unsure = np.flatnonzero(self.rule.margins(logits) < self.cut)
-        if len(unsure):
-            logits[unsure] = self.full.logits(lambda m: known[m][unsure] if m in known else scores_of(m, unsure))
-        return logits
+    def run(
+        self, size: int, scorer: Callable[[np.ndarray], Callable[[int], np.ndarray]]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's logits and last stage. Given some rows, `scorer` returns a way to get a member's scores."""
+        rows, reached = np.arange(size), np.zeros(size, int)
+        known: dict[int, np.ndarray] = {}
+        for number, stage in enumerate(self.stages):
+            scores_of = scorer(rows)
+            known |= {member: scores_of(member) for member in stage.members if member not in known}
+            own = stage.logits(known.__getitem__)
+            if number == 0:
+                logits = own
+            else:
+                logits[rows], reached[rows] = own, number
+            if number == len(self.cuts) or not (unsure := self.rule.margins(own) < self.cuts[number]).any():
+                break
+            rows, known = rows[unsure], {member: scores[unsure] for member, scores in known.items()}
+        return logits, reached
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,31 +50,26 @@ class Blend:
 
     @property
     def costly(self) -> bool:
-        return any(member is not None and member.costly for member in self.members)
+        return any(member is not None and member.cost for member in self.members)
+
+    def run(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        def scorer(rows: np.ndarray) -> Callable[[int], np.ndarray]:
+            # Members given the same Inputs share their packed bytes and embeddings.
+            part = inputs if len(rows) == len(inputs) else inputs.take(rows)
+            return lambda member: self.members[member].scores(part)  # type: ignore[union-attr]
+
+        return self.recipe.run(len(inputs), scorer)
 
     def logits(self, inputs: Inputs) -> np.ndarray:
-        parts: dict[bool, Inputs] = {True: inputs}
-
-        def scores_of(member: int, rows: np.ndarray | None) -> np.ndarray:
-            # Members given the same Inputs share their packed bytes and embeddings.
-            if rows is not None and False not in parts:
-                parts[False] = inputs.take(rows)
-            predictor = self.members[member]
-            assert predictor is not None
-            return predictor.scores(parts[rows is None])
-
-        return self.recipe.logits(scores_of)
+        return self.run(inputs)[0]
 
     def warm_up(self, inputs: Inputs) -> None:
         """Have every member load what it needs."""
         for member in filter(None, self.members):
             member.scores(inputs)
 
-    def cheap_part(self) -> "Blend | None":
-        cheap = self.recipe.cheap
-        return self.using(cheap) if cheap else None
-
-    def using(self, combination: Combination) -> "Blend":
-        """Return one stage of the cascade as a model of its own."""
-        members = tuple(own if place in combination.members else None for place, own in enumerate(self.members))
-        return Blend(members, Recipe(combination, self.recipe.rule))
+    def stage(self, number: int) -> "Blend":
+        """Return one stage as a model of its own."""
+        stage = self.recipe.stages[number]
+        members = tuple(own if place in stage.members else None for place, own in enumerate(self.members))
+        return Blend(members, Recipe((stage,), (), self.recipe.rule))

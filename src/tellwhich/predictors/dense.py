@@ -41,7 +41,10 @@ class Embedding:
     centres: np.ndarray  # One per pooled layer.
     shares: tuple[float, ...]  # Each layer's share of the squared length; zero leaves it out.
     side: Side
-    costly = True
+
+    @property
+    def cost(self) -> int:
+        return 12 * self.encoder.transformer.layers * self.encoder.transformer.width**2
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         def embed() -> np.ndarray:
@@ -66,7 +69,7 @@ class Pooled:
     centre: np.ndarray
     spread: np.ndarray
     side: Side
-    costly = False
+    cost = 0
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         def of(texts: list[str]) -> np.ndarray:
@@ -86,8 +89,8 @@ class Layers:
     layers: tuple[tuple[str, np.ndarray, np.ndarray], ...]
 
     @property
-    def costly(self) -> bool:
-        return self.source.costly
+    def cost(self) -> int:
+        return self.source.cost
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         return self.apply(self.source.scores(inputs))
@@ -117,7 +120,10 @@ class Kernel:
     gamma: float
     weights: np.ndarray
     bias: np.ndarray
-    costly = True
+
+    @property
+    def cost(self) -> int:
+        return self.source.cost
 
     @cached_property
     def _precise(self) -> tuple[np.ndarray, np.ndarray]:

@@ -53,7 +53,7 @@ class Graph:
     graph: bytes
     tokens: Tokens
     side: Side
-    costly: bool
+    cost: int
 
     def __post_init__(self) -> None:
         import onnx

@@ -21,7 +21,7 @@ class Linear:
     bias: np.ndarray
     side: Side
     side_weights: np.ndarray
-    costly = False
+    cost = 0
 
     def __post_init__(self) -> None:
         if self.weights.shape != (len(self.vocabulary.keys), len(self.bias)) or not len(self.bias):

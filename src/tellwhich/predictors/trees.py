@@ -28,7 +28,7 @@ class Trees:
     nodes: ndarray  # A row per node: its feature, then where to go if that is below, not below, or absent. Leaves: -1.
     values: ndarray  # Each node's threshold, or a leaf's value.
     bias: ndarray
-    costly = False
+    cost = 0
 
     def __post_init__(self) -> None:
         size = len(self.values)

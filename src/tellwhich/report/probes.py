@@ -21,7 +21,7 @@ CURVE_CHARACTERS = 12_000_000
 
 
 def texts_per_second(predictor: Predictor, inputs: Inputs) -> float:
-    characters = 3_000 if predictor.costly else 300_000
+    characters = 3_000 if predictor.cost else 300_000
     rows = np.random.default_rng(0).permutation(len(inputs))[:2000]
     rows = rows[: max(2, np.searchsorted(np.cumsum([len(inputs.texts[row]) for row in rows]), characters))]
     predictor.scores(inputs.take(rows[:1]))

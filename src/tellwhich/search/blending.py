@@ -15,7 +15,7 @@ from tellwhich.search.contest import Entry
 
 CALIBRATION_CELLS, CALIBRATION_ROWS = 250_000, 1500  # Weights are few, so a sample of this size settles them.
 EVIDENCE_ROWS = 500  # With fewer, a difference between blends is noise: keep the members, and always ask them all.
-CASCADE_LOSS = 0.001  # Half of the 0.2 points promised, since the cut is chosen on the rows that measure it.
+CASCADE_LOSS = 0.0013  # Less than the 0.2 points promised, since the cut is chosen on the rows that measure it.
 WORTHWHILE_GAIN = 0.003  # The share of the log loss that a member must remove.
 
 
@@ -26,7 +26,7 @@ class Blended:
     rows: np.ndarray  # Those that every member scored.
     outcome: Outcome  # For those rows, each by a recipe that was chosen without it.
     shares: dict[int, float]
-    asked: float  # The share of rows that reach the costly members.
+    asked: tuple[float, ...]  # The share of rows that reach each stage after the first.
 
 
 def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
@@ -65,24 +65,27 @@ class Blender:
         predicted = np.concatenate([outcome.predicted for outcome in outcomes])[order]
         probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]
         outcome = Outcome(job.targets[rows], predicted, len(job.classes), probabilities)
-        asked = np.mean(recipe.rule.margins(self._logits(recipe.cheap, rows)) < recipe.cut) if recipe.cheap else 1.0
-        return Blended(recipe, self.metric, rows, outcome, shares, float(asked))
+        reached = self._run(recipe, rows)[1] if recipe.cuts else np.zeros(1)
+        asked = tuple(float(np.mean(reached > stage)) for stage in range(len(recipe.cuts)))
+        return Blended(recipe, self.metric, rows, outcome, shares, asked)
 
     def alone(self, member: int) -> float:
         """Return one candidate's score on its own."""
         rows = np.flatnonzero(self.entries[member].scored)
         return self.outcome(self.choose([member], rows)[0], rows).measure(self.metric)
 
+    def _run(self, recipe: Recipe, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return recipe.run(len(rows), lambda some: lambda member: self.entries[member].scores[rows[some]])
+
     def outcome(self, recipe: Recipe, rows: np.ndarray) -> Outcome:
-        logits = recipe.logits(lambda member, some: self.entries[member].scores[rows if some is None else rows[some]])
-        return recipe.rule.outcome(self.job.targets[rows], logits)
+        return recipe.rule.outcome(self.job.targets[rows], self._run(recipe, rows)[0])
 
     def choose(self, members: list[int], rows: np.ndarray) -> tuple[Recipe, dict[int, float]]:
         job = self.job
         rows = rows[self._teachable(rows)]
         if not len(rows):
             plain = Combination(tuple(members), (1.0,) * len(members), np.ones(job.outputs), np.zeros(job.outputs))
-            return Recipe(plain, Rule(np.zeros(job.outputs), job.multi_label)), dict.fromkeys(members, 1.0)
+            return Recipe((plain,), (), Rule(np.zeros(job.outputs), job.multi_label)), dict.fromkeys(members, 1.0)
         size = max(CALIBRATION_ROWS, CALIBRATION_CELLS // job.outputs * (1 + job.multi_label))
         sample = rows if len(rows) <= size else np.random.default_rng(job.seed).choice(rows, size, replace=False)
         scores = {member: self.entries[member].scores[sample] for member in members}
@@ -90,10 +93,14 @@ class Blender:
         calibrator = Calibrator(scores, job.members[sample], trust, job.softmax)
         full, shares = self._pruned(calibrator, members, sample)
         logits = self._logits(full, rows)
-        recipe = Recipe(full, fit_rule(self.metric, logits, job.targets[rows]))
-        cheap = [member for member in members if not self.entries[member].predictor.costly]
-        if cheap and not set(full.members) <= set(cheap) and len(rows) >= EVIDENCE_ROWS:
-            recipe = self._with_cascade(recipe, self._pruned(calibrator, cheap, sample)[0], logits, rows)
+        recipe = Recipe((full,), (), fit_rule(self.metric, logits, job.targets[rows]))
+        costs = {member: self.entries[member].predictor.cost for member in members}
+        used = {costs[member] for member in full.members}
+        levels = sorted((used | ({0} & set(costs.values()))) - {max(used)}, reverse=True)
+        for step in range(1, len(levels) + 1 if len(rows) >= EVIDENCE_ROWS else 0):
+            cheaper = [member for member in members if costs[member] == 0 or costs[member] in levels[step - 1 :]]
+            floor = self._merit(recipe.rule, logits, rows) - CASCADE_LOSS * step / len(levels)
+            recipe = self._with_earlier_stage(recipe, self._pruned(calibrator, cheaper, sample)[0], floor, rows)
         return recipe, shares
 
     def _teachable(self, rows: np.ndarray) -> np.ndarray:
@@ -136,13 +143,12 @@ class Blender:
             combination, weights, loss = fewer
         return combination, weights
 
-    def _with_cascade(self, recipe: Recipe, cheap: Combination, logits: np.ndarray, rows: np.ndarray) -> Recipe:
-        """Lower the cut until the next step would cost too much."""
-        quick = self._logits(cheap, rows)
-        margins, best = recipe.rule.margins(quick), self._merit(recipe.rule, logits, rows)
-        for cut in np.quantile(margins, np.linspace(0.95, 0.025, 38)):
-            mixed = np.where((margins < cut)[:, None], logits, quick)
-            if best - self._merit(recipe.rule, mixed, rows) > CASCADE_LOSS:
+    def _with_earlier_stage(self, recipe: Recipe, stage: Combination, floor: float, rows: np.ndarray) -> Recipe:
+        """Put a cheaper stage first, and lower its cut until the next step would take the merit under `floor`."""
+        quick, later = self._logits(stage, rows), self._run(recipe, rows)[0]
+        margins, found = recipe.rule.margins(quick), recipe
+        for cut in np.quantile(margins, np.linspace(0.9, 0.025, 36)):
+            if self._merit(recipe.rule, np.where((margins < cut)[:, None], later, quick), rows) < floor:
                 break
-            recipe = replace(recipe, cheap=cheap, cut=float(cut))
-        return recipe
+            found = Recipe((stage, *recipe.stages), (float(cut), *recipe.cuts), recipe.rule)
+        return found

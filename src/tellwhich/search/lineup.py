@@ -68,7 +68,7 @@ def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Entrant
         Entrant(family_named("encoder", {**settings, "encoder": encoder}), optional="encoder" not in settings),
     ]
     if encoder == ENGLISH and "encoder" not in settings:
-        entrants.append(optional("encoder", {"encoder": SECOND_ENGLISH, "rows": len(data), "head": "logistic"}, 1, 5))
+        entrants.append(optional("encoder", {"encoder": SECOND_ENGLISH, "rows": len(data)}, 1, 5))
     if find_spec("torch") and find_spec("transformers") and find_spec("onnxscript"):
         accelerated = shutil.which("nvidia-smi") or (platform.system(), platform.machine()) == ("Darwin", "arm64")
         least = ACCELERATED_FINETUNE_SECONDS if accelerated else FINETUNE_SECONDS

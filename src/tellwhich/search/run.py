@@ -190,8 +190,9 @@ def _assemble(
     candidates += [Candidate(name, "skipped") for name, _ in contest.skipped]
     notes = [*notes, *contest.notes, *(f"Skipped {name}: {reason}." for name, reason in contest.skipped)]
     notes += dict.fromkeys(note for member in used for note in entries[member].notes)
-    if blended.recipe.cheap:
-        notes.append(f"The slow members are asked about only the least sure {blended.asked:.0%} of texts.")
+    if blended.asked:
+        slowest = f", and the slowest about {blended.asked[-1]:.0%}" * (len(blended.asked) > 1)
+        notes.append(f"The slow members are asked about only the least sure {blended.asked[0]:.0%} of texts{slowest}.")
     if options.metric == "auto" and metric == "macro-f1":
         notes.append("Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead.")
     if data.sampled:
@@ -222,7 +223,7 @@ def _assemble(
 
 def _part(member: int, blended: Blended) -> str:
     if member not in blended.shares:
-        return "first stage only" if member in blended.recipe.members else "added nothing"
+        return "in an early stage" if member in blended.recipe.members else "added nothing"
     return (
         f"{blended.shares[member] / sum(blended.shares.values()):.0%} of the blend"
         if len(blended.shares) > 1

@@ -24,7 +24,7 @@ class Live:
     network: Any
     tokens: Tokens
     side: Side
-    costly: bool
+    cost: int
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         device = next(self.network.parameters()).device
@@ -43,9 +43,7 @@ class Live:
         example = (ids, torch.zeros_like(ids), torch.from_numpy(self.side.matrix(inputs.take([0, 0]))))
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            graph = Graph(
-                (_traced if traced else _captured)(self.network, example), self.tokens, self.side, self.costly
-            )
+            graph = Graph((_traced if traced else _captured)(self.network, example), self.tokens, self.side, self.cost)
         expected = self.scores(sample)
         gap = np.abs(graph.scores(sample) - expected).max()
         if not gap <= TOLERANCE * max(1, np.abs(expected).max()):

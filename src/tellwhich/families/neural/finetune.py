@@ -106,7 +106,7 @@ class FinetuneLearner(NeuralLearner):
         from tellwhich.families.neural.export import Live
 
         del network.batch
-        live = Live(network, self.tokens, Side(), costly=True)
+        live = Live(network, self.tokens, Side(), cost=sum(parameter.numel() for parameter in network.parameters()))
         if not final:
             return live
         if self.family.export:

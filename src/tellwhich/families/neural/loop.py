@@ -111,7 +111,7 @@ class Loop:
                 done = (state["epoch"] + (step + 0.5) / len(batches)) / epochs
                 share = min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
                 self.optimiser.param_groups[0]["lr"] = self.family.learning_rate * share
-            if self.checkpoint:
+            if self.learner.decays:
                 # Dropout then depends on the step alone, so a resumed run repeats an unbroken one.
                 torch.manual_seed(hash((self.job.seed, state["epoch"], step)) % 2**63)
             loss, right = self.measure(batches[step])

@@ -150,5 +150,5 @@ class SequenceLearner(NeuralLearner):
         from tellwhich.families.neural.export import Live
 
         del network.batch
-        live = Live(network, self.tokens, self.side, costly=False)
+        live = Live(network, self.tokens, self.side, cost=0)
         return live.exported(self.job.inputs, traced=True) if final else live

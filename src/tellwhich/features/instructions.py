@@ -1,4 +1,4 @@
-"""A hint to the processor, for compiled loops that jump about in tables larger than its caches."""
+"""Two processor instructions that the kernel needs and numba has no public name for."""
 
 from typing import Any
 
@@ -27,3 +27,9 @@ def prefetch(typing_context: Any, array: Any, row: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, row), generate
+
+
+@intrinsic
+def trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    """Return the place of the lowest bit that is set."""
+    return bits(bits), lambda context, builder, signature, arguments: builder.cttz(arguments[0], cgutils.true_bit)
