@@ -10,12 +10,14 @@ import sysconfig
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
-from samples import ROOT
+from samples import ROOT, topics
 
 from tellwhich import limits
 from tellwhich.cli import cli
 from tellwhich.families import FAMILIES, family_named
+from tellwhich.families.protocol import Job
 from tellwhich.model.archive import KINDS
 from tellwhich.settings import setting_names
 
@@ -53,6 +55,15 @@ def test_every_command_option_setting_and_kind_is_documented():
     assert [kind for kind in KINDS if f"`{kind}`" not in page("model-format")] == []
     stated = (limits.TEXT_CHARACTERS, limits.JSON_DEPTH, limits.CLASSES, limits.SHEET_CELLS, limits.PACKING_RATIO)
     assert [limit for limit in stated if f"{limit:,}" not in page("your-data")] == []
+
+
+def test_the_architecture_page_s_family_trains():
+    names = {"__name__": __name__}
+    exec(re.search(r"```python\n(.*?)```", page("architecture"), re.S)[1], names)
+    data = topics(300, clarity=1)
+    job = Job(data.inputs, data.targets(), data.classes, np.arange(300))
+    fit = names["Centroid"]().learner(job).fit(np.arange(200), np.arange(200, 300))
+    assert np.mean(fit.predictor.scores(data.inputs)[200:].argmax(axis=1) == job.targets[200:]) > 0.9
 
 
 def test_links_lead_somewhere():

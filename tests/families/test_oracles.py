@@ -120,7 +120,7 @@ def test_the_logistic_head_matches_scikit_learn():
 def test_the_kernel_head_is_ridge_regression_on_nystroem_features():
     vectors, members = vectors_and_members()
     landmarks = heads.landmarks_of(vectors[:60])
-    head, marks = heads.KernelRidge(vectors, landmarks), landmarks.astype(float)
+    head, marks = heads.KernelRidge(vectors, landmarks), landmarks.values().astype(float)
     whitening = np.linalg.inv(np.linalg.cholesky(rbf_kernel(marks, gamma=heads.GAMMA))).T
     features = np.hstack([rbf_kernel(vectors, marks, heads.GAMMA) @ whitening, vectors / heads.LINEAR_PENALTY**0.5])
     expected = Ridge(alpha=0.3).fit(features[TRAIN], members[TRAIN]).predict(features[TEST])
@@ -128,6 +128,6 @@ def test_the_kernel_head_is_ridge_regression_on_nystroem_features():
 
 
 def test_each_landmark_averages_three_texts_of_its_own():
-    shares = heads.landmarks_of(np.eye(20, dtype=np.float32)).astype(float)
+    shares = heads.landmarks_of(np.eye(20, dtype=np.float32)).values()
     assert (shares > 0).sum(axis=1).tolist() == [3] * 6
     assert (shares > 0).sum(axis=0).max() == 1

@@ -1,5 +1,6 @@
 """Finding the text and label columns from their names and contents."""
 
+import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -71,8 +72,6 @@ def all_columns(table: Table, rows: Sequence[Row]) -> list[str]:
 
 
 def profile_columns(table: Table, rows: Sequence[Row], taken: Sequence[str]) -> list[Profile]:
-    import random
-
     columns = all_columns(table, rows)
     parents = {name.rsplit(".", 1)[0] for name in columns if name not in table.columns and "." in name}
     sample = rows if len(rows) <= PROFILED_ROWS else random.Random(0).sample(rows, PROFILED_ROWS)

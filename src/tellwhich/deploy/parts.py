@@ -4,6 +4,7 @@ The client reads and writes, and workers only score, so they need no shared disk
 """
 
 import hashlib
+import io
 import json
 import re
 import shutil
@@ -36,8 +37,7 @@ def _model_plugin(digest: str, contents: bytes) -> Any:
         idempotent = True
 
         def setup(self, worker: Any) -> None:
-            import io
-
+            # Dask sends this class by value, so it must find the worker's own copy of the module.
             from tellwhich.deploy import parts
 
             parts._models[digest] = load(io.BytesIO(contents))  # type: ignore[arg-type]

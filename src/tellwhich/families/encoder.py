@@ -10,12 +10,14 @@ import numpy as np
 from tellwhich.families import heads
 from tellwhich.families.embedding import USUAL_TOKENS, embed_rows, plan_embedding
 from tellwhich.families.protocol import Family, Fit, Job, Learner, SideSettings, Skipped
+from tellwhich.features.checkpoint import needs_download
 from tellwhich.features.encoder import Encoder, load_encoder
 from tellwhich.features.language import default_encoder
 from tellwhich.features.packing import fingerprints
 from tellwhich.predictors.dense import Embedding, Kernel, Layers, unit_length
 from tellwhich.settings import require_within
 
+LOADING_SECONDS, DOWNLOADING_SECONDS = 3, 20
 KERNEL_ROWS, KERNEL_ROWS_PER_CLASS = 600, 15  # With fewer, there are too few landmarks, and the head is linear.
 NAMES_ROWS_PER_CLASS = 200  # With more, the labels' names have nothing to add.
 
@@ -44,8 +46,9 @@ class FrozenEncoder(SideSettings, Family):
         return load_encoder(self.encoder, self.pooling, self.quantise)
 
     def planned(self, job: Job, fits: int) -> list[Family]:
-        job.deadline.require(3)
+        job.deadline.require(LOADING_SECONDS)
         named = replace(self, encoder=self.encoder or default_encoder(job.inputs.texts))
+        job.deadline.require(DOWNLOADING_SECONDS * needs_download(named.encoder))
         max_tokens, rows = plan_embedding(job, named.loaded(), self.max_tokens, self.rows)
         settled = replace(named, max_tokens=max_tokens, rows=rows)
         if self.head != "auto":

@@ -4,7 +4,7 @@ import numpy as np
 
 from tellwhich.evaluation.calibration import log_loss
 from tellwhich.machine import in_threads
-from tellwhich.predictors.dense import likeness
+from tellwhich.predictors.dense import Rounded, likeness
 
 GAMMA = 1.5
 LINEAR_PENALTY = 3.0  # On the vector itself, which joins the landmarks as features, relative to the kernel's.
@@ -14,7 +14,7 @@ CHUNK_ROWS = 2048
 CONSTANT = 0.3
 
 
-def landmarks_of(vectors: np.ndarray) -> np.ndarray:
+def landmarks_of(vectors: np.ndarray) -> Rounded:
     """Return the means of disjoint threes of distinct vectors, each a vector and its two nearest still free."""
     vectors = vectors[: TEXTS_PER_LANDMARK * MOST_LANDMARKS]
     free = -(vectors**2).sum(axis=1) / 2  # With a dot product added, this ranks by distance. Used ones get -inf.
@@ -28,15 +28,15 @@ def landmarks_of(vectors: np.ndarray) -> np.ndarray:
             nearest = np.argpartition(closeness, 1 - TEXTS_PER_LANDMARK)[1 - TEXTS_PER_LANDMARK :]
             free[nearest] = -np.inf
             threes.append([row, *nearest])
-    return vectors[np.array(threes)].mean(axis=1).astype(np.float16)
+    return Rounded.of(vectors[np.array(threes)].mean(axis=1))
 
 
 class KernelRidge:
     """Nyström kernel ridge regression. Work and memory grow linearly with rows, and the folds share most of it."""
 
-    def __init__(self, vectors: np.ndarray, landmarks: np.ndarray) -> None:
+    def __init__(self, vectors: np.ndarray, landmarks: Rounded) -> None:
         self.landmarks = landmarks
-        marks = landmarks.astype(np.float32)
+        marks = landmarks.values()
         self.features = np.empty((len(vectors), len(marks) + vectors.shape[1]), np.float32)
 
         def fill(start: int) -> None:
@@ -65,7 +65,7 @@ class KernelRidge:
         shares, targets = members[rows].mean(axis=0), np.zeros((len(members), members.shape[1] + 1), np.float32)
         targets[rows] = np.column_stack([members[rows] - shares, np.full(len(rows), 1 / len(rows))])
         products = (self.features.T @ targets).astype(float)
-        mean, marks = products[:, -1], len(self.landmarks)
+        mean, marks = products[:, -1], len(self.among_landmarks)
         system -= np.outer(len(rows) * mean, mean)
         system[:marks, :marks] += ridge * self.among_landmarks
         diagonal = np.einsum("ii->i", system)

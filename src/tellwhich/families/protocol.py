@@ -40,7 +40,7 @@ class Deadline:
 
     def require(self, seconds: float) -> None:
         if seconds > self.seconds_left:
-            raise Skipped(f"it needs about {math.ceil(seconds):,} s, and {max(0, self.seconds_left):,.0f} s were free")
+            raise Skipped(f"it needs about {math.ceil(seconds):,} s, and {max(0, int(self.seconds_left))} s were free")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,12 @@
 """Finding a pretrained model's files, and what they say about how to use it. None of its code is ever run."""
 
 import json
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tellwhich import progress
 from tellwhich.errors import InputError
+from tellwhich.progress import say
 
 ENGLISH = "intfloat/e5-small-v2"
 SECOND_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -20,10 +19,6 @@ REVISIONS = {
 REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
 OPTIONAL = ("tokenizer_config.json", "config_sentence_transformers.json", "1_Pooling/config.json")
 CONNECT_SECONDS = 4
-
-
-class Unavailable(InputError):
-    """A pretrained model is not on this machine and cannot be downloaded."""
 
 
 @dataclass(frozen=True)
@@ -65,24 +60,32 @@ def find_checkpoint(name: str) -> Checkpoint:
     return Checkpoint(Path(name).name, folder)
 
 
+def _downloaded(name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = [try_to_load_from_cache(name, file, revision=REVISIONS.get(name)) for file in REQUIRED]
+    return Path(str(cached[0])).parent if all(isinstance(path, str) for path in cached) else None
+
+
+def needs_download(name: str) -> bool:
+    return name in REVISIONS and not Path(name).is_dir() and _downloaded(name) is None
+
+
 def _from_hub(name: str) -> Path:
     import huggingface_hub as hub
 
     revision = REVISIONS.get(name)
     try:
-        cached = [hub.try_to_load_from_cache(name, file, revision=revision) for file in REQUIRED]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
+        if folder := _downloaded(name):
+            return folder
         # One quick question first, since a download would retry for a long time on a machine that is offline.
         hub.model_info(name, revision=revision, timeout=CONNECT_SECONDS)
-        progress.say(f"Downloading {name}, which happens only once.")
-        if not progress.logger.isEnabledFor(logging.INFO):
-            hub.utils.disable_progress_bars("huggingface_hub.snapshot_download")
+        say(f"Downloading {name}, which happens only once.")
         # The weights come last, so that their presence shows that the rest is there.
         hub.snapshot_download(name, revision=revision, allow_patterns=[*OPTIONAL, *REQUIRED[:-1]])
         return Path(str(hub.snapshot_download(name, revision=revision, allow_patterns=REQUIRED[-1])))
     except Exception as error:  # The hub's client lets its HTTP library's many errors through.
-        raise Unavailable(
+        raise InputError(
             f"The encoder {name} is not a folder, and could not be downloaded ({type(error).__name__}).",
             "Check its name and the connection, or give --encoder a folder.",
         ) from error

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from functools import partial
+from itertools import pairwise
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -50,7 +51,7 @@ def packed(inputs: Inputs) -> Packed:
         if inputs.pairs is not None:
             return Packed.of(list(map(_encode_pair, inputs.texts, inputs.pairs)))
         try:
-            return Packed.of(list(map(str.encode, map(normalize, repeat("NFC"), inputs.texts))))
+            return Packed.of(list(map(str.encode, map(partial(normalize, "NFC"), inputs.texts))))
         except UnicodeEncodeError:  # Half of a surrogate pair, which the quick way cannot replace.
             return Packed.of(list(map(encode, inputs.texts)))
 

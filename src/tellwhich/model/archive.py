@@ -34,7 +34,7 @@ _HOMES = {
     "model.record": "Candidate Plan Record Step",
     "model.seen": "SeenTexts",
     "predictors.blend": "Blend Recipe",
-    "predictors.dense": "Embedding Kernel Layers Pooled",
+    "predictors.dense": "Embedding Kernel Layers Pooled Rounded",
     "predictors.graph": "Graph Tokens",
     "predictors.linear": "Linear",
     "predictors.trees": "Trees",

@@ -112,11 +112,27 @@ def likeness(vectors: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.nda
 
 
 @dataclass(frozen=True, eq=False)
+class Rounded:
+    """A matrix in eight bits, with a step for each row."""
+
+    levels: np.ndarray
+    steps: np.ndarray
+
+    @classmethod
+    def of(cls, matrix: np.ndarray) -> "Rounded":
+        steps = np.abs(matrix).max(axis=1, keepdims=True) / 127 + 1e-12
+        return cls(np.rint(matrix / steps).astype(np.int8), steps.astype(np.float32))
+
+    def values(self) -> np.ndarray:
+        return self.levels * self.steps
+
+
+@dataclass(frozen=True, eq=False)
 class Kernel:
     """Weights on a text's likeness to landmarks and then on its vector. A landmark averages three distinct texts."""
 
     source: Predictor
-    landmarks: np.ndarray
+    landmarks: Rounded
     gamma: float
     weights: np.ndarray
     bias: np.ndarray
@@ -127,7 +143,7 @@ class Kernel:
 
     @cached_property
     def _precise(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.landmarks.astype(float), self.weights.astype(float)
+        return self.landmarks.values().astype(float), self.weights.astype(float)
 
     def scores(self, inputs: Inputs) -> np.ndarray:
         landmarks, weights = self._precise

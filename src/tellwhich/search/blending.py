@@ -10,12 +10,14 @@ from tellwhich.evaluation.decisions import Rule, fit_rule, neglects_a_class
 from tellwhich.evaluation.metrics import Outcome, merit
 from tellwhich.families.protocol import Job
 from tellwhich.machine import in_threads
+from tellwhich.model.archive import stored_bytes
 from tellwhich.predictors.blend import Recipe
 from tellwhich.search.contest import Entry
 
 CALIBRATION_CELLS, CALIBRATION_ROWS = 250_000, 1500  # Weights are few, so a sample of this size settles them.
 EVIDENCE_ROWS = 500  # With fewer, a difference between blends is noise: keep the members, and always ask them all.
 CASCADE_LOSS = 0.0013  # Less than the 0.2 points promised, since the cut is chosen on the rows that measure it.
+HANDY_BYTES = 79_500_000
 WORTHWHILE_GAIN = 0.003  # The share of the log loss that a member must remove.
 
 
@@ -35,6 +37,8 @@ def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metri
     blender = Blender(entries, job, fold_of_row, chosen)
     members = list(range(len(entries)))
     blended = blender.blend(members)
+    if len(smaller := _within_size(entries, members, blended.recipe.members)) < len(members):
+        blended = blender.blend(members := smaller)
     # Members that scored few rows and were dropped need not narrow the estimate.
     full = [member for member in members if entries[member].scored.sum() > len(blended.rows)]
     if full and set(blended.recipe.members) <= set(full):
@@ -42,6 +46,17 @@ def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metri
     if metric == "auto" and not job.multi_label and neglects_a_class(blended.outcome):
         return replace(blender, metric="macro-f1").blend(members)
     return blended
+
+
+def _within_size(entries: list[Entry], members: list[int], used: list[int]) -> list[int]:
+    """Leave out the lesser of two slow networks, if that is what it takes to keep the model a handy size."""
+
+    def size(chosen: list[int]) -> int:
+        return stored_bytes([entries[member].predictor for member in used if member in chosen])
+
+    costs = sorted({entries[member].predictor.cost for member in used} - {0})
+    fewer = [member for member in members if entries[member].predictor.cost not in costs[:-1]]
+    return fewer if len(costs) > 1 and size(fewer) <= HANDY_BYTES < size(members) else members
 
 
 @dataclass(frozen=True)

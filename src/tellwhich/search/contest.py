@@ -8,7 +8,6 @@ import numpy as np
 from tellwhich.errors import InputError
 from tellwhich.evaluation.decisions import Rule
 from tellwhich.families.protocol import NO_ROWS, Curves, Deadline, Family, Job, Skipped
-from tellwhich.features.checkpoint import Unavailable
 from tellwhich.machine import in_threads
 from tellwhich.predictors import Predictor
 from tellwhich.progress import say, status
@@ -70,6 +69,7 @@ class Contest:
     skipped: list[tuple[str, str]] = field(default_factory=list)  # A name and a reason.
     notes: list[str] = field(default_factory=list)
     _running: list[tuple[Family, Handle]] = field(default_factory=list)
+    _unavailable: bool = False
 
     def run(self, entrants: list[Entrant], planned: bool = False) -> None:
         """Ctrl-C ends the contest with the entries that it has. `planned` entrants run exactly as they are."""
@@ -86,13 +86,13 @@ class Contest:
                 raise
             self.notes.append("Interrupted: this is the best model found until then.")
         if not self.entries:
-            reasons = "; ".join(f"{name}: {reason}" for name, reason in self.skipped)
-            raise InputError(f"No candidate could finish ({reasons}).", "Raise --budget, or choose another family.")
+            reasons = " ".join(f"{name}: {reason}" for name, reason in self.skipped)
+            raise InputError(f"No candidate could finish. {reasons}", "Raise --budget, or choose another family.")
 
     def _worth_trying(self, entrant: Entrant) -> bool:
-        offline = any("downloaded" in reason for _, reason in self.skipped)
+        """A late extra is pointless where the encoder before it was not to be had, or could not cover every row."""
         partial = any(entry.scored.sum() < self.entries[0].scored.sum() for entry in self.entries)
-        return self.job.deadline.seconds_left >= entrant.least_seconds and not offline and not partial
+        return self.job.deadline.seconds_left >= entrant.least_seconds and not self._unavailable and not partial
 
     def _enter(self, entrant: Entrant, planned: bool) -> None:
         family, first = entrant.family, not (self.entries or self._running)
@@ -104,11 +104,11 @@ class Contest:
                 variants, job = self._make_sure(family, job), replace(job, deadline=Deadline())
             else:
                 variants = [family] if planned else family.planned(job, 2 if family.slow else self.folds.scored + 1)
-        except (Skipped, Unavailable) as error:
-            if isinstance(error, Unavailable) and not entrant.optional:
+        except (Skipped, InputError) as error:
+            if isinstance(error, InputError) and not entrant.optional:
                 raise
-            offline = "it could not be downloaded; --encoder also takes a folder"
-            return self._skip(family, offline if isinstance(error, Unavailable) else str(error))
+            self._unavailable |= isinstance(error, InputError)
+            return self._skip(family, str(error))
         # A forecast keeps a candidate within its share; only the whole run's deadline stops one that is under way.
         job = replace(job, deadline=max(job.deadline, self.job.deadline, key=lambda deadline: deadline.at))
         for variant in variants:
@@ -146,8 +146,8 @@ class Contest:
         say(f"Trained {entry.family.describe()} in {entry.seconds:.1f} s.")
 
     def _skip(self, family: Family, reason: str) -> None:
-        self.skipped.append((family.describe(), reason))
-        say(f"Skipped {family.describe()}: {reason}.")
+        self.skipped.append((family.describe(), reason.removesuffix(".") + "."))
+        say(f"Skipped {family.describe()}.")
 
     def _solved(self) -> bool:
         rule = Rule(np.zeros(self.job.outputs), self.job.multi_label)

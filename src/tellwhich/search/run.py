@@ -29,7 +29,7 @@ from tellwhich.progress import say, status
 from tellwhich.search.blending import Blended, Blender, blend_entries
 from tellwhich.search.contest import Contest, Entry, Folds, run_candidate
 from tellwhich.search.lineup import Entrant, line_up
-from tellwhich.search.tuning import tune
+from tellwhich.search.tuning import Tuner
 from tellwhich.version import VERSION
 from tellwhich.workers import Workers
 
@@ -161,8 +161,9 @@ def _tuned(entrants: list[Entrant], contest: Contest, options: Options) -> tuple
         share = (0.9 if len(required) == len(entrants) else 0.4) / (len(required) - turn)
         timed = replace(job, deadline=Deadline.after(job.deadline.seconds_left * share))
         first = entrants[place].family.planned(replace(job, deadline=Deadline()), 2)[0]
-        family, own = tune(first, timed, contest.folds, metric, options.settings, contest.workers)
-        tuned[place], trials = replace(entrants[place], family=family), trials + own
+        tuner = Tuner(first, timed, contest.folds, metric, options.settings, contest.workers)
+        tuned[place] = replace(entrants[place], family=tuner.best())
+        trials += tuner.trials
     return tuned, trials
 
 
@@ -188,7 +189,7 @@ def _assemble(
         for member, e in enumerate(entries)
     ]
     candidates += [Candidate(name, "skipped") for name, _ in contest.skipped]
-    notes = [*notes, *contest.notes, *(f"Skipped {name}: {reason}." for name, reason in contest.skipped)]
+    notes = [*notes, *contest.notes, *(f"Skipped {name}: {reason}" for name, reason in contest.skipped)]
     notes += dict.fromkeys(note for member in used for note in entries[member].notes)
     if blended.asked:
         slowest = f", and the slowest about {blended.asked[-1]:.0%}" * (len(blended.asked) > 1)

@@ -1,5 +1,6 @@
 """Searching a family's settings with Optuna, on rows that the estimate will never use."""
 
+import contextlib
 import time
 from collections.abc import Collection
 from dataclasses import replace
@@ -43,62 +44,72 @@ def score_settings(
         return None
 
 
-def tune(
-    family: Family, job: Job, folds: Folds, metric: str, fixed: Collection[str], workers: Workers | None
-) -> tuple[Family, list[dict[str, Any]]]:
-    """Return the best settings found by the job's deadline, less the time to train with them, and every trial.
+class Tuner:
+    """A trial is scored on one fold first, and on the others only if it is no worse there than the median."""
 
-    A trial is scored on one fold first, and on the others only if it is no worse there than the median.
-    """
-    require_extra("tune", "optuna")
-    import optuna
+    def __init__(
+        self, family: Family, job: Job, folds: Folds, metric: str, fixed: Collection[str], workers: Workers | None
+    ) -> None:
+        require_extra("tune", "optuna")
+        import optuna
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    sampler = optuna.samplers.TPESampler(seed=job.seed, n_startup_trials=6)
-    study = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.MedianPruner(3))
-    later = [] if family.slow else list(range(2, folds.count))
-    sweep = TOP_K_SWEEP if "select" in setting_names(family) and "top_k" not in fixed else ()
-    queued: list[dict[str, Any]] = [{}, *({"top_k": top_k} for top_k in sweep)]
-    trials: list[dict[str, Any]] = []
-    slowest, deadline = 0.0, job.deadline
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        sampler = optuna.samplers.TPESampler(seed=job.seed, n_startup_trials=6)
+        self.study = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.MedianPruner(3))
+        self.family, self.job, self.folds, self.metric, self.fixed = family, job, folds, metric, fixed
+        self.workers, self.slowest_seconds = workers, 0.0
+        self.sweeps = "select" in setting_names(family) and "top_k" not in fixed
+        self.queued: list[dict[str, Any]] = [{}, *({"top_k": top_k} for top_k in TOP_K_SWEEP if self.sweeps)]
+        self.trials: list[dict[str, Any]] = []
 
-    def scores(families: list[Family], which: list[int]) -> list[list[float] | None]:
-        timed = replace(job, deadline=Deadline(deadline.at - 2 * slowest), shards=None)
-        if workers is None:
-            return [score_settings(own, timed, folds.of_row, which, metric) for own in families]
-        shared = workers.put(timed)
-        return [
-            h.result()
-            for h in [workers.submit(score_settings, f, shared, folds.of_row, which, metric) for f in families]
-        ]
-
-    while len(trials) < MOST_TRIALS and deadline.seconds_left > 3.5 * slowest:
-        status(f"Tuning {family.name}: {len(trials)} trials, {max(0, deadline.seconds_left):.0f} s left")
-        asked = [study.ask() for _ in range(workers.size if workers else 1)]
-        swept = [place < len(queued) for place in range(len(asked))]
-        drawn = [queued.pop(0) if queued else family.space(trial) for trial in asked]
-        drawn = [{name: value for name, value in own.items() if name not in fixed} for own in drawn]
-        families, started = [replace(family, **own) for own in drawn], time.perf_counter()
-        firsts = scores(families, [1])
-        slowest = max(slowest, time.perf_counter() - started)
-        for trial, first in zip(asked, firsts, strict=True):
-            trial.report(merit(metric, first[0]) if first else -np.inf, 0)
-        going = [p for p, trial in enumerate(asked) if firsts[p] and (swept[p] or not trial.should_prune())]
-        rest = dict(
-            zip(going, scores([families[p] for p in going], later) if later else [[]] * len(going), strict=True)
+    def best(self) -> Family:
+        """Search until Ctrl-C or the job's deadline, less the time to train with what is found."""
+        deadline = self.job.deadline
+        with contextlib.suppress(KeyboardInterrupt):
+            while len(self.trials) < MOST_TRIALS and deadline.seconds_left > 3.5 * self.slowest_seconds:
+                status(
+                    f"Tuning {self.family.name}: {len(self.trials)} trials, {max(0, deadline.seconds_left):.0f} s left"
+                )
+                self._round()
+        finished = [trial for trial in self.trials if trial["score"] is not None]
+        say(
+            f"Tuned {self.family.name} in {len(self.trials)} trials, {len(self.trials) - len(finished)} of them pruned."
         )
-        for place, trial in enumerate(asked):
-            first, others = firsts[place], rest.get(place)
+        best = max(finished, key=lambda trial: merit(self.metric, trial["score"]))["settings"] if finished else {}
+        return replace(self.family, **best)
+
+    def _scores(self, drawn: list[dict[str, Any]], folds: list[int]) -> list[list[float] | None]:
+        job = replace(self.job, deadline=Deadline(self.job.deadline.at - 2 * self.slowest_seconds), shards=None)
+        families, rest = [replace(self.family, **own) for own in drawn], (self.folds.of_row, folds, self.metric)
+        if self.workers is None or not folds:
+            return [score_settings(family, job, *rest) if folds else [] for family in families]
+        shared = self.workers.put(job)
+        return [own.result() for own in [self.workers.submit(score_settings, f, shared, *rest) for f in families]]
+
+    def _round(self) -> None:
+        from optuna.trial import TrialState
+
+        asked = [self.study.ask() for _ in range(self.workers.size if self.workers else 1)]
+        queued = len(self.queued)  # The first trials are the defaults and the sweep, which are never pruned.
+        drawn = [self.queued.pop(0) if self.queued else self.family.space(trial) for trial in asked]
+        drawn = [{name: value for name, value in own.items() if name not in self.fixed} for own in drawn]
+        started = time.perf_counter()
+        firsts = self._scores(drawn, [1])
+        self.slowest_seconds = max(self.slowest_seconds, time.perf_counter() - started)
+        for trial, first in zip(asked, firsts, strict=True):
+            trial.report(merit(self.metric, first[0]) if first else -np.inf, 0)
+        going = [
+            place for place, own in enumerate(asked) if firsts[place] and (place < queued or not own.should_prune())
+        ]
+        later = [] if self.family.slow else list(range(2, self.folds.count))
+        rest = dict(zip(going, self._scores([drawn[place] for place in going], later), strict=True))
+        for place, (trial, settings, first) in enumerate(zip(asked, drawn, firsts, strict=True)):
+            others = rest.get(place)
             score = None if first is None or others is None else float(np.mean(first + others))
             if score is None:
-                study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+                self.study.tell(trial, state=TrialState.PRUNED)
             else:
-                study.tell(trial, merit(metric, score))
-            top_k = getattr(families[place], "top_k", None) if swept[place] and sweep else None
-            trials.append(
-                {"family": family.name, "settings": drawn[place], "metric": metric, "score": score, "top_k": top_k}
-            )
-    finished = [trial for trial in trials if trial["score"] is not None]
-    best = max(finished, key=lambda trial: merit(metric, trial["score"]))["settings"] if finished else {}
-    say(f"Tuned {family.name} in {len(trials)} trials, of which {len(trials) - len(finished)} were pruned.")
-    return replace(family, **best), trials
+                self.study.tell(trial, merit(self.metric, score))
+            top_k = settings.get("top_k", getattr(self.family, "top_k", 0)) if self.sweeps and place < queued else None
+            described = {"family": self.family.name, "settings": settings, "metric": self.metric}
+            self.trials.append({**described, "score": score, "top_k": top_k})

@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.data.choosing import require_column
+from tellwhich.data.columns import Columns, texts_in
 from tellwhich.data.dataset import Dataset, encode_labels
+from tellwhich.data.guessing import guess_label, profile_columns
 from tellwhich.data.inputs import as_list
-from tellwhich.data.labels import label_key, natural_order, parse_cells, star_values
+from tellwhich.data.labels import find_tag_separator, label_key, natural_order, parse_cells, star_values
 from tellwhich.data.reading import Request, read_request
 from tellwhich.errors import InputError, listing
 from tellwhich.evaluation.intervals import Difference, estimate, paired_difference
@@ -73,7 +76,10 @@ def _in_words(difference: Difference) -> str:
 def _aligned(labels: list[Any], known: Sequence[str], multi_label: bool) -> tuple[np.ndarray, list[str]]:
     """Encode labels by their place in `known`, however they are spelled, and add any others at the end."""
     if multi_label:
-        labels = [label if isinstance(label, tuple) else (label,) if label else () for label in labels]
+        # A model trained on lists may be tested on cells of tags, which its own labels show how to split.
+        mark = find_tag_separator([*known, *(label for label in labels if isinstance(label, str))])
+        labels = [own if isinstance(own, tuple) else tuple(own.split(mark) if mark else [own]) for own in labels]
+        labels = [tuple(tag for tag in tags if tag.strip()) for tags in labels]
     elif any(isinstance(label, tuple) for label in labels):
         if any(len(label) != 1 for label in labels):
             raise InputError("These rows have several labels, but the model gives one.", "Train on multi-label data.")
@@ -153,11 +159,6 @@ def score(truth: Any, predicted: Any) -> Evaluation:
 
 def score_file(request: Request, predicted: str) -> Evaluation:
     """Score a file that has a column of true labels and a column of predicted ones."""
-    from tellwhich.data.choosing import require_column
-    from tellwhich.data.columns import Columns, texts_in
-    from tellwhich.data.guessing import guess_label, profile_columns
-    from tellwhich.data.labels import find_tag_separator
-
     table = replace(request, wanted=replace(request.wanted, text=(predicted,))).open()
     rows = [row for _, row in table.rows]
     said = require_column(predicted, table.columns, table)

@@ -103,7 +103,8 @@ def train_from(
     say(f"Training on {counted(data.rows_read if data.sampled else len(data), 'row')}.")
     newest = _newest_fifth(data)
     if newest is not None:
-        options = replace(options, budget_seconds=0.8 * options.budget_seconds)
+        # The second model repeats the first one's plan, quickly if its embeddings are cached.
+        options = replace(options, budget_seconds=(0.75 if options.cache else 0.55) * options.budget_seconds)
     with contextlib.ExitStack() as stack:
         cluster: Workers | None = None
         if workers or scheduler:

@@ -74,6 +74,7 @@ class FinetuneLearner(NeuralLearner):
         self.lengths = np.array([len(ids) for ids, _ in self.sequences])
         if (cut := np.mean(self.lengths >= max_tokens)) >= 0.001:
             self.notes = (f"{cut:.1%} of texts pass {max_tokens} tokens; finetune reads their start and end.",)
+        self.settled = replace(family, export="")  # Replaying a plan must not write there again.
         self.kept: list[Path] = []
         self.adapting = False
 

@@ -28,6 +28,13 @@ def device_named(name: str) -> torch.device:
     return torch.device(next(found for found in present if present[found]) if name == "auto" else name)
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Say whether the hardware has it. There it is several times as fast; emulated, a hundred times slower."""
+    if device.type == "cpu":
+        return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed PyTorch and ask for repeatable kernels, then leave it as the caller had it."""
@@ -49,15 +56,14 @@ class Loop:
         self.learner, self.job, self.family, self.checkpoint = learner, learner.job, learner.family, checkpoint
         self.device = device_named(self.family.device)
         self.network = network.to(self.device)
+        self.halved = learner.decays and has_bfloat16(self.device)
         trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
         decay = 0.01 if learner.decays else 0.0
         self.optimiser = torch.optim.AdamW(trained, self.family.learning_rate, weight_decay=decay, fused=True)
 
     def measure(self, rows: np.ndarray) -> tuple[Any, Any]:
         """Return a batch's mean loss and share right."""
-        # Half precision pays on a recent GPU. On a CPU without bf16 it is a hundred times slower.
-        half = self.learner.decays and self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast("cuda", torch.bfloat16) if half else contextlib.nullcontext():
+        with torch.autocast(self.device.type, torch.bfloat16) if self.halved else contextlib.nullcontext():
             logits = self.network(*(part.to(self.device) for part in self.network.batch(rows))).float()
         if self.job.softmax:
             targets = torch.from_numpy(self.job.targets[rows]).long().to(self.device)
