@@ -41,9 +41,7 @@ def out_of_scope(folder):
         np.array([own.review for own in model.classify(test.texts, precision=0.98)]),
         np.array(test.labels) == "oos",
     )
-    print(
-        f"clinc150: at 0.98, marked {marked[outside].mean():.1%} of oos rows and {marked[~outside].mean():.1%} of others"
-    )
+    print(f"clinc150: at 0.98, marked {marked[outside].mean():.1%} of oos and {marked[~outside].mean():.1%} of others")
 
 
 def changed_labels(folder):

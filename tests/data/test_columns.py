@@ -79,6 +79,11 @@ def test_flag_columns_are_labels(tmp_path):
     assert read(tmp_path, text=DATA.texts[:4], rude=[1, 0, 1, 0], late=[0, 1, 0, 1]).labels == ["rude", "late"] * 2
 
 
+def test_look_alike_labels_stay_apart_with_a_notice():
+    data = Dataset(DATA.texts[:4], ["log in", "login.", "A+", "A-"])
+    assert data.notices == ["'log in', 'login.' look alike, but are kept as different labels."]
+
+
 def test_an_id_given_as_the_label_is_refused():
     with pytest.raises(InputError, match="look like ids"):
         tellwhich.train(Dataset(DATA.texts, range(30)))

@@ -116,6 +116,8 @@ def test_any_bytes_give_rows_or_an_input_error(tmp_path, contents, magic, suffix
             indent=1,
         ),
         FRAME.to_csv(),
+        delimited([(ROWS[0][0], "BILLING"), *ROWS[1:]], delimiter="\t"),
+        "# exported in March\n" + "".join(f"__label__{label} {text}\n" for text, label in ROWS),
     ],
 )
 def test_files_as_people_save_them(tmp_path, contents):
@@ -178,6 +180,11 @@ def test_options_override_guesses(tmp_path):
 def test_a_broken_file_is_named_with_its_place(tmp_path, contents, words):
     with pytest.raises(InputError, match=words):
         rows_of(tmp_path / ("t.json" if words == "nested" else "t.csv"), contents)
+
+
+def test_json_under_a_comment_is_not_taken_for_a_table(tmp_path):
+    with pytest.raises(InputError, match="Line 1 .* not valid JSON"):
+        rows_of(tmp_path / "t.json", "// March\n" + FRAME.to_json(orient="records", indent=1))
 
 
 def test_bytes_past_the_guessed_head_are_decoded_strictly(tmp_path, monkeypatch):

@@ -131,6 +131,11 @@ def test_the_review_threshold_keeps_its_promise():
     )
 
 
+def test_a_few_very_sure_mistakes_do_not_put_the_target_out_of_reach():
+    record = TrackRecord(np.linspace(1, 0.5, 1000), np.arange(1000) >= 3, np.zeros(1000, int))
+    assert record.automation(0.95, ["a"]).share == 1
+
+
 def test_the_jackknife_of_a_mean_gives_its_standard_error():
     values = np.array([1.0, 4, 2, 8, 5])
     assert resampling.jackknife(4.0, (values.sum() - values) / 4) == pytest.approx((4, stats.sem(values)))

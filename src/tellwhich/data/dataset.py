@@ -10,7 +10,7 @@ import numpy as np
 from tellwhich import limits
 from tellwhich.data.columns import Columns
 from tellwhich.data.inputs import Inputs, Rows, as_list, as_texts
-from tellwhich.data.labels import Label, natural_order, parse_cells, standard_spellings
+from tellwhich.data.labels import Label, look_alikes, natural_order, parse_cells, standard_spellings
 from tellwhich.errors import InputError, listing
 from tellwhich.summary import Block, Shown, counted
 
@@ -50,6 +50,7 @@ class Dataset(Shown):
         self._set_aside_unusable_rows()
         self.rows_used = len(self)  # In the whole file, if they are.
         self.classes = natural_order(set(chain.from_iterable(self.labels) if self.multi_label else self.labels))  # type: ignore[arg-type]
+        self.notices += look_alikes(self.classes)
 
     def _set_aside_unusable_rows(self) -> None:
         texts, pairs = self.inputs.texts, self.inputs.pairs

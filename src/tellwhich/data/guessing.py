@@ -91,7 +91,7 @@ def guess_text(table: Table, profiles: list[Profile]) -> tuple[tuple[str, ...], 
     named = named or [p for p in usable if names.ends_in(p.name, names.TEXT) and p.words >= longest / 3]
     if not named and not usable and len(profiles) != 1:
         raise InputError(
-            f"No column of {table.name} looks like text. Its columns are {listing(table.columns)}.",
+            f"No column of {table.name} is filled with texts. Its columns are {listing(table.columns)}.",
             "Name one with --text.",
         )
     body = max(named or usable or profiles, key=lambda p: (p.words * (1 + p.varied), sum(map(len, p.values))))

@@ -4,7 +4,7 @@ import ast
 import re
 import unicodedata
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -80,6 +80,15 @@ def standard_spellings(counts: Counter[str]) -> tuple[dict[str, str], list[str]]
         return standard, []
     targets = dict.fromkeys(standard[spelling] for spelling in changed)
     return standard, [f"Read {listing(changed, 6)} as other spellings of {listing(targets, 6)}."]
+
+
+def look_alikes(classes: Sequence[str]) -> list[str]:
+    """Point out labels that may be one label mistyped. They stay apart, since `A` and `A.` can be meant."""
+    alike = defaultdict(list)
+    for label in classes:
+        alike[re.sub(r"[\s_]+|(?<=\w)-(?=\w)|\.$", "", unicodedata.normalize("NFKC", label.casefold()))].append(label)
+    found = [labels for labels in alike.values() if len(labels) > 1]
+    return [f"{listing(labels)} look alike, but are kept as different labels." for labels in found[:5]]
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:

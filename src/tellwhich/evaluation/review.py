@@ -11,7 +11,6 @@ from tellwhich.summary import Block, Grid, Shown, percent
 
 MOST_ROWS = 50_000
 ONE_SIDED_Z = 1.644854
-PATIENCE = 0.02
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,16 +62,15 @@ class TrackRecord:
         return cls(confidence[rows], outcome.right()[rows], outcome.predicted[rows].astype(np.int16))
 
     def automation(self, target: float, labels: list[str]) -> Automation:
-        """Lower the threshold for as long as a one-sided 95% bound on precision stays at the target."""
+        """Find the lowest threshold at which a one-sided 95% bound on precision meets the target."""
         if not 0 < target < 1:
             raise InputError(f"A precision of {target:g} cannot be promised.", "Give a fraction such as 0.95.")
         rows = np.arange(1, len(self.right) + 1)
         precision = np.cumsum(self.right) / rows
-        low, high = wilson(precision, rows, ONE_SIDED_Z)
-        # Once precision is clearly under the target, a later recovery is luck.
-        hopeful = ~np.logical_or.accumulate(high < target - PATIENCE) | (rows < 50)
+        low = wilson(precision, rows, ONE_SIDED_Z)[0]
+
         between_ties = np.diff(self.confidence, append=-1) < 0
-        passing = np.flatnonzero((low >= target) & hopeful & between_ties & (self.confidence > 0))
+        passing = np.flatnonzero((low >= target) & between_ties & (self.confidence > 0))
         if not len(passing):
             return Automation(target, None, 0.0, None, {})
         kept = int(passing[-1]) + 1

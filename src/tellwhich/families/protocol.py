@@ -124,14 +124,16 @@ class Family:
         return {}
 
     def describe(self) -> str:
-        """Return the name, and the settings that differ from the defaults."""
+        """Return the name, and the settings that make this a different model from the default."""
 
         def shown(value: Any) -> str:
             if isinstance(value, tuple):
                 return "-".join(map(str, value)) if value and isinstance(value[0], int) else f"{len(value)} listed"
             return f"{value:.3g}" if isinstance(value, float) else str(value)
 
-        details = ", ".join(f"{name}={shown(value)}" for name, value in changed_settings(self).items())
+        changed = {name: value for name, value in changed_settings(self).items() if name not in ("epochs", "export")}
+        details = ", ".join(f"{name}={shown(value)}" for name, value in changed.items())
+        details = details.replace("words=0-0, characters=", "characters ")
         return f"{self.name} ({details})" if details else self.name
 
 

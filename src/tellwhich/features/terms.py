@@ -12,7 +12,7 @@ from tellwhich.features.subwords import both_ends
 from tellwhich.features.words import spoken_words
 
 MOST_WORDS = 600  # Of each text, from both ends, where signatures and templates sit.
-TEMPLATE_WORDS = 5
+TEMPLATE, TEMPLATE_WORDS = "signature or template", 5
 GIVEAWAY_SHARE, GIVEAWAY_PURITY, GIVEAWAY_ROWS = 0.25, 0.9, 5
 
 
@@ -26,7 +26,8 @@ class Giveaway:
 
 
 def _spelled(words: tuple[str, ...]) -> str:
-    return re.sub(r"(?<=[\u0e00-\u0eff\u3040-\u9fff]) (?=[\u0e00-\u0eff\u3040-\u9fff])", "", " ".join(words))
+    spaced = re.sub(r"(?<=[a-z]) (?=(?:m|t|s|ll|ve)\b)", "'", " ".join(words))
+    return re.sub(r"(?<=[\u0e00-\u0eff\u3040-\u9fff]) (?=[\u0e00-\u0eff\u3040-\u9fff])", "", spaced)
 
 
 class Terms:
@@ -95,7 +96,7 @@ class Terms:
                 if gives_away(inside, len(holders)):
                     found.append(Giveaway(label, "its own name", _spelled(name), inside / size, inside / len(holders)))
             for kind, own, overall, least in (
-                ("signature or template", by_label[label], everywhere, 0),
+                (TEMPLATE, by_label[label], everywhere, 0),
                 ("marker", self.by_label[label], self.everywhere, 0.8 * size),
             ):
                 phrases = [
@@ -106,4 +107,4 @@ class Terms:
                 if phrases and not (least and any(giveaway.label == label for giveaway in found)):
                     inside, _, phrase = max(phrases)
                     found.append(Giveaway(label, kind, _spelled(phrase), inside / size, inside / overall[phrase]))
-        return sorted(found, key=lambda giveaway: -giveaway.share)
+        return sorted(found, key=lambda giveaway: (giveaway.kind != TEMPLATE, -giveaway.share))

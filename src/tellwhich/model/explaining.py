@@ -14,7 +14,7 @@ from tellwhich.predictors.blend import Blend
 MOST_WORDS = 5
 CHEAP_TRIES, COSTLY_TRIES = 128, 12  # How many versions of a text to score at once.
 MOST_CHARACTERS = 20_000  # Of a longer text, only the two ends are looked at.
-NEGLIGIBLE = 0.02
+NEGLIGIBLE, NEGLIGIBLE_SHARE = 0.02, 0.2  # In log-odds, and as a share of the strongest word's effect.
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,10 @@ def explain(blend: Blend, row: Inputs, predicted: np.ndarray) -> Explanation:
         words = sorted(effects, key=lambda word: -abs(effects[word]))[:COSTLY_TRIES]
     effects = _effects(words, drops(blend), 2 * COSTLY_TRIES if blend.costly else CHEAP_TRIES)
     ranked = sorted(((word, round(effect, 3)) for word, effect in effects.items()), key=lambda pair: -abs(pair[1]))
+    least = max(NEGLIGIBLE, NEGLIGIBLE_SHARE * abs(ranked[0][1])) if ranked else 0
     return Explanation(
-        tuple(pair for pair in ranked if pair[1] > NEGLIGIBLE)[:MOST_WORDS],
-        tuple(pair for pair in ranked if pair[1] < -NEGLIGIBLE)[:MOST_WORDS],
+        tuple(pair for pair in ranked if pair[1] > least)[:MOST_WORDS],
+        tuple(pair for pair in ranked if pair[1] < -least)[:MOST_WORDS],
     )
 
 

@@ -29,11 +29,11 @@ def verdict(estimate: Estimate, baseline: float) -> tuple[str, str]:
 
 
 def what_would_help(
-    outcome: Outcome, classes: list[str], curve: dict[int, float], giveaways: int
+    outcome: Outcome, classes: list[str], curve: dict[int, float], leaks: bool
 ) -> list[tuple[str, str]]:
     """Return steps as a title and a reason, first the one that could gain the most."""
     steps: list[tuple[float, str, str]] = []
-    if giveaways:
+    if leaks:
         reason = "Some wording gives labels away, so the score may not hold on new texts. See the data, below."
         steps.append((1.0, "Check the giveaways.", reason))
     if len(curve) > 1:

@@ -1,6 +1,7 @@
 """Putting a page together, and writing it where it harms nothing."""
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
@@ -25,6 +26,7 @@ from tellwhich.workflow.exploring import Exploration, explore, profile
 from tellwhich.workflow.suspecting import Judged
 
 SIGNATURE = b'<meta name="generator" content="tellwhich">'
+_OPTION = re.compile(r"(predict )?--[a-z-]+")
 PROBE_SECONDS = 6.0
 PROFILED_CHARACTERS = 1_000_000
 
@@ -46,7 +48,7 @@ def write_report(
     With `examples` it quotes texts, and only its owner can read it. Its experiments stop after about `seconds`.
     """
     import jinja2
-    from markupsafe import Markup
+    from markupsafe import Markup, escape
 
     require_page_place(path, [])
     status("Writing the report")
@@ -66,6 +68,7 @@ def write_report(
         page = _of_evaluation(result, examples, deadline)
     loader = jinja2.PackageLoader("tellwhich", "report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["options"] = lambda text: Markup(_OPTION.sub(r"<code>\g<0></code>", escape(text)))
     environment.filters["blocks"] = lambda blocks: Markup(as_html(blocks))
     page.subject = Path(page.subject).name
     page.sections = [s for s in page.sections if s.blocks or s.charts or s.matrix or s.mistakes or s.folded]
@@ -100,7 +103,7 @@ def _of_training(model: Model, quoting: bool, deadline: Deadline) -> Page:
     headline, reach = advice.verdict(model.estimate, record.baseline)
     lead = [reach, f"Measured on {counted(record.scored_rows, 'row')}, each by a model that had not seen it."]
     lead += [f"Trained on the older rows alone, it scores {record.newest} on the newest fifth."] * bool(record.newest)
-    steps = advice.what_would_help(blended.outcome, model.labels, curve, len(found.giveaways))
+    steps = advice.what_would_help(blended.outcome, model.labels, curve, found.leaks)
     failures = _failures(card, judged, blend_for, unseen, training.job.targets[unseen], quoting, deadline)
     ending = [sections.learning(record, curve), sections.data_profile(found, quoting)]
     return Page(
@@ -113,7 +116,7 @@ def _of_evaluation(result: Evaluation, quoting: bool, deadline: Deadline) -> Pag
     headline, reach = advice.verdict(card.headline[card.metric], card.baseline)
     lead = [reach, f"Measured on {counted(len(card.outcome), 'row')}.", *result.verdict()]
     if data is None or model is None:
-        steps = advice.what_would_help(card.outcome, card.classes, {}, 0)
+        steps = advice.what_would_help(card.outcome, card.classes, {}, leaks=False)
         return Page("predictions", headline, lead, steps, [sections.scores(card), _confusions(card, None)])
     data = data.with_inputs(model.inputs(data.inputs))
     judged, found = Judged(data, np.arange(len(data)), card.outcome, card.classes), explore(data)
@@ -127,7 +130,7 @@ def _of_evaluation(result: Evaluation, quoting: bool, deadline: Deadline) -> Pag
         quoting,
         deadline,
     )
-    steps = advice.what_would_help(card.outcome, card.classes, {}, len(found.giveaways))
+    steps = advice.what_would_help(card.outcome, card.classes, {}, found.leaks)
     return Page(data.name, headline, lead, steps, [*failures, sections.data_profile(found, quoting)])
 
 

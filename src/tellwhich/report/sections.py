@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -187,8 +188,9 @@ def data_profile(found: Exploration, quoting: bool) -> Section:
     if quoting and found.commonest:
         charts.append(bars("Commonest n-grams", "The number of texts that hold each.", found.commonest))
     # Notices can quote a file's title row.
+    notices = [notice.replace(found.name, Path(found.name).name) for notice in found.notices]
     blocks: list[Block] = [
-        *(found.notices if quoting else found.notices[:1]),
+        " ".join(notices if quoting else notices[:1]),
         *found.overview(),
         *found.warnings(quoting),
     ]

@@ -10,12 +10,12 @@ import numpy as np
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.reading import Request, read_request
 from tellwhich.features.duplicates import exact_copies, near_duplicates
-from tellwhich.features.terms import Giveaway, Terms
+from tellwhich.features.terms import TEMPLATE, Giveaway, Terms
 from tellwhich.files import PathLike
 from tellwhich.search.guide import advise
 from tellwhich.summary import Block, Grid, Shown, counted, percent, shorten
 
-SHOWN_CLASSES, SHOWN_CONFLICTS = 25, 5
+SHOWN_CLASSES, SHOWN_CONFLICTS, SHOWN_GIVEAWAYS = 25, 5, 8
 PERCENTILES = (0, 5, 25, 50, 75, 95, 100)
 
 
@@ -46,6 +46,12 @@ class Exploration(Shown):
     near_duplicates: int
     conflicts: list[Conflict]
     giveaways: list[Giveaway]
+
+    @property
+    def leaks(self) -> bool:
+        """Whether the giveaways look like a leak. A few classes that are named by their topic are ordinary."""
+        pervasive = sum(giveaway.share > 0.9 for giveaway in self.giveaways) >= len(self.class_counts) / 2
+        return pervasive or any(giveaway.kind == TEMPLATE for giveaway in self.giveaways)
 
     def overview(self) -> list[Block]:
         sizes, lengths = list(self.class_counts.values()) or [0], self.lengths
@@ -95,7 +101,7 @@ class Exploration(Shown):
                     percent(g.share),
                     percent(g.purity),
                 ]
-                for g in self.giveaways[:SHOWN_CLASSES]
+                for g in self.giveaways[:SHOWN_GIVEAWAYS]
             ]
             blocks.append(Grid(["label", "giveaway", "wording", "of its rows", "rows with it in class"], rows, left=3))
         return blocks
@@ -131,7 +137,9 @@ def profile(data: Dataset, copies: np.ndarray, groups: np.ndarray, most_characte
     )
     own = np.arange(len(data))
     lengths = np.percentile(terms.lengths, PERCENTILES)
-    edges = np.unique(np.rint(np.linspace(terms.lengths.min(), np.percentile(terms.lengths, 98) + 1, 13)).astype(int))
+    shortest, long = int(terms.lengths.min()), int(np.percentile(terms.lengths, 98))
+    width = (long - shortest) // 12 + 1
+    edges = np.arange(shortest, long + width + 1, width)
     binned = np.bincount(np.searchsorted(edges[1:-1], terms.lengths, "right"), minlength=len(edges) - 1)
     names = [
         f"{low}" if high == low + 1 else f"{low}–{high - 1}" for low, high in zip(edges, edges[1:-1], strict=False)

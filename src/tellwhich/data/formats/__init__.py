@@ -66,6 +66,6 @@ def _open_text(source: Source, layout: Layout) -> Table:
     if layout.separator is None:
         if records.looks_like_json(source, opening):
             return records.read(source, layout)
-        if re.match(r"__label__|[^\t,;\n]*\s__label__\S", opening):
+        if fasttext.looks_like_fasttext(opening):
             return fasttext.read(source)
     return delimited.read(source, layout)

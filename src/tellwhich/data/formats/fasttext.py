@@ -9,6 +9,14 @@ from tellwhich.data.table import Row, Table
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s?")
 
 
+def looks_like_fasttext(opening: str) -> bool:
+    lines = [line for line in opening.splitlines() if line.strip()]
+    starts, anywhere = (sum(bool(find(line.lstrip())) for line in lines) for find in (_LABEL.match, _LABEL.search))
+    # Under a header, the marks are only the way that a table spells its labels.
+    headed = bool(lines) and not _LABEL.search(lines[0]) and "\t" in lines[0]
+    return (starts > len(lines) / 2 or anywhere > 0.8 * len(lines)) and not headed
+
+
 def read(source: Source) -> Table:
     def rows() -> Iterator[tuple[int, Row]]:
         for number, line in enumerate(source.lines(), 1):

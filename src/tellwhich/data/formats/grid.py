@@ -8,6 +8,7 @@ from statistics import median_high
 from typing import Any
 
 from tellwhich.data import names
+from tellwhich.data.labels import label_key
 from tellwhich.data.table import Layout, Row, Table, cell_text, unique_names
 from tellwhich.errors import InputError
 from tellwhich.summary import counted, shorten
@@ -109,9 +110,10 @@ def _is_header(rows: list[list[str]], layout: Layout) -> bool:
     """Say whether the first row is unlike the rows below it."""
     first, body = rows[0], rows[1:]
     like_data = unlike_data = False
-    for place, cell in enumerate(first):
-        below = Counter(cells[place] for cells in body if place < len(cells) and cells[place])
-        if cell and is_known_name(cell, layout) and below[cell] < max(2, len(body) / 50):
+    for place, written in enumerate(first):
+        cell = label_key(written)
+        below = Counter(label_key(cells[place]) for cells in body if place < len(cells) and cells[place])
+        if cell and is_known_name(written, layout) and below[cell] < max(2, len(body) / 50):
             return True
         if not cell or not below:
             continue

@@ -15,7 +15,8 @@ from tellwhich.errors import InputError
 
 def looks_like_json(source: Source, opening: str) -> bool:
     if source.suffix in (".json", ".jsonl", ".ndjson"):
-        return opening.startswith(("{", "[", '"'))
+        # With something else above its records, it is broken JSON, and must not pass for delimited text.
+        return opening.startswith(("{", "[", '"')) or bool(re.search(r'\{\s*"[^"\n]*"\s*:', opening))
     return bool(re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:|\[\s*\[\s*"|\[\s*"[^"\n]*"\s*[,\]]', opening))
 
 
