@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 import pytest
-from samples import NAMES, WORDS, accuracy, sentence, topics, write_csv
+from samples import CUES, NAMES, SHARED, WORDS, accuracy, needs_shared, sentence, topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
@@ -14,14 +14,31 @@ from tellwhich.search import blending, contest, tuning
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def test_the_estimate_covers_the_truth_and_the_probabilities_are_calibrated():
+def test_the_estimate_covers_the_truth():
     future, covered = topics(4000, seed=999, clarity=0.6), []
     for seed in range(40):
         model = tellwhich.train(topics(600, seed, clarity=0.6), family=["svm", "naive-bayes"])
         covered.append(model.estimate.low <= accuracy(model, future) <= model.estimate.high)
     assert np.mean(covered) >= 0.9
-    model = tellwhich.train(topics(5000, clarity=0.6))
-    assert tellwhich.evaluate(model, future).to_dict()["calibration_error"] < 0.03
+
+
+@pytest.mark.parametrize("family", ["svm", "naive-bayes", "perceptron"])
+def test_probabilities_are_near_the_true_ones(family):
+    # A cue is of its own class with probability 0.6 + 0.4 / 3, and of the other with 0.4 / 3: odds of 5.5 to 1.
+    model = tellwhich.train(topics(20_000, classes=2, clarity=0.6), family=family, settings={"words": 1})
+    future = topics(3000, seed=1, classes=2, clarity=0.6)
+    cues = dict.fromkeys(CUES["delivery"], 1) | dict.fromkeys(CUES["billing"], -1)
+    lead = np.array([sum(cues.get(word, 0) for word in text.split()) for text in future.texts])
+    assert np.abs(model.predict_proba(future.texts)[:, 1] - 1 / (1 + 5.5**-lead)).mean() < 0.05
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["subj", "ag_news"])
+def test_the_estimate_and_calibration_hold_on_public_data(name):
+    model = tellwhich.train(SHARED / f"data/sets/{name}/train.parquet", family=["svm", "nbsvm"])
+    found = tellwhich.evaluate(model, SHARED / f"data/sets/{name}/test.parquet").to_dict()
+    assert found["accuracy"] == pytest.approx(model.estimate.value, abs=0.015)
+    assert found["calibration_error"] <= 0.03
 
 
 def test_selection_inside_the_folds_leaves_shuffled_labels_at_chance():

@@ -61,6 +61,10 @@ def explain(blend: Blend, row: Inputs, predicted: np.ndarray) -> Explanation:
         effects = _effects(words, drops(first), CHEAP_TRIES)
         words = sorted(effects, key=lambda word: -abs(effects[word]))[:COSTLY_TRIES]
     effects = _effects(words, drops(blend), 2 * COSTLY_TRIES if blend.costly else CHEAP_TRIES)
+    if effects and max(effects.values()) <= NEGLIGIBLE_SHARE * -min(effects.values()) + NEGLIGIBLE:
+        # Where each cue is enough alone, taking out one changes nothing. Each is then weighed against no words at all.
+        bare, *alone = drops(blend)([[other for other in places if other != word] for word in [None, *effects]])
+        effects = {word: float(bare - drop) for word, drop in zip(effects, alone, strict=True)}
     ranked = sorted(((word, round(effect, 3)) for word, effect in effects.items()), key=lambda pair: -abs(pair[1]))
     least = max(NEGLIGIBLE, NEGLIGIBLE_SHARE * abs(ranked[0][1])) if ranked else 0
     return Explanation(

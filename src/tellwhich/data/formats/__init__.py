@@ -1,6 +1,5 @@
 """Any supported file becomes a Table. Contents decide the format, since names often mislead."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
