@@ -13,7 +13,6 @@ import numpy as np
 import tellwhich
 from tellwhich.features.checkpoint import ENGLISH
 from tellwhich.features.encoder import load_encoder
-from tellwhich.features.packing import packed
 from tellwhich.features.runtime import open_session
 from tellwhich.machine import in_threads
 
@@ -42,7 +41,7 @@ def start_up(model):
 
 
 def kernel(model, data):
-    raw = packed(data.inputs).data
+    raw = "".join(data.texts).encode()
     halves = np.array_split(np.frombuffer(raw, np.uint8), 2)
     reading, scoring = best(lambda: in_threads(np.max, halves)), best(lambda: model.blend.logits(data.inputs))
     print(f"kernel: {len(raw) / scoring / 1e6:,.0f} MB/s; merely reading: {len(raw) / reading / 1e6:,.0f} MB/s")

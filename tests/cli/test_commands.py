@@ -49,6 +49,7 @@ def test_the_main_job(here):
         ("a.csv", f'"Hello, {LOGIN}"\n"Well, yes"\n', [f"Hello, {LOGIN}", "Well, yes"]),
         ("a.txt", f'Hello, {LOGIN}\n"Well", yes\nSo, no\n', [f"Hello, {LOGIN}", '"Well", yes', "So, no"]),
         ("a.csv", f"prediction,text\nold,{LOGIN}\nold,\n", [LOGIN, ""]),
+        ("a.csv", f"note,text\nold,{LOGIN}\n,\n\nold,So\n,\n,\n", [LOGIN, "", "So"]),
         ("-", f"{LOGIN}\n", [LOGIN]),
     ],
 )

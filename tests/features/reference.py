@@ -39,10 +39,13 @@ def key(units, state=0):
     return max(1, ((state ^ state >> 29) * GOLDEN & MASK) >> 32)
 
 
-def fnv(word):
+def word_hash(word):
+    codes = map(ord, word)
+    spelled = [n & 127 | 128 for code in codes for n in ([code] if code < 128 else [code >> 14, code >> 7, code])]
     state = 0xCBF29CE484222325
-    for character in word:
-        state = (state ^ ord(character)) * 0x100000001B3 & MASK
+    for start in range(0, len(spelled) + 1, 8):
+        state = (state ^ int.from_bytes(spelled[start : start + 8], "little")) * GOLDEN & MASK
+        state ^= state >> 32
     return state
 
 
@@ -51,7 +54,7 @@ def counts(text, word_sizes, character_sizes):
     characters = list(map(ord, f" {squeezed} ")) if squeezed else []
     found = Counter()
     for units, (low, high), seed in (
-        (list(map(fnv, words(text))), word_sizes, 0),
+        (list(map(word_hash, words(text))), word_sizes, 0),
         (characters, character_sizes, 0x2545F4914F6CDD1D),
     ):
         for size in range(max(low, 1), high + 1):

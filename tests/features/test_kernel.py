@@ -1,7 +1,10 @@
+import itertools
+import string
+
 import numpy as np
 import pytest
 from features import reference
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from samples import topics
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -33,17 +36,30 @@ def test_counts_match_the_reference(texts, sizes):
     assert counted(texts, Ngrams(*sizes)) == [reference.counts(text, *sizes) for text in texts]
 
 
+@given(st.lists(st.text(string.printable + "\x7f", max_size=30) | st.text("aZ7", max_size=70) | TEXT, max_size=12))
+@example(["!\u0323" * 99, "«" * 99, "a" * 64, "a" * 63 + "!b"])
+def test_words_match_the_reference_wherever_they_fall_among_the_bytes(pieces):
+    texts = ["".join(pieces), *pieces]
+    assert counted(texts, Ngrams()) == [reference.counts(text, (1, 2), (0, 0)) for text in texts]
+
+
+def test_short_words_collide_no_more_than_chance_allows():
+    found = map("".join, itertools.product("abcdeяюé", repeat=6))
+    texts = [f"{word} {word[:3]}xxxx{word[3:]}" for word in found]
+    # Among n random 32-bit keys, about n * n / 2**33 pairs are equal: 72 here, give or take 8.5.
+    assert 3 * len(texts) - len(count_ngrams(Inputs(texts), Ngrams()).keys) < 110
+
+
 def test_counts_match_the_reference_across_threads_and_table_growth():
     texts = [f"w{n} x{n * 7} é{n % 50} " + "same " * (n % 300) for n in range(1500)]
     assert counted(texts, Ngrams()) == [reference.counts(text, (1, 2), (0, 0)) for text in texts]
 
 
 def test_the_hash_never_changes():
-    assert reference.fnv("a") == 0xAF63DC4C8601EC8C  # FNV-1a's published test vector.
     assert list(counted(["Refund 好"], Ngrams((1, 2), (8, 8)))[0]) == [
-        3020555947,
-        2106928589,
-        722486088,
+        351052228,
+        3815700313,
+        3832895511,
         3653551751,
         194440109,
         1552717224,
@@ -62,10 +78,10 @@ def test_the_hash_never_changes():
 )
 def test_every_script_splits_into_its_words(text, expected):
     assert words(text) == expected
-    assert set(counted([text], Ngrams((1, 1)))[0]) == {reference.key([reference.fnv(word)]) for word in expected}
+    assert set(counted([text], Ngrams((1, 1)))[0]) == {reference.key([reference.word_hash(word)]) for word in expected}
 
 
-@given(TEXT, st.integers(0, 10))
+@given(TEXT, st.integers(0, 20))
 def test_scores_match_the_reference(text, outputs):
     expected = reference.counts(text, (1, 2), (0, 0))
     keys = np.array([*list(expected)[::2], 1], np.uint32)

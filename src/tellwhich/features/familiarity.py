@@ -8,10 +8,9 @@ import numpy as np
 from tellwhich.data.inputs import Inputs
 from tellwhich.features import kernel
 from tellwhich.features.ngrams import Ngrams, count_ngrams, slots_for
-from tellwhich.features.packing import packed
 
 _WORDS = Ngrams((1, 1))
-SAMPLE_BYTES = 1_000_000
+SAMPLE_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Familiarity:
     @classmethod
     def fit(cls, inputs: Inputs, distinct_rows: np.ndarray) -> "Familiarity":
         """Learn from distinct rows, and set the cut well below where nearly all of them would fall if unseen."""
-        step = len(packed(inputs).data) // SAMPLE_BYTES + 1
+        step = sum(map(len, inputs.texts + (inputs.pairs or []))) // SAMPLE_CHARACTERS + 1
         rows = distinct_rows[:: min(step, len(distinct_rows) // 2000 + 1)]
         counts = count_ngrams(inputs if len(rows) == len(inputs) else inputs.take(rows), _WORDS)
         common = np.log1p(max(1, len(rows) / 500))
@@ -49,7 +48,7 @@ class Familiarity:
 
     def unfamiliar(self, inputs: Inputs) -> np.ndarray:
         found = []
-        for lengths, keys, _ in _WORDS.keys_of(packed(inputs)):
+        for lengths, keys, _ in _WORDS.keys_of(inputs):
             kernel.look_up(keys, self._slots)
             found.append((lengths == 0) | (_row_means(self._credits[keys], lengths) < self.cut))
         return np.concatenate(found)

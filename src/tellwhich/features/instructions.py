@@ -1,11 +1,14 @@
-"""Two processor instructions that the kernel needs and numba has no public name for."""
+"""Processor instructions that the kernel needs and numba has no public name for."""
 
+import sys
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+LANES = 8
 
 
 @intrinsic
@@ -27,6 +30,49 @@ def prefetch(typing_context: Any, array: Any, row: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, row), generate
+
+
+@intrinsic
+def eight_bytes(typing_context: Any, array: Any, place: Any) -> Any:
+    """Return `array[place : place + 8]` as one number, lowest byte first. All eight must be there."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        address = builder.bitcast(builder.gep(view.data, [arguments[1]]), ir.IntType(64).as_pointer())
+        number = builder.load(address, align=1)
+        return number if sys.byteorder == "little" else builder.bswap(number)
+
+    return types.uint64(array, types.uint64), generate
+
+
+@intrinsic
+def sum_rows(typing_context: Any, sums: Any, matrix: Any, start: Any, rows: Any, factors: Any, count: Any) -> Any:
+    """Do `sums[lanes] = factors[:count] @ matrix[rows[:count], lanes]` in one register, for `LANES` from `start`.
+
+    The arrays are contiguous, with `rows` in uint32 and the rest in float32. Lanes past a row's end read what follows.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        out, table, places, scales = (
+            context.make_array(signature.args[place])(context, builder, arguments[place]) for place in (0, 1, 3, 4)
+        )
+        vector, zeros = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)(None)
+
+        def lanes(data: Any) -> Any:
+            return builder.bitcast(builder.gep(data, [arguments[2]]), vector.as_pointer())
+
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, arguments[5]) as loop:
+            row, factor = (builder.load(builder.gep(array.data, [loop.index])) for array in (places, scales))
+            offset = builder.mul(builder.zext(row, ir.IntType(64)), builder.extract_value(table.shape, 1))
+            alone = builder.insert_element(vector(None), factor, ir.IntType(32)(0))
+            own = builder.load(lanes(builder.gep(table.data, [offset])), align=4)
+            term = builder.fmul(own, builder.shuffle_vector(alone, alone, zeros))
+            builder.store(builder.fadd(builder.load(total), term), total)
+        builder.store(builder.load(total), lanes(out.data), align=4)
+        return context.get_dummy_value()
+
+    return types.void(sums, matrix, types.uint64, rows, factors, types.uint64), generate
 
 
 @intrinsic

@@ -1,7 +1,8 @@
 """The n-gram kernel: from UTF-8 bytes to 32-bit keys, counts and scores.
 
-The hash is part of the model format. A word's hash is FNV-1a over its code points; an n-gram's is a chain of
-multiplications over its words or characters, cut to the top 32 bits. Zero is never a key, and marks an empty slot.
+The hash is part of the model format. A word is hashed eight bytes at a time, as `_spell` writes it; an n-gram's hash is
+a chain of multiplications over its words or characters, cut to the top 32 bits. Zero is never a key, and
+marks an empty slot.
 
 `sizes` holds the shortest and longest word n-gram, then the shortest and longest character n-gram; zeros mean none.
 Indices are unsigned throughout, which spares numba a test for negative ones on every access.
@@ -11,7 +12,7 @@ import numpy as np
 from numpy import float32, ndarray, uint32, uint64
 
 from tellwhich.features.characters import IGNORED, LETTER, MARK, PUNCTUATION, SOLO, SPACE, TABLE_SIZE
-from tellwhich.features.instructions import prefetch, trailing_zeros
+from tellwhich.features.instructions import LANES, eight_bytes, prefetch, sum_rows, trailing_zeros
 from tellwhich.machine import compiled, inlined
 
 FIELD_BREAK = 0xFF  # Never part of UTF-8. What follows it hashes apart from what went before.
@@ -19,10 +20,15 @@ MOST_REPEATS = 255
 UNNORMALISED, EUCLIDEAN, MEAN = range(3)
 FNV_OFFSET, FNV_PRIME = uint64(0xCBF29CE484222325), uint64(0x100000001B3)
 GOLDEN, CHARACTER_SEED = uint64(0x9E3779B97F4A7C15), uint64(0x2545F4914F6CDD1D)
-ZERO, ONE, LOW = uint64(0), uint64(1), uint64(0xFFFFFFFF)
-# All ones or all zeros, by kind of character. A mark that follows nothing starts a word.
-IS_LETTER = np.isin(np.arange(8), [LETTER, MARK]) * ~ZERO
-IS_WORD = (np.arange(8) != SPACE) * ~ZERO
+ZERO, ONE, EIGHT, LOW = uint64(0), uint64(1), uint64(8), uint64(0xFFFFFFFF)
+TOP_BITS, GATHER = uint64(0x8080808080808080), uint64(0x0002040810204081)  # Their product has the 8 bits on top.
+SPELLINGS = np.array(  # Of ASCII characters: in lower case, and as they are.
+    [
+        [ord(fold(c)) | 0x80 if c.isalnum() else ord(c) * (" " < c <= "~") for c in map(chr, range(128))]
+        for fold in (str.lower, str)
+    ],
+    np.uint8,
+)
 FEWEST_SLOTS = 512
 AHEAD = uint64(24)  # How many keys ahead to ask the memory for a slot.
 
@@ -47,42 +53,91 @@ def _character(data: ndarray, at: uint64, table: ndarray) -> tuple[uint64, uint6
 
 
 @inlined
-def _words(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarray, states: ndarray) -> uint64:
-    """Put each word's hash in `units`, from place 1, and return their number.
+def _spell(data: ndarray, at: uint64, end: uint64, table: ndarray, spelled: ndarray) -> tuple[uint64, uint64]:
+    """Respell one field so that words are easy to find. Return the place after it, and the bytes written.
 
-    Word ends cannot be predicted, so masks stand in for branches. For 64 characters at a time, the hash before each
-    goes to `states`, and a bit of `ends` says whether it is that of a whole word.
+    A space becomes 0, ASCII punctuation stays, and every byte of a longer word has its top bit set. Other characters
+    take three bytes, and those that stand alone get a space on each side.
     """
-    count, seed, state = ZERO, FNV_OFFSET, FNV_OFFSET
-    after_letter = after_word = ZERO
+    ascii_ = SPELLINGS[uint64(table[65] & 32 == 0)]  # The table shows whether "A" keeps its case.
+    size, closed = ZERO, ~ZERO
     while at < end:
-        ends = ZERO
-        for step in range(min(end - at, uint64(64))):
-            if at == end:
-                break
-            if data[at] < 0x80:
-                entry = uint64(table[data[at]])
-                kind, code, at = entry >> uint64(24), entry & uint64(0xFFFFFF), at + ONE
-            else:
-                kind, code, at = _character(data, at, table)
-                if kind == IGNORED:
-                    continue
-                if kind == MARK and after_word:
-                    state = (state ^ code) * FNV_PRIME
-                    continue
-                seed += GOLDEN * uint64((kind == SPACE) & (code == TABLE_SIZE))
-            letter = IS_LETTER[kind]
-            goes_on = after_letter & letter
-            states[step] = state
-            ends |= (after_word & ~goes_on & ONE) << step
-            state = (state & goes_on ^ (seed & ~goes_on ^ code)) * FNV_PRIME
-            after_letter, after_word = letter, IS_WORD[kind]
-        while ends:
-            count += ONE
-            units[count] = states[trailing_zeros(ends)]
-            ends &= ends - ONE
-    units[count + ONE] = state
-    return count + (after_word & ONE)
+        if at + EIGHT <= end and not eight_bytes(data, at) & TOP_BITS:
+            for step in range(EIGHT):
+                spelled[size + step] = ascii_[data[at + step]]
+            at, size = at + EIGHT, size + EIGHT
+            continue
+        while at < end and data[at] < 0x80:
+            spelled[size] = ascii_[data[at]]
+            at, size = at + ONE, size + ONE
+        if at == end:
+            break
+        kind, code, at = _character(data, at, table)
+        if kind == SPACE and code == TABLE_SIZE:
+            break
+        if kind == SPACE or code < 0x80:
+            spelled[size] = 0 if kind == SPACE else ascii_[code]
+            size += ONE
+        elif kind != IGNORED:
+            alone = kind > MARK
+            if alone:
+                spelled[size] = 0
+                size += ONE
+            elif kind == MARK and size == closed:
+                size, alone = size - ONE, True
+            elif kind == MARK and size and 0 < spelled[size - ONE] < 0x80:
+                spelled[size - ONE], spelled[size] = 0, spelled[size - ONE] | 0x80
+                size, alone = size + ONE, True
+            for step in range(uint64(3)):
+                spelled[size + step] = (code >> uint64(14) - uint64(7) * step) & uint64(0x7F) | uint64(0x80)
+            spelled[size + uint64(3)] = 0
+            size += uint64(3) + uint64(alone)
+            closed = size if alone else closed
+    return at, size
+
+
+@inlined
+def _mixed(state: uint64, piece: uint64) -> uint64:
+    state = (state ^ piece) * GOLDEN
+    return state ^ state >> uint64(32)
+
+
+@inlined
+def _hash_word(spelled: ndarray, at: uint64, state: uint64) -> uint64:
+    """Return the hash of the word that starts here. Most take one step, and so no branch that is hard to predict."""
+    piece = eight_bytes(spelled, at)
+    # Punctuation is a word of one byte, hashed with its top bit set like any other.
+    piece = piece if piece & uint64(0x80) else piece & uint64(0x7F) | uint64(0x80)
+    while piece & TOP_BITS == TOP_BITS:
+        state, at = _mixed(state, piece), at + EIGHT
+        piece = eight_bytes(spelled, at)
+    stops = ~piece & TOP_BITS
+    return _mixed(state, piece & (stops ^ stops - ONE) >> EIGHT)
+
+
+@inlined
+def _words(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarray, spelled: ndarray) -> uint64:
+    """Put each word's hash in `units`, from place 1, and return their number."""
+    count, seed = ZERO, FNV_OFFSET
+    while at < end:
+        at, size = _spell(data, at, end, table, spelled)
+        for step in range(uint64(64)):
+            spelled[size + step] = 0
+        before = ZERO
+        for block in range(ZERO, size, uint64(64)):
+            starts = ZERO  # A bit for each of 64 bytes.
+            for step in range(ZERO, uint64(64), EIGHT):
+                piece = eight_bytes(spelled, block + step)
+                filled = (piece & ~TOP_BITS) + ~TOP_BITS | piece
+                goes_on = piece & (piece << EIGHT | before >> uint64(56))
+                starts |= (filled & ~goes_on & TOP_BITS) * GATHER >> uint64(56) << step
+                before = piece
+            while starts:
+                count += ONE
+                units[count] = _hash_word(spelled, block + trailing_zeros(starts), seed)
+                starts &= starts - ONE
+        seed += GOLDEN
+    return count
 
 
 @inlined
@@ -146,20 +201,11 @@ def _slot_of(slots: ndarray, key: uint64, mask: uint64) -> uint64:
 
 
 @inlined
-def _look_up(keys: ndarray, count: uint64, slots: ndarray) -> None:
-    mask = uint64(len(slots) - 1)
-    for place in range(min(count, AHEAD)):
-        prefetch(slots, keys[place] & mask)
-    for place in range(count):
-        prefetch(slots, keys[min(place + AHEAD, count - ONE)] & mask)
-        keys[place] = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
-
-
-@inlined
-def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uint64:
+def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray, slots: ndarray) -> uint64:
     """Move each distinct key to the front, in order of first use, with its count in `repeats`.
 
-    `seen` is a hash table of keys above counts, which is all zeros before and after.
+    `seen` is a hash table of keys above counts, which is all zeros before and after. Meanwhile the memory fetches each
+    key's place in `slots`, the table that will be asked next.
     """
     mask = uint64(FEWEST_SLOTS - 1)
     while mask < total * uint64(8) and mask < uint64(len(seen) - 1):
@@ -167,6 +213,7 @@ def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uin
     distinct = ZERO
     for place in range(total):
         key = uint64(keys[place])
+        prefetch(slots, key & uint64(len(slots) - 1))
         slot = _slot_of(seen, key, mask)
         entry = seen[slot]
         seen[slot] = (entry | key << uint64(32)) + ONE
@@ -180,7 +227,7 @@ def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uin
 
 
 @compiled
-def _room(offsets: ndarray, sizes: tuple) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]:
+def _room(offsets: ndarray, sizes: tuple) -> tuple[ndarray, ...]:
     """Return scratch arrays large enough for the longest text."""
     longest = 0
     for row in range(len(offsets) - 1):
@@ -190,25 +237,26 @@ def _room(offsets: ndarray, sizes: tuple) -> tuple[ndarray, ndarray, ndarray, nd
     while slots < 2 * most:
         slots *= 2
     units, states = np.empty(longest + 4, np.uint64), np.empty(longest + 4, np.uint64)
-    return units, states, np.empty(most, np.uint32), np.zeros(slots, np.uint64), np.empty(most, np.uint8)
+    keys, repeats = np.empty(most, np.uint32), np.empty(most, np.uint8)
+    return units, states, keys, np.zeros(slots, np.uint64), repeats, np.empty(3 * longest + 72, np.uint8)
 
 
 @inlined
 def _ngrams(
-    data: ndarray, start: int, end: int, table: ndarray, sizes: tuple, stop_keys: ndarray, room: tuple
+    data: ndarray, start: int, end: int, table: ndarray, sizes: tuple, stop_keys: ndarray, room: tuple, slots: ndarray
 ) -> uint64:
     """Leave one text's distinct keys and their counts in `room`, and return their number."""
-    units, states, keys, seen, repeats = room
+    units, states, keys, seen, repeats, spelled = room
     total = ZERO
     if sizes[1]:
-        count = _words(data, uint64(start), uint64(end), table, units, states)
+        count = _words(data, uint64(start), uint64(end), table, units, spelled)
         if len(stop_keys):
             count = _without(stop_keys, units, count)
         total = _chain(units, count, sizes[0], sizes[1], ZERO, states, keys, total)
     if sizes[3]:
         count = _characters(data, uint64(start), uint64(end), table, units)
         total = _chain(units, count, sizes[2], sizes[3], CHARACTER_SEED, states, keys, total)
-    return _tally(keys, total, seen, repeats)
+    return _tally(keys, total, seen, repeats, slots)
 
 
 @compiled
@@ -222,7 +270,7 @@ def count_keys(
     lengths, keys, counts = np.empty(rows, np.int64), np.empty(most, np.uint32), np.empty(most, np.uint8)
     filled = ZERO
     for row in range(rows):
-        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room)
+        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, room[3][:1])
         for place in range(distinct):
             keys[filled + place] = room[2][place]
             counts[filled + place] = room[4][place]
@@ -267,7 +315,10 @@ def intern_keys(keys: ndarray, slots: ndarray, known: ndarray, columns: int) -> 
 @compiled
 def look_up(keys: ndarray, slots: ndarray) -> None:
     """Replace keys by their places counted from 1, or by 0 where the table lacks them."""
-    _look_up(keys, uint64(len(keys)), slots)
+    mask = uint64(len(slots) - 1)
+    for place in range(uint64(len(keys))):
+        prefetch(slots, keys[min(place + AHEAD, uint64(len(keys) - 1))] & mask)
+        keys[place] = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
 
 
 @compiled
@@ -284,48 +335,33 @@ def score_texts(
 ) -> ndarray:
     """Return the sum of each text's rows of `weights`, times `values` of their counts, over the text's length.
 
-    Row 0 of `weights` is all zeros and stands for unknown n-grams. Its last column scales the length.
+    `weights` counts n-grams from row 1, and ends with `LANES` spare rows. Its last column scales the length.
     """
     room = _room(offsets, sizes)
-    keys, repeats = room[2], room[4]
+    keys, repeats, mask = room[2], room[4], uint64(len(slots) - 1)
     outputs = uint64(weights.shape[1] - 1)
-    scores = np.zeros((len(offsets) - 1, outputs), np.float32)
+    scores = np.empty((len(offsets) - 1, outputs), np.float32)
+    factors, sums = np.empty(len(keys), np.float32), np.empty(outputs + uint64(LANES), np.float32)
     for row in range(len(offsets) - 1):
-        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room)
-        _look_up(keys, distinct, slots)
-        for place in range(distinct):
-            prefetch(weights, keys[place])
+        known = ZERO
+        for place in range(_ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, slots)):
+            column = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
+            prefetch(weights, column)
+            keys[known], factors[known] = column, values[repeats[place]]
+            known += uint64(column != ZERO)
         length = first = float32(0)
-        for place in range(distinct):
-            value = values[repeats[place]]
-            scaled = value * weights[keys[place], outputs]
+        for place in range(known):
+            scaled = factors[place] * weights[keys[place], outputs]
             length += scaled * scaled if norm == EUCLIDEAN else scaled
-            first += value * weights[keys[place], 0]
-        if outputs >= 8:
-            for place in range(distinct):
-                if keys[place]:
-                    value, column = values[repeats[place]], keys[place]
-                    for output in range(outputs):
-                        scores[row, output] += value * weights[column, output]
-        else:
-            scores[row, 0] = first
-            # Four sums at once hide the time that each addition waits for the one before.
-            for a in range(ONE, outputs, uint64(4)):
-                b, c, d = (
-                    min(a + ONE, outputs - ONE),
-                    min(a + uint64(2), outputs - ONE),
-                    min(a + uint64(3), outputs - ONE),
-                )
-                sum_a = sum_b = sum_c = sum_d = float32(0)
-                for place in range(distinct):
-                    value, column = values[repeats[place]], keys[place]
-                    sum_a, sum_b = sum_a + value * weights[column, a], sum_b + value * weights[column, b]
-                    sum_c, sum_d = sum_c + value * weights[column, c], sum_d + value * weights[column, d]
-                scores[row, a], scores[row, b], scores[row, c], scores[row, d] = sum_a, sum_b, sum_c, sum_d
+            first += factors[place] * weights[keys[place], 0]
+        sums[0] = first
+        for start in range(ONE, outputs, uint64(LANES)):
+            sum_rows(sums, weights, start, keys, factors, known)
+        inverse = float32(1)
         if norm != UNNORMALISED and length > 0:
-            inverse = float32(1) / (np.sqrt(length) if norm == EUCLIDEAN else length)
-            for output in range(outputs):
-                scores[row, output] *= inverse
+            inverse /= np.sqrt(length) if norm == EUCLIDEAN else length
+        for output in range(outputs):
+            scores[row, output] = sums[output] * inverse
     return scores
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tellwhich.data.inputs import Inputs
 from tellwhich.features import kernel, sparse
 from tellwhich.features.characters import character_table
-from tellwhich.features.packing import Packed, encode, packed
+from tellwhich.features.packing import in_parts
 
 LONGEST_NGRAM = 8
 
@@ -34,13 +34,14 @@ class Ngrams:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "arguments"}
 
-    def keys_of(self, texts: Packed) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        return texts.in_parts(lambda offsets: kernel.count_keys(texts.data, offsets, *self.arguments))
+    def keys_of(self, inputs: Inputs) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        arguments = self.arguments
+        return in_parts(inputs, lambda data, offsets: kernel.count_keys(data, offsets, *arguments))
 
 
 def word_keys(words: Iterable[str]) -> tuple[int, ...]:
     """Return the sorted keys of these words, in lower case and capitalised."""
-    text = Packed.of([encode(" ".join(f"{word.lower()} {word.capitalize()}" for word in words))])
+    text = Inputs([" ".join(f"{word.lower()} {word.capitalize()}" for word in words)])
     return tuple(sorted(Ngrams((1, 1), keep_case=True).keys_of(text)[0][1].tolist()))
 
 
@@ -91,7 +92,7 @@ def slots_for(columns: int) -> int:
 
 def count_ngrams(inputs: Inputs, ngrams: Ngrams) -> Counts:
     """Count every n-gram, with columns in order of first use."""
-    parts = ngrams.keys_of(packed(inputs))
+    parts = ngrams.keys_of(inputs)
     starts = _starts(parts)
     slots, width = np.zeros(slots_for(min(int(starts[-1]) // 5, 2**20)), np.uint64), 0
     known = np.empty(len(slots) // 2, np.uint32)
@@ -112,7 +113,7 @@ def count_ngrams(inputs: Inputs, ngrams: Ngrams) -> Counts:
 
 def count_known(inputs: Inputs, ngrams: Ngrams, keys: np.ndarray, slots: np.ndarray) -> Counts:
     """Count the n-grams that have these keys, given `slots` from `kernel.index_keys`."""
-    parts = ngrams.keys_of(packed(inputs))
+    parts = ngrams.keys_of(inputs)
     places, counts = (np.concatenate([part[which] for part in parts]) for which in (1, 2))
     kernel.look_up(places, slots)
     as_they_are = np.arange(len(keys) + 1, dtype=np.int32)

@@ -1,10 +1,8 @@
 """Texts laid end to end as UTF-8, which is what the kernel reads."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
-from typing import TypeVar
+from itertools import repeat
+from typing import Any, TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -16,46 +14,42 @@ from tellwhich.features.words import words
 from tellwhich.machine import in_threads, thread_count
 
 T = TypeVar("T")
-SMALLEST_PART_BYTES, LARGEST_PART_BYTES = 20_000, 2_000_000
-
-
-@dataclass(frozen=True)
-class Packed:
-    data: bytes
-    offsets: np.ndarray  # Text i is data[offsets[i]:offsets[i + 1]].
-
-    @classmethod
-    def of(cls, encoded: list[bytes]) -> "Packed":
-        offsets = np.zeros(len(encoded) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
-        return cls(b"".join(encoded), offsets)
-
-    def in_parts(self, function: Callable[[np.ndarray], T]) -> list[T]:
-        """Call `function` on the offsets of successive runs of texts, in threads where that pays."""
-        if len(self.data) < 2 * SMALLEST_PART_BYTES:
-            return [function(self.offsets)]
-        parts = max(
-            min(3 * thread_count(), len(self.data) // SMALLEST_PART_BYTES), len(self.data) // LARGEST_PART_BYTES
-        )
-        inner = np.searchsorted(self.offsets, np.arange(1, parts) * (len(self.data) // parts))
-        edges = sorted({0, *inner.tolist(), len(self.offsets) - 1})
-        return in_threads(function, [self.offsets[low : high + 1] for low, high in pairwise(edges)])
+SMALLEST_PART, LARGEST_PART = 20_000, 500_000  # In characters.
+MEASURED_ROWS = 64
 
 
 def encode(text: str) -> bytes:
     return normalize("NFC", text).encode(errors="replace")
 
 
-def packed(inputs: Inputs) -> Packed:
-    def pack() -> Packed:
-        if inputs.pairs is not None:
-            return Packed.of(list(map(_encode_pair, inputs.texts, inputs.pairs)))
-        try:
-            return Packed.of(list(map(str.encode, map(partial(normalize, "NFC"), inputs.texts))))
-        except UnicodeEncodeError:  # Half of a surrogate pair, which the quick way cannot replace.
-            return Packed.of(list(map(encode, inputs.texts)))
+def in_parts(inputs: Inputs, function: Callable[[bytes, np.ndarray], T]) -> list[T]:
+    """Call `function` on the data and offsets of successive runs of texts: text i is data[offsets[i]:offsets[i + 1]].
 
-    return inputs.derived("packed", pack)
+    Each thread packs its own run, so that packing overlaps the others' work and leaves the bytes in its own cache.
+    """
+    rows: list[Any] = inputs.texts
+    if (pairs := inputs.pairs) is not None:
+        rows = inputs.derived("pairs", lambda: list(map(_encode_pair, inputs.texts, pairs)))
+
+    def run(part: list[Any]) -> T:
+        encoded = _encode_all(part) if pairs is None else part
+        offsets = np.zeros(len(encoded) + 1, np.int64)
+        np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum(out=offsets[1:])
+        return function(b"".join(encoded), offsets)
+
+    sample = rows[:: len(rows) // MEASURED_ROWS + 1]
+    size = sum(map(len, sample)) * len(rows) // max(1, len(sample))
+    if size < 2 * SMALLEST_PART:
+        return [run(rows)]
+    step = -(-len(rows) // max(min(3 * thread_count(), size // SMALLEST_PART), size // LARGEST_PART))
+    return in_threads(run, [rows[start : start + step] for start in range(0, len(rows), step)])
+
+
+def _encode_all(texts: list[str]) -> list[bytes]:
+    try:
+        return list(map(str.encode, map(normalize, repeat("NFC"), texts)))
+    except UnicodeEncodeError:  # Half of a surrogate pair, which the quick way cannot replace.
+        return list(map(encode, texts))
 
 
 def _encode_pair(first: str, second: str) -> bytes:
@@ -71,7 +65,7 @@ def fingerprints(inputs: Inputs) -> np.ndarray:
     def compute() -> np.ndarray:
         if inputs.pairs is not None:
             return fingerprints(Inputs(inputs.texts)) * kernel.GOLDEN + fingerprints(Inputs(inputs.pairs))
-        texts, table = packed(inputs), character_table()
-        return np.concatenate(texts.in_parts(lambda offsets: kernel.fingerprint_texts(texts.data, offsets, table)))
+        table = character_table()
+        return np.concatenate(in_parts(inputs, lambda data, offsets: kernel.fingerprint_texts(data, offsets, table)))
 
     return inputs.derived("fingerprints", compute)

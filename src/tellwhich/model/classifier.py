@@ -73,10 +73,9 @@ class Model(Shown):
         """Return a label per text or, from a multi-label model, a tuple of labels."""
         if type(texts) is str and pairs is None and self._shortcut and len(texts) <= limits.TEXT_CHARACTERS:
             return self._shortcut(texts)
-        batches = self._batches(self.inputs(texts, pairs, features))
-        labels = [
-            label for part in batches for label in self.named(self.blend.recipe.rule.decide(self.blend.logits(part)))
-        ]
+        labels = []
+        for part in self._batches(self.inputs(texts, pairs, features)):
+            labels += self.named(self.blend.recipe.rule.decide(self.blend.logits(part)))
         return labels[0] if isinstance(texts, str) else labels
 
     def predict_proba(self, texts: Any, *, pairs: Any = None, features: Any = None) -> np.ndarray:
@@ -123,7 +122,8 @@ class Model(Shown):
             )
         if lacking := [name for name in self.columns.features if name not in inputs.features]:
             raise InputError(f"This model also needs the columns {listing(lacking)}.", "Give them with the texts.")
-        limits.require_short_enough("A text", max(map(len, inputs.texts + (inputs.pairs or [])), default=0))
+        for column in filter(None, (inputs.texts, inputs.pairs)):
+            limits.require_short_enough("A text", max(map(len, column)))
         return inputs.cleaned(self.clean)
 
     def assess(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

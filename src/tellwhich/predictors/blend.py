@@ -54,7 +54,7 @@ class Blend:
 
     def run(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
         def scorer(rows: np.ndarray) -> Callable[[int], np.ndarray]:
-            # Members given the same Inputs share their packed bytes and embeddings.
+            # Members given the same Inputs share their embeddings.
             part = inputs if len(rows) == len(inputs) else inputs.take(rows)
             return lambda member: self.members[member].scores(part)  # type: ignore[union-attr]
 

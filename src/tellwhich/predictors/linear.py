@@ -9,7 +9,7 @@ import numpy as np
 
 from tellwhich.data.inputs import Inputs
 from tellwhich.features import kernel
-from tellwhich.features.packing import encode, packed
+from tellwhich.features.packing import encode, in_parts
 from tellwhich.features.side import Side
 from tellwhich.features.vocabulary import NORMS, VALUES, Vocabulary
 
@@ -42,14 +42,14 @@ class Linear:
     @cached_property
     def _arguments(self) -> tuple[Any, ...]:
         vocabulary = self.vocabulary
-        table = np.zeros((len(self.weights) + 1, len(self.bias) + 1), np.float32)
-        table[1:, :-1], table[1:, -1] = self.weights, vocabulary.scale
+        table = np.zeros((1 + len(self.weights) + kernel.LANES, len(self.bias) + 1), np.float32)
+        table[1 : -kernel.LANES, :-1], table[1 : -kernel.LANES, -1] = self.weights, vocabulary.scale
         norm = NORMS[vocabulary.normalise]
         return *vocabulary.ngrams.arguments, vocabulary.slots, table, VALUES[vocabulary.values], norm
 
     def scores(self, inputs: Inputs) -> np.ndarray:
-        texts, arguments = packed(inputs), self._arguments
-        parts = texts.in_parts(lambda offsets: kernel.score_texts(texts.data, offsets, *arguments))
+        arguments = self._arguments
+        parts = in_parts(inputs, lambda data, offsets: kernel.score_texts(data, offsets, *arguments))
         scores = np.concatenate(parts) if len(parts) > 1 else parts[0]
         scores += self.bias
         return scores if self.side.empty else scores + self.side.matrix(inputs).astype(float) @ self.side_weights

@@ -35,34 +35,35 @@ def table_from_grid(name: str, grid: Iterator[Sequence[Any]], layout: Layout, se
         first = shorten(next(filter(None, titles[0])), 40)
         table.notices.append(f"Skipped {counted(len(titles), 'title row')} above the table, from {first!r}.")
     body = enumerate(chain(opening[start + named :], grid), start + named + 1)
-    table.rows = _rows(table, body, list(opening[start]) if named else None, keep_blank=width == 1)
+    table.rows = _rows(table, body, list(opening[start]) if named else None, keep_gaps=not layout.labelled)
     return table
 
 
 def _rows(
-    table: Table, body: Iterator[tuple[int, Sequence[Any]]], header: list[Any] | None, keep_blank: bool
+    table: Table, body: Iterator[tuple[int, Sequence[Any]]], header: list[Any] | None, keep_gaps: bool
 ) -> Iterator[tuple[int, Row]]:
     columns, width = table.columns, len(table.columns)
-    repeats = blanks = waiting = 0
+    repeats = blanks = 0
+    waiting: list[int] = []  # Blank rows that are kept if a filled one follows, so that output lines up with input.
     for number, cells in body:
         if not cells or not (cell_text(cells[0]).strip() or any(cell_text(cell).strip() for cell in cells)):
             # In a single column a blank row is a blank text, unless bare line ends merely trail the file.
-            if not keep_blank:
+            if width > 1 and not (keep_gaps and len(cells) > 1):
                 blanks += 1
                 continue
-            if not cells:
-                waiting += 1
+            if width > 1 or not cells:
+                waiting.append(number)
                 continue
         elif cells == header and width > 1:
             repeats += 1
             continue
         if waiting:
-            yield from ((number - back, {columns[0]: ""}) for back in range(waiting, 0, -1))
-            waiting = 0
+            yield from ((gap, dict.fromkeys(columns, "")) for gap in waiting)
+            waiting = []
         if len(cells) != width:
             cells = _fitted(table, number, list(cells))
         yield number, dict(zip(columns, cells, strict=False))
-    if blanks:
+    if blanks := blanks + len(waiting) * (width > 1):
         table.notices.append(f"Skipped {counted(blanks, 'blank row')}.")
     if repeats:
         table.notices.append(f"Skipped {counted(repeats, 'row')} that repeated the header.")
