@@ -22,12 +22,12 @@ from scipy.stats import binomtest
 from tools import TOOLS
 
 SUITE = "sst2 trec banking77 tweet_emotion subj bbc_news yelp5 zh_waimai es_tweet_sentiment ag_news newsgroups20 imdb"
-QUICK_SECONDS = 1.0  # What takes less is run up to five times, and the median is kept.
+QUICK_SECONDS = 1.0  # What takes less is repeated until it adds up to this, and the median is kept.
 
 
 def timed(function):
     timings = []
-    while len(timings) < 5 and sum(timings) < QUICK_SECONDS:
+    while sum(timings) < QUICK_SECONDS:
         started = time.perf_counter()
         result = function()
         timings.append(time.perf_counter() - started)

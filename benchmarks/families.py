@@ -14,8 +14,12 @@ import numpy as np
 import tellwhich
 from tellwhich.families import FAMILIES
 
-DISTILBERT = "encoder=distilbert/distilbert-base-uncased"
-EVERY_FAMILY = [f"{name}:{family}" for name in ("trec", "sst2", "tweet_emotion") for family in FAMILIES]
+DISTILBERT = "finetune,encoder=distilbert/distilbert-base-uncased,epochs=2"
+EVERY_FAMILY = [
+    f"{name}:{DISTILBERT if family == 'finetune' else family}"
+    for name in ("trec", "sst2", "tweet_emotion")
+    for family in FAMILIES
+]
 PUBLISHED = [
     "imdb:guide",
     "imdb:nbsvm",
@@ -24,8 +28,7 @@ PUBLISHED = [
     "bbc_news:gbdt",
     "sst2:cnn,rows=1000",
     "sst2:cnn,rows=1000,embeddings=tuned",
-    f"sst2:finetune,{DISTILBERT}",
-    f"mrpc:finetune,{DISTILBERT}",
+    f"mrpc:{DISTILBERT}",
 ]
 
 
@@ -53,5 +56,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("cases", nargs="*", default=EVERY_FAMILY + PUBLISHED)
     arguments = parser.parse_args()
+    for family in ("naive-bayes", "embedding-bag", "cnn"):  # Leaves importing and compiling out of the timings.
+        tellwhich.train(tellwhich.Dataset([f"text {row}" for row in range(20)], ["a", "b"] * 10), family=family)
     for own in arguments.cases:
         run(arguments.folder, own)

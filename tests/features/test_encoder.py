@@ -12,6 +12,8 @@ from samples import ROOT, tiny_checkpoint, topics
 
 import tellwhich
 from tellwhich.cache import cache_bytes, clear_cache
+from tellwhich.families import embedding
+from tellwhich.families.protocol import Deadline
 from tellwhich.features import checkpoint as hub
 from tellwhich.features import embedding_cache
 from tellwhich.features.encoder import Encoder, load_encoder
@@ -89,6 +91,15 @@ def test_the_cache_is_private_bounded_and_spares_the_work(checkpoint, tmp_path, 
 )
 def test_the_language_picks_the_encoder(text, expected):
     assert default_encoder([text] * 5) == expected
+
+
+def test_embeddings_that_end_at_the_deadline_still_get_a_head(checkpoint, monkeypatch):
+    embed, ended = Encoder.run, []
+    monkeypatch.setattr(Encoder, "run", lambda self, tokens: (ended.append(True), embed(self, tokens))[1])
+    monkeypatch.setattr(embedding, "_probe", lambda *_: 1e-9)
+    monkeypatch.setattr(Deadline, "seconds_left", property(lambda self: -1 if ended and self.at < np.inf else 100))
+    model = tellwhich.train(topics(30), family="encoder", encoder=checkpoint, budget=100, cache=False)
+    assert [candidate.outcome for candidate in model.record.candidates] == ["chosen", "skipped"]
 
 
 def test_offline_the_other_families_finish_and_say_what_was_skipped():

@@ -1,4 +1,5 @@
 import random
+import warnings
 
 import numpy as np
 import pytest
@@ -39,6 +40,16 @@ def test_the_estimate_and_calibration_hold_on_public_data(name):
     found = tellwhich.evaluate(model, SHARED / f"data/sets/{name}/test.parquet").to_dict()
     assert found["accuracy"] == pytest.approx(model.estimate.value, abs=0.015)
     assert found["calibration_error"] <= 0.03
+
+
+def test_selecting_in_threads_leaves_the_caller_s_warnings_alone(monkeypatch):
+    monkeypatch.setenv("TELLWHICH_THREADS", "4")
+    data = Dataset([f"{text} own{row}" for row, text in enumerate(topics(600).texts)], topics(600).labels)
+    tellwhich.train(data, family="svm", settings={"top_k": 50})
+    before = list(warnings.filters)
+    for seed in range(5):
+        tellwhich.train(data, family="svm", settings={"top_k": 50}, seed=seed)
+    assert warnings.filters == before
 
 
 def test_selection_inside_the_folds_leaves_shuffled_labels_at_chance():

@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from tellwhich.families import heads
-from tellwhich.families.embedding import USUAL_TOKENS, embed_rows, plan_embedding
-from tellwhich.families.protocol import Family, Fit, Job, Learner, SideSettings, Skipped
+from tellwhich.families.embedding import USUAL_TOKENS, Embedded, embed_rows, plan_embedding
+from tellwhich.families.protocol import Deadline, Family, Fit, Job, Learner, SideSettings, Skipped
 from tellwhich.features.checkpoint import needs_download
 from tellwhich.features.encoder import Encoder, load_encoder
 from tellwhich.features.language import default_encoder
@@ -91,9 +91,15 @@ class EncoderLearner(Learner):
     def __init__(self, family: FrozenEncoder, job: Job) -> None:
         encoder = family.loaded()
         max_tokens = min(family.max_tokens or USUAL_TOKENS, encoder.most_tokens)
-        key = (encoder, max_tokens, family.rows)
-        embedded = job.inputs.derived(key, lambda: embed_rows(job, encoder, max_tokens, family.rows))
-        job.deadline.check()
+        self.deadline = job.deadline
+
+        def embed() -> Embedded:
+            # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted.
+            self.deadline = Deadline()
+            return embed_rows(job, encoder, max_tokens, family.rows)
+
+        embedded = job.inputs.derived((encoder, max_tokens, family.rows), embed)
+        self.deadline.check()
         self.family, self.job, self.rows = family, job, embedded.rows
         self.settled = replace(family, rows=len(embedded.rows))
         self.notes = _notes(encoder.name, len(embedded.rows), len(job.inputs), embedded.shortened, max_tokens)
@@ -123,7 +129,7 @@ class EncoderLearner(Learner):
             self.names[start : start + names.shape[1]] = names.T
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
-        self.job.deadline.check()
+        self.deadline.check()
         family, job, own, wanted = self.family, self.job, self.places[train], self.places[scored]
         if self.kernel:
             weights, bias = self.kernel.fit(own, job.members[self.rows], family.ridge)

@@ -32,16 +32,22 @@ def in_parts(inputs: Inputs, function: Callable[[bytes, np.ndarray], T]) -> list
         rows = inputs.derived("pairs", lambda: list(map(_encode_pair, inputs.texts, pairs)))
 
     def run(part: list[Any]) -> T:
-        encoded = _encode_all(part) if pairs is None else part
-        offsets = np.zeros(len(encoded) + 1, np.int64)
-        np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum(out=offsets[1:])
-        return function(b"".join(encoded), offsets)
+        if pairs is None and all(map(str.isascii, part)):
+            data = "".join(part).encode()
+        else:
+            part = _encode_all(part) if pairs is None else part
+            data = b"".join(part)
+        offsets = np.zeros(len(part) + 1, np.int64)
+        np.fromiter(map(len, part), np.int64, len(part)).cumsum(out=offsets[1:])
+        return function(data, offsets)
 
     sample = rows[:: len(rows) // MEASURED_ROWS + 1]
     size = sum(map(len, sample)) * len(rows) // max(1, len(sample))
     if size < 2 * SMALLEST_PART:
         return [run(rows)]
-    step = -(-len(rows) // max(min(3 * thread_count(), size // SMALLEST_PART), size // LARGEST_PART))
+    threads = min(thread_count(), size // SMALLEST_PART)
+    turns = max(min(3, size // (threads * SMALLEST_PART)), size // (threads * LARGEST_PART))
+    step = -(-len(rows) // (threads * turns))
     return in_threads(run, [rows[start : start + step] for start in range(0, len(rows), step)])
 
 

@@ -1,5 +1,6 @@
 """Fitting a vocabulary to training rows: which n-grams stay, and what each is worth."""
 
+import threading
 import warnings
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,9 @@ from tellwhich.features.vocabulary import Vocabulary
 # Rare n-grams are dropped until a model is within both sizes.
 MOST_COLUMNS = 600_000
 MOST_WEIGHTS = 6_000_000
+
+
+_WARNING_FILTERS = threading.Lock()  # They belong to the process, so folds in threads must take turns with them.
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,6 @@ class Weighting:
 
         test, matrix = getattr(feature_selection, self.select), vocabulary.matrix(counts)[rows]
         # A column that is constant in these rows has no statistic, and ranks last.
-        with warnings.catch_warnings(action="ignore"):
+        with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
             tests = [test(matrix, column)[0] for column in targets[rows].reshape(len(rows), -1).T]
         return np.nan_to_num(np.fmax.reduce(tests))
