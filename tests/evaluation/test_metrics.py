@@ -132,8 +132,15 @@ def test_the_review_threshold_keeps_its_promise():
 
 
 def test_a_few_very_sure_mistakes_do_not_put_the_target_out_of_reach():
-    record = TrackRecord(np.linspace(1, 0.5, 1000), np.arange(1000) >= 3, np.zeros(1000, int))
+    record = TrackRecord(np.linspace(1, 0.8, 1000), np.arange(1000) >= 3, np.zeros(1000, int))
     assert record.automation(0.95, ["a"]).share == 1
+
+
+def test_a_good_average_does_not_let_doubtful_rows_through():
+    record = TrackRecord(
+        np.r_[np.full(9900, 0.999), np.full(100, 0.85)], np.arange(10_000) < 9985, np.zeros(10_000, int)
+    )
+    assert [record.automation(target, ["a"]).share for target in (0.95, 0.98)] == [1, 0.99]
 
 
 def test_the_jackknife_of_a_mean_gives_its_standard_error():

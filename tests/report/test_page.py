@@ -17,6 +17,7 @@ def test_markup_stays_text_and_cells_open_their_examples(tab, tmp_path):
     assert tab.inner_text("h1").startswith(f"Right about {model.estimate.value:.0%}")
     assert "<img src=y>.csv" in tab.inner_text(".kicker")
     assert tab.locator("img, script").count() == 0
+    assert "predict --precision" in tab.locator("code").all_inner_texts()
     assert tab.locator(".mistake mark").count() > 5
     tab.locator(".matrix .wrong button").first.click()
     assert MARKUP in tab.locator("[popover]:popover-open blockquote").first.inner_text()

@@ -11,6 +11,9 @@ from tellwhich.summary import Block, Grid, Shown, percent
 
 MOST_ROWS = 50_000
 ONE_SIDED_Z = 1.644854
+# How many times the allowed rate of mistakes a single row may risk. Without this, an accurate model would meet the
+# target on average while passing coin tosses, and those are where texts that fit no label end up.
+MOST_RISK = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,9 +71,10 @@ class TrackRecord:
         rows = np.arange(1, len(self.right) + 1)
         precision = np.cumsum(self.right) / rows
         low = wilson(precision, rows, ONE_SIDED_Z)[0]
-
         between_ties = np.diff(self.confidence, append=-1) < 0
-        passing = np.flatnonzero((low >= target) & between_ties & (self.confidence > 0))
+        passing = np.flatnonzero(
+            (low >= target) & between_ties & (self.confidence > max(0, 1 - MOST_RISK * (1 - target)))
+        )
         if not len(passing):
             return Automation(target, None, 0.0, None, {})
         kept = int(passing[-1]) + 1

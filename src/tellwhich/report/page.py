@@ -68,7 +68,7 @@ def write_report(
         page = _of_evaluation(result, examples, deadline)
     loader = jinja2.PackageLoader("tellwhich", "report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["options"] = lambda text: Markup(_OPTION.sub(r"<code>\g<0></code>", escape(text)))
+    environment.filters["options"] = lambda text: Markup(_OPTION.sub(r"<code>\g<0></code>", str(escape(text))))
     environment.filters["blocks"] = lambda blocks: Markup(as_html(blocks))
     page.subject = Path(page.subject).name
     page.sections = [s for s in page.sections if s.blocks or s.charts or s.matrix or s.mistakes or s.folded]
