@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.evaluation.mistakes import confused_pairs, suspects
+from tellwhich.evaluation.mistakes import confused_pairs
 from tellwhich.families.protocol import Deadline
 from tellwhich.model.explaining import Explanation, split_words
 from tellwhich.summary import shorten
@@ -69,7 +69,8 @@ def surest_mistakes(
 ) -> list[Mistake]:
     """`explain` takes a row of the data and its prediction. Once time is up, mistakes go unhighlighted."""
     outcome, texts, found = judged.outcome, judged.data.inputs.joined(), []
-    for place in suspects(outcome)[:MISTAKES]:
+    confidence, wrong = outcome.confidence(), np.flatnonzero(~outcome.right())
+    for place in wrong[np.argsort(-confidence[wrong], kind="stable")[:MISTAKES]]:
         row, sides = judged.rows[place], {}
         if deadline.seconds_left > 0 and (explanation := explain(row, outcome.predicted[place])):
             sides = {word: "for" for word, _ in explanation.supporting} | {
@@ -82,9 +83,7 @@ def surest_mistakes(
             shorten(str(judged.label(own[place])), 80) or "no label" for own in (outcome.truth, outcome.predicted)
         )
         found.append(
-            Mistake(
-                int(judged.data.row_numbers[row]), label, said, float(outcome.confidence()[place]), _excerpt(pieces)
-            )
+            Mistake(int(judged.data.row_numbers[row]), label, said, float(confidence[place]), _excerpt(pieces))
         )
     return found
 

@@ -41,8 +41,9 @@ class Evaluation(Shown):
         if self.unseen_labels:
             lines.append(f"The model has never seen {listing(self.unseen_labels)}, so those rows count as misses.")
         if self.seen_rows:
-            others = f" Without them: {self.without_seen}." if self.without_seen else ""
-            lines.append(f"{counted(self.seen_rows, 'row was', 'rows were')} also in training, which flatters.{others}")
+            others = f" Without them: {self.without_seen}." if self.without_seen else " Test on new rows."
+            seen = counted(self.seen_rows, "row was", "rows were")
+            lines.append(f"{seen} also in training, which makes these scores too high.{others}")
         if self.difference:
             lines.append(_in_words(self.difference))
         return lines

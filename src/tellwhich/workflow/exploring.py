@@ -61,7 +61,9 @@ class Exploration(Shown):
             f"{lengths[95]:.0f}, and the longest has {lengths[100]:,.0f}.",
             self.guide,
             f"{counted(self.duplicates, 'row repeats', 'rows repeat')} an earlier text but for case and punctuation, "
-            f"and {self.near_duplicates:,} more nearly do. Training keeps such rows in one fold.",
+            f"and {self.near_duplicates:,} more nearly do. Training keeps such rows in one fold."
+            if self.duplicates or self.near_duplicates
+            else "No row repeats another.",
         ]
 
     def class_grid(self, most: int, quoting: bool = True) -> Grid:
