@@ -1,5 +1,6 @@
 """The `tellwhich` command. Each subcommand imports the library only when it runs, so that help is instant."""
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,8 @@ for module in (train, predict, evaluate, explore, validate, vectors, serve, info
 
 
 def main() -> None:
+    # At its usual pace, the collector takes a third of the time on a large file, and stalls the server's requests.
+    gc.set_threshold(100_000)
     # Results are UTF-8 wherever they go, and CSV brings its own line ends.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")  # type: ignore[union-attr]
     try:

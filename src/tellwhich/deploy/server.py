@@ -1,6 +1,5 @@
 """The HTTP server."""
 
-import gc
 import ipaddress
 import json
 import os
@@ -150,5 +149,4 @@ def serve(model: Model, host: str, port: int) -> None:
         config = uvicorn.Config(
             create_app(model, key, host), access_log=False, log_level="warning", server_header=False
         )
-        gc.freeze()  # Otherwise each full collection walks all that has been imported, and stalls every request.
         uvicorn.Server(config).run([listener])
