@@ -1,7 +1,7 @@
 """Texts laid end to end as UTF-8, which is what the kernel reads."""
 
 from collections.abc import Callable
-from itertools import repeat
+from functools import partial
 from typing import Any, TypeVar
 from unicodedata import normalize
 
@@ -53,7 +53,7 @@ def in_parts(inputs: Inputs, function: Callable[[bytes, np.ndarray], T]) -> list
 
 def _encode_all(texts: list[str]) -> list[bytes]:
     try:
-        return list(map(str.encode, map(normalize, repeat("NFC"), texts)))
+        return list(map(str.encode, map(partial(normalize, "NFC"), texts)))
     except UnicodeEncodeError:  # Half of a surrogate pair, which the quick way cannot replace.
         return list(map(encode, texts))
 
