@@ -238,3 +238,13 @@ def test_each_published_file(name, truth):
     assert (len(data), data.class_counts()) == (truth["records"], truth["label_counts"])
     assert data.texts[0].startswith(truth["first_text"])
     assert ("50 rows" in data.summary()) == ("records_with_spill" in truth)
+
+
+def test_a_label_merged_down_several_rows_counts_for_each(tmp_path):
+    book, rows = openpyxl.Workbook(), sorted(ROWS, key=lambda row: row[1])
+    for row in [("Tickets",), (), ("text", "label"), *rows]:
+        book.active.append(row)
+    for cells in ("A1:B2", "B4:B7", "B8:B11", "B12:B15"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    assert rows_of(tmp_path / "t.xlsx") == rows

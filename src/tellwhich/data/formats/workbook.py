@@ -22,18 +22,35 @@ def read(source: Source, layout: Layout) -> Table:
         if layout.sheet is not None:
             require_choice(f"sheet of {source.name}", layout.sheet, book.sheet_names)
         visible = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
-        heights = {name: book.get_sheet_by_name(name).height for name in ([layout.sheet] if layout.sheet else visible)}
+        wanted = [layout.sheet] if layout.sheet else visible
+        heights = {name: book.get_sheet_by_name(name, load_merged_cells=False).height for name in wanted}
         name = max(heights, key=heights.__getitem__, default=book.sheet_names[0])
-        cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
+        except calamine.MergedCellsNotSupported:  # OpenDocument.
+            sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+        cells = sheet.to_python(skip_empty_area=False)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{source.name} cannot be read as a workbook ({error}).",
             "Save it again as .xlsx or CSV, with no password. Unpack a zip archive first.",
         ) from error
+    _fill_down(cells, merged)
     table = table_from_grid(source.name, ([_as_shown(cell) for cell in row] for row in cells), layout)
     if others := [other for other, height in heights.items() if height and other != name]:
         table.notices.append(f"Read the longest sheet, {name!r}, and not {listing(others)}. --sheet picks another.")
     return table
+
+
+def _fill_down(cells: list[list[Any]], merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A cell merged down several rows, as a label often is, belongs to each of them that has something of its own."""
+    done: dict[int, int] = {}  # Per column, so that overlapping ranges cost no more than the sheet's size.
+    for (top, column), (bottom, _) in sorted(merged):
+        for row in cells[max(top, done.get(column, 0)) + 1 : bottom + 1]:
+            if column < len(row) and row[column] == "" and row.count("") < len(row):
+                row[column] = cells[top][column]
+        done[column] = max(bottom, done.get(column, 0))
 
 
 def _as_shown(cell: Any) -> Any:
