@@ -7,6 +7,7 @@ that it makes again.
 import argparse
 import json
 import multiprocessing
+import os
 import resource
 import statistics
 import tempfile
@@ -14,6 +15,7 @@ import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -133,7 +135,8 @@ if __name__ == "__main__":
     results = json.loads(given.out.read_text()) if given.out.exists() else {}
     for own in sets:
         for name in given.tools:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            environment = patch.dict(os.environ, TOOLS[name].environment)
+            with environment, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 found = results.setdefault(name, {})[own] = process.submit(measure, name, given.folder / own).result()
             print(
                 own,

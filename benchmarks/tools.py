@@ -19,6 +19,7 @@ def spaced_han(text):
 
 
 class Tool:
+    environment = {}  # For its process.
     test_rows = None  # A tool that predicts slowly is scored on a random sample of this many.
 
     def __init__(self, folder):
@@ -99,6 +100,9 @@ class FastText(Tool):
 
 class FastTextAutotune(FastText):
     """Searches on a fifth of the training rows for the budget, and then trains once more on the rest."""
+
+    # With under ten threads, fastText leaves part of its matrix unset. This has glibc hand each trial zeroed pages.
+    environment = {"MALLOC_MMAP_THRESHOLD_": "65536"}
 
     def train(self, texts, labels):
         import fasttext
