@@ -43,6 +43,14 @@ def test_words_match_the_reference_wherever_they_fall_among_the_bytes(pieces):
     assert counted(texts, Ngrams()) == [reference.counts(text, (1, 2), (0, 0)) for text in texts]
 
 
+def test_every_ascii_character_is_read_alike_in_whole_blocks_and_at_the_very_end():
+    for text in (f"a{character}B {character}" for character in map(chr, range(128))):
+        padded = [text + " " * 64]
+        assert counted(padded, Ngrams()) == counted([text], Ngrams()) == [reference.counts(text, (1, 2), (0, 0))]
+        assert counted(padded, Ngrams(keep_case=True)) == counted([text], Ngrams(keep_case=True))
+        assert counted(padded, Ngrams(keep_case=True)) != counted(padded, Ngrams())
+
+
 def test_short_words_collide_no_more_than_chance_allows():
     found = map("".join, itertools.product("abcdeяюé", repeat=6))
     texts = [f"{word} {word[:3]}xxxx{word[3:]}" for word in found]

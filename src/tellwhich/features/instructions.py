@@ -9,6 +9,57 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8
+BLOCK = 64  # Bytes that are handled at once, with a bit for each in a number.
+_BYTES = ir.VectorType(ir.IntType(8), BLOCK)
+
+
+def _block(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
+    view = context.make_array(kind)(context, builder, array)
+    return builder.bitcast(builder.gep(view.data, [place]), _BYTES.as_pointer())
+
+
+def _each(byte: int) -> Any:
+    return _BYTES([byte] * BLOCK)
+
+
+def _bits(builder: Any, truths: Any) -> Any:
+    bits = builder.bitcast(truths, ir.IntType(BLOCK))
+    return bits if sys.byteorder == "little" else builder.bitreverse(bits)
+
+
+@intrinsic
+def spell_ascii(typing_context: Any, source: Any, at: Any, target: Any, place: Any, fold: Any) -> Any:
+    """Copy a block with letters and digits given their top bit, and spaces and controls made 0.
+
+    `fold` puts letters in lower case. Return the bits of the bytes that are not ASCII, whose copies mean nothing.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def within(block: Any, first: str, last: str) -> Any:
+            return builder.icmp_unsigned("<=", builder.sub(block, _each(ord(first))), _each(ord(last) - ord(first)))
+
+        block = builder.load(_block(context, builder, source, *arguments[:2]), align=1)
+        spelled = builder.select(within(block, "!", "~"), block, _each(0))
+        spelled = builder.select(within(block, "0", "9"), builder.or_(block, _each(0x80)), spelled)
+        letters = builder.or_(block, builder.select(arguments[4], _each(0xA0), _each(0x80)))
+        spelled = builder.select(within(builder.or_(block, _each(0x20)), "a", "z"), letters, spelled)
+        builder.store(spelled, _block(context, builder, target, *arguments[2:4]), align=1)
+        return _bits(builder, builder.icmp_signed("<", block, _each(0)))
+
+    return types.uint64(source, types.uint64, target, types.uint64, types.boolean), generate
+
+
+@intrinsic
+def bytes_above(typing_context: Any, array: Any, place: Any, floor: Any) -> Any:
+    """Return the bits of a block's bytes that are above a constant."""
+    if not isinstance(floor, types.IntegerLiteral):
+        return None  # numba then asks again, with the constant's value.
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block = builder.load(_block(context, builder, array, *arguments[:2]), align=1)
+        return _bits(builder, builder.icmp_unsigned(">", block, _each(floor.literal_value)))
+
+    return types.uint64(array, types.uint64, floor), generate
 
 
 @intrinsic
@@ -77,5 +128,5 @@ def sum_rows(typing_context: Any, sums: Any, matrix: Any, start: Any, rows: Any,
 
 @intrinsic
 def trailing_zeros(typing_context: Any, bits: Any) -> Any:
-    """Return the place of the lowest bit that is set."""
-    return bits(bits), lambda context, builder, signature, arguments: builder.cttz(arguments[0], cgutils.true_bit)
+    """Return the place of the lowest bit that is set, or the number of bits if none is."""
+    return bits(bits), lambda context, builder, signature, arguments: builder.cttz(arguments[0], cgutils.false_bit)

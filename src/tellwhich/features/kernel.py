@@ -12,7 +12,16 @@ import numpy as np
 from numpy import float32, ndarray, uint32, uint64
 
 from tellwhich.features.characters import IGNORED, LETTER, MARK, PUNCTUATION, SOLO, SPACE, TABLE_SIZE
-from tellwhich.features.instructions import LANES, eight_bytes, prefetch, sum_rows, trailing_zeros
+from tellwhich.features.instructions import (
+    BLOCK,
+    LANES,
+    bytes_above,
+    eight_bytes,
+    prefetch,
+    spell_ascii,
+    sum_rows,
+    trailing_zeros,
+)
 from tellwhich.machine import compiled, inlined
 
 FIELD_BREAK = 0xFF  # Never part of UTF-8. What follows it hashes apart from what went before.
@@ -21,7 +30,7 @@ UNNORMALISED, EUCLIDEAN, MEAN = range(3)
 FNV_OFFSET, FNV_PRIME = uint64(0xCBF29CE484222325), uint64(0x100000001B3)
 GOLDEN, CHARACTER_SEED = uint64(0x9E3779B97F4A7C15), uint64(0x2545F4914F6CDD1D)
 ZERO, ONE, EIGHT, LOW = uint64(0), uint64(1), uint64(8), uint64(0xFFFFFFFF)
-TOP_BITS, GATHER = uint64(0x8080808080808080), uint64(0x0002040810204081)  # Their product has the 8 bits on top.
+TOP_BITS, WIDE = uint64(0x8080808080808080), uint64(BLOCK)
 SPELLINGS = np.array(  # Of ASCII characters: in lower case, and as they are.
     [
         [ord(fold(c)) | 0x80 if c.isalnum() else ord(c) * (" " < c <= "~") for c in map(chr, range(128))]
@@ -59,13 +68,13 @@ def _spell(data: ndarray, at: uint64, end: uint64, table: ndarray, spelled: ndar
     A space becomes 0, ASCII punctuation stays, and every byte of a longer word has its top bit set. Other characters
     take three bytes, and those that stand alone get a space on each side.
     """
-    ascii_ = SPELLINGS[uint64(table[65] & 32 == 0)]  # The table shows whether "A" keeps its case.
+    folds = table[65] & 32 != 0  # The table shows whether "A" keeps its case.
+    ascii_ = SPELLINGS[uint64(not folds)]
     size, closed = ZERO, ~ZERO
     while at < end:
-        if at + EIGHT <= end and not eight_bytes(data, at) & TOP_BITS:
-            for step in range(EIGHT):
-                spelled[size + step] = ascii_[data[at + step]]
-            at, size = at + EIGHT, size + EIGHT
+        if data[at] < 0x80 and at + WIDE <= len(data):
+            run = min(trailing_zeros(spell_ascii(data, at, spelled, size, folds)), end - at)
+            at, size = at + run, size + run
             continue
         while at < end and data[at] < 0x80:
             spelled[size] = ascii_[data[at]]
@@ -121,17 +130,13 @@ def _words(data: ndarray, at: uint64, end: uint64, table: ndarray, units: ndarra
     count, seed = ZERO, FNV_OFFSET
     while at < end:
         at, size = _spell(data, at, end, table, spelled)
-        for step in range(uint64(64)):
+        for step in range(WIDE):
             spelled[size + step] = 0
         before = ZERO
-        for block in range(ZERO, size, uint64(64)):
-            starts = ZERO  # A bit for each of 64 bytes.
-            for step in range(ZERO, uint64(64), EIGHT):
-                piece = eight_bytes(spelled, block + step)
-                filled = (piece & ~TOP_BITS) + ~TOP_BITS | piece
-                goes_on = piece & (piece << EIGHT | before >> uint64(56))
-                starts |= (filled & ~goes_on & TOP_BITS) * GATHER >> uint64(56) << step
-                before = piece
+        for block in range(ZERO, size, WIDE):
+            joining = bytes_above(spelled, block, 0x7F)
+            starts = bytes_above(spelled, block, 0) & ~(joining & (joining << ONE | before))
+            before = joining >> WIDE - ONE
             while starts:
                 count += ONE
                 units[count] = _hash_word(spelled, block + trailing_zeros(starts), seed)
@@ -166,16 +171,12 @@ def _chain(
     units: ndarray, count: uint64, low: int, high: int, seed: uint64, states: ndarray, keys: ndarray, filled: uint64
 ) -> uint64:
     """Append the keys of all runs of `low` to `high` units."""
-    for place in range(count):
-        states[place] = seed
     for size in range(ONE, min(uint64(high), count) + ONE):
         runs = count - size + ONE
         for place in range(runs):
-            states[place] = (states[place] + units[place + size]) * GOLDEN
-        if size >= low:
-            for place in range(runs):
-                keys[filled + place] = _key(states[place])
-            filled += runs
+            states[place] = state = ((seed if size == ONE else states[place]) + units[place + size]) * GOLDEN
+            keys[filled + place] = _key(state)
+        filled += runs * uint64(size >= low)  # The keys of shorter runs are written over.
     return filled
 
 
@@ -335,7 +336,7 @@ def score_texts(
 ) -> ndarray:
     """Return the sum of each text's rows of `weights`, times `values` of their counts, over the text's length.
 
-    `weights` counts n-grams from row 1, and ends with `LANES` spare rows. Its last column scales the length.
+    Row 0 of `weights` is zeros, for unknown n-grams, and `LANES` spare rows end it. Its last column scales the length.
     """
     room = _room(offsets, sizes)
     keys, repeats, mask = room[2], room[4], uint64(len(slots) - 1)
@@ -343,20 +344,19 @@ def score_texts(
     scores = np.empty((len(offsets) - 1, outputs), np.float32)
     factors, sums = np.empty(len(keys), np.float32), np.empty(outputs + uint64(LANES), np.float32)
     for row in range(len(offsets) - 1):
-        known = ZERO
-        for place in range(_ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, slots)):
+        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, slots)
+        for place in range(distinct):
             column = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
             prefetch(weights, column)
-            keys[known], factors[known] = column, values[repeats[place]]
-            known += uint64(column != ZERO)
+            keys[place], factors[place] = column, values[repeats[place]]
         length = first = float32(0)
-        for place in range(known):
+        for place in range(distinct):
             scaled = factors[place] * weights[keys[place], outputs]
             length += scaled * scaled if norm == EUCLIDEAN else scaled
             first += factors[place] * weights[keys[place], 0]
         sums[0] = first
         for start in range(ONE, outputs, uint64(LANES)):
-            sum_rows(sums, weights, start, keys, factors, known)
+            sum_rows(sums, weights, start, keys, factors, distinct)
         inverse = float32(1)
         if norm != UNNORMALISED and length > 0:
             inverse /= np.sqrt(length) if norm == EUCLIDEAN else length
