@@ -99,7 +99,7 @@ class FastText(Tool):
 
 
 class FastTextAutotune(FastText):
-    """Searches on a fifth of the training rows for the budget, and then trains once more on the rest."""
+    """Searches for the budget, validating on a fifth of the training rows, and then trains on all of them."""
 
     # With under ten threads, fastText leaves part of its matrix unset. This has glibc hand each trial zeroed pages.
     environment = {"MALLOC_MMAP_THRESHOLD_": "65536"}
@@ -108,7 +108,10 @@ class FastTextAutotune(FastText):
         import fasttext
 
         search = {"autotuneValidationFile": str(self.folder / "valid"), "autotuneDuration": BUDGET_SECONDS}
-        self.model = fasttext.train_supervised(str(self.folder / "rest"), thread=thread_count(), verbose=0, **search)
+        quiet = {"thread": thread_count(), "verbose": 0}
+        found = fasttext.train_supervised(str(self.folder / "rest"), **quiet, **search).f.getArgs()
+        best = {name: getattr(found, name) for name in ("lr", "dim", "epoch", "wordNgrams", "minn", "maxn", "bucket")}
+        self.model = fasttext.train_supervised(str(self.folder / "all"), **quiet, **best)
 
 
 class ScikitLearn(Tool):
