@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +81,23 @@ def test_fine_tuning_resumes_where_it_was_killed(checkpoint, monkeypatch, tmp_pa
         family.learner(JOB).fit(*rows)
     assert family.learner(JOB).fit(*rows).scores == pytest.approx(unbroken, abs=1e-6)
     assert len(steps) == 2 * 20 + 1
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [(torch.OutOfMemoryError("CUDA out of memory."), "ran out of memory"), (torch.AcceleratorError("lost"), "lost")],
+)
+def test_a_failing_gpu_costs_the_default_contest_only_its_fine_tuning(failure, cause, checkpoint, monkeypatch):
+    def failing(self, rows):
+        raise failure
+
+    monkeypatch.setattr(loop.Loop, "measure", failing)
+    settings = {"encoder": checkpoint}
+    with pytest.raises(tellwhich.InputError, match=f"{cause}.*set device to cpu"):
+        tellwhich.train(DATA, family="finetune", settings=settings)
+    model = tellwhich.train(DATA, budget=math.inf, settings=settings)
+    assert [note for note in model.record.notes if note.startswith("Skipped finetune") and cause in note]
+    assert accuracy(model, topics(200, seed=1, clarity=1)) > 0.75
 
 
 def test_fine_tuned_pairs_agree_with_their_hugging_face_folder(checkpoint, tmp_path):

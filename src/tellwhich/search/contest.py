@@ -1,7 +1,9 @@
 """Running candidates on shared folds, cheapest first, until the time is up."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -68,7 +70,7 @@ class Contest:
     entries: list[Entry] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # A name and a reason.
     notes: list[str] = field(default_factory=list)
-    _running: list[tuple[Family, Handle]] = field(default_factory=list)
+    _running: list[tuple[Family, Handle, bool]] = field(default_factory=list)
     _unavailable: bool = False
 
     def run(self, entrants: list[Entrant], planned: bool = False) -> None:
@@ -80,7 +82,8 @@ class Contest:
                     break
                 if not entrant.least_seconds or self._worth_trying(entrant):
                     self._enter(entrant, planned)
-            self._collect()
+            for family, handle, dispensable in self._running:
+                self._finish(family, handle.result, dispensable)
         except KeyboardInterrupt:
             if not self.entries:
                 raise
@@ -91,8 +94,8 @@ class Contest:
 
     def _worth_trying(self, entrant: Entrant) -> bool:
         """A late extra is pointless where the encoder before it was not to be had, or could not cover every row."""
-        partial = any(entry.scored.sum() < self.entries[0].scored.sum() for entry in self.entries)
-        return self.job.deadline.seconds_left >= entrant.least_seconds and not self._unavailable and not partial
+        short = any(entry.scored.sum() < self.entries[0].scored.sum() for entry in self.entries)
+        return self.job.deadline.seconds_left >= entrant.least_seconds and not self._unavailable and not short
 
     def _enter(self, entrant: Entrant, planned: bool) -> None:
         family, first = entrant.family, not (self.entries or self._running)
@@ -111,18 +114,15 @@ class Contest:
             return self._skip(family, str(error))
         # A forecast keeps a candidate within its share; only the whole run's deadline stops one that is under way.
         job = replace(job, deadline=max(job.deadline, self.job.deadline, key=lambda deadline: deadline.at))
+        dispensable = entrant.optional and not planned
         for variant in variants:
             # Variants share work through the job, which would be lost between workers.
             if self.workers and shards is None and len(variants) == 1:
-                self._running.append(
-                    (variant, self.workers.submit(run_candidate, variant, self.workers.put(job), self.folds))
-                )
+                handle = self.workers.submit(run_candidate, variant, self.workers.put(job), self.folds)
+                self._running.append((variant, handle, dispensable))
                 continue
             status(f"Training {variant.describe()}")
-            try:
-                self._finish(run_candidate(variant, job, self.folds))
-            except Skipped as error:
-                self._skip(variant, str(error))
+            self._finish(variant, partial(run_candidate, variant, job, self.folds), dispensable)
         return None
 
     def _make_sure(self, family: Family, job: Job) -> list[Family]:
@@ -134,14 +134,15 @@ class Contest:
                 self.folds = replace(self.folds, scored=1)
         return [family]
 
-    def _collect(self) -> None:
-        for family, handle in self._running:
-            try:
-                self._finish(handle.result())
-            except Skipped as error:
-                self._skip(family, str(error))
-
-    def _finish(self, entry: Entry) -> None:
+    def _finish(self, family: Family, train: Callable[[], Entry], dispensable: bool) -> None:
+        """The failure of a candidate that nobody asked for by name must not cost the others' work."""
+        try:
+            entry = train()
+        except (Skipped, InputError) as error:
+            if isinstance(error, InputError) and not dispensable:
+                raise
+            self._skip(family, str(error))
+            return
         self.entries.append(entry)
         say(f"Trained {entry.family.describe()} in {entry.seconds:.1f} s.")
 

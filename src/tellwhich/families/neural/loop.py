@@ -51,7 +51,19 @@ def seeded(seed: int) -> Iterator[None]:
             torch.use_deterministic_algorithms(strict, warn_only=lenient)
 
 
+@contextlib.contextmanager
+def _device_failures() -> Iterator[None]:
+    try:
+        yield
+    except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+        cause = "it ran out of memory" if isinstance(error, torch.OutOfMemoryError) else str(error).partition("\n")[0]
+        raise InputError(
+            f"Training on the GPU failed: {cause}.", "Lower batch_size or max_tokens, or set device to cpu."
+        ) from error
+
+
 class Loop:
+    @_device_failures()
     def __init__(self, learner: Any, network: Any, checkpoint: Path | None = None) -> None:
         self.learner, self.job, self.family, self.checkpoint = learner, learner.job, learner.family, checkpoint
         self.device = device_named(self.family.device)
@@ -80,6 +92,7 @@ class Loop:
             rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (16 * size)))]
         return [rows[start : start + size] for start in size * random.permutation(-(-len(rows) // size))]
 
+    @_device_failures()
     def run(self, train: np.ndarray, validation: np.ndarray, epochs: int) -> tuple[Curves, int]:
         """Train, leave the best epoch's weights in the network, and return the curves and that epoch's number."""
         state = self._resumed() or {"epoch": 0, "step": 0, "sums": [0.0, 0.0], "curves": {}, "best": None}
@@ -117,7 +130,6 @@ class Loop:
                 done = (state["epoch"] + (step + 0.5) / len(batches)) / epochs
                 share = min(done / WARM_UP_SHARE, (1 - done) / (1 - WARM_UP_SHARE))
                 self.optimiser.param_groups[0]["lr"] = self.family.learning_rate * share
-            if self.learner.decays:
                 # Dropout then depends on the step alone, so a resumed run repeats an unbroken one.
                 torch.manual_seed(hash((self.job.seed, state["epoch"], step)) % 2**63)
             loss, right = self.measure(batches[step])
