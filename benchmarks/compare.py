@@ -111,8 +111,7 @@ def plot(results, sets, path):
         seconds = statistics.geometric_mean(results[name][own]["training_seconds"] for own in sets)
         accuracy = np.mean([results[name][own]["accuracy"] for own in sets])
         axes.scatter(seconds, accuracy, s=50, color="#2458c5" if name.startswith("tellwhich") else "#8a919c")
-        side, gap = ("right", -7) if name == "scikit-learn" else ("left", 7)  # It lies just beside fastText.
-        axes.annotate(name, (seconds, accuracy), xytext=(gap, -3), textcoords="offset points", ha=side)
+        axes.annotate(name, (seconds, accuracy), xytext=(7, -3), textcoords="offset points")
     axes.set(xscale="log", xlabel="training seconds (geometric mean)", ylabel="mean test accuracy, %")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.15)
