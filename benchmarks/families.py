@@ -14,9 +14,9 @@ import numpy as np
 import tellwhich
 from tellwhich.families import FAMILIES
 
-DISTILBERT = "finetune,encoder=distilbert/distilbert-base-uncased,epochs=2"
+DISTILBERT = "finetune,encoder=distilbert/distilbert-base-uncased"
 EVERY_FAMILY = [
-    f"{name}:{DISTILBERT if family == 'finetune' else family}"
+    f"{name}:{DISTILBERT},epochs=2" if family == "finetune" else f"{name}:{family}"
     for name in ("trec", "sst2", "tweet_emotion")
     for family in FAMILIES
 ]
