@@ -108,10 +108,8 @@ class Contest:
             else:
                 variants = [family] if planned else family.planned(job, 2 if family.slow else self.folds.scored + 1)
         except (Skipped, InputError) as error:
-            if isinstance(error, InputError) and not entrant.optional:
-                raise
             self._unavailable |= isinstance(error, InputError)
-            return self._skip(family, str(error))
+            return self._skip(family, error, entrant.optional)
         # A forecast keeps a candidate within its share; only the whole run's deadline stops one that is under way.
         job = replace(job, deadline=max(job.deadline, self.job.deadline, key=lambda deadline: deadline.at))
         dispensable = entrant.optional and not planned
@@ -135,19 +133,19 @@ class Contest:
         return [family]
 
     def _finish(self, family: Family, train: Callable[[], Entry], dispensable: bool) -> None:
-        """The failure of a candidate that nobody asked for by name must not cost the others' work."""
         try:
             entry = train()
         except (Skipped, InputError) as error:
-            if isinstance(error, InputError) and not dispensable:
-                raise
-            self._skip(family, str(error))
+            self._skip(family, error, dispensable)
             return
         self.entries.append(entry)
         say(f"Trained {entry.family.describe()} in {entry.seconds:.1f} s.")
 
-    def _skip(self, family: Family, reason: str) -> None:
-        self.skipped.append((family.describe(), reason.removesuffix(".") + "."))
+    def _skip(self, family: Family, error: Skipped | InputError, dispensable: bool) -> None:
+        """Any candidate may bow out, but an `InputError` ends the run unless the candidate is dispensable."""
+        if isinstance(error, InputError) and not dispensable:
+            raise error
+        self.skipped.append((family.describe(), str(error).removesuffix(".") + "."))
         say(f"Skipped {family.describe()}.")
 
     def _solved(self) -> bool:
