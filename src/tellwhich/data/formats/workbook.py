@@ -22,9 +22,10 @@ def read(source: Source, layout: Layout) -> Table:
         if layout.sheet is not None:
             require_choice(f"sheet of {source.name}", layout.sheet, book.sheet_names)
         visible = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
-        wanted = [layout.sheet] if layout.sheet else visible
-        heights = {name: book.get_sheet_by_name(name, load_merged_cells=False).height for name in wanted}
-        name = max(heights, key=heights.__getitem__, default=book.sheet_names[0])
+        wanted = [layout.sheet] if layout.sheet else visible or book.sheet_names[:1]
+        rivals = wanted if len(wanted) > 1 else []  # Measuring a sheet parses all of it.
+        heights = {name: book.get_sheet_by_name(name, load_merged_cells=False).height for name in rivals}
+        name = max(heights, key=heights.__getitem__, default=wanted[0])
         try:
             sheet = book.get_sheet_by_name(name, load_merged_cells=True)
             merged = sheet.merged_cell_ranges
