@@ -13,9 +13,9 @@ BLOCK = 64  # Bytes that are handled at once, with a bit for each in a number.
 _BYTES = ir.VectorType(ir.IntType(8), BLOCK)
 
 
-def _block(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, of: Any = _BYTES) -> Any:
     view = context.make_array(kind)(context, builder, array)
-    return builder.bitcast(builder.gep(view.data, [place]), _BYTES.as_pointer())
+    return builder.bitcast(builder.gep(view.data, [place]), of.as_pointer())
 
 
 def _each(byte: int) -> Any:
@@ -38,12 +38,12 @@ def spell_ascii(typing_context: Any, source: Any, at: Any, target: Any, place: A
         def within(block: Any, first: str, last: str) -> Any:
             return builder.icmp_unsigned("<=", builder.sub(block, _each(ord(first))), _each(ord(last) - ord(first)))
 
-        block = builder.load(_block(context, builder, source, *arguments[:2]), align=1)
+        block = builder.load(_address(context, builder, source, *arguments[:2]), align=1)
         spelled = builder.select(within(block, "!", "~"), block, _each(0))
         spelled = builder.select(within(block, "0", "9"), builder.or_(block, _each(0x80)), spelled)
         letters = builder.or_(block, builder.select(arguments[4], _each(0xA0), _each(0x80)))
         spelled = builder.select(within(builder.or_(block, _each(0x20)), "a", "z"), letters, spelled)
-        builder.store(spelled, _block(context, builder, target, *arguments[2:4]), align=1)
+        builder.store(spelled, _address(context, builder, target, *arguments[2:4]), align=1)
         return _bits(builder, builder.icmp_signed("<", block, _each(0)))
 
     return types.uint64(source, types.uint64, target, types.uint64, types.boolean), generate
@@ -56,7 +56,7 @@ def bytes_above(typing_context: Any, array: Any, place: Any, floor: Any) -> Any:
         return None  # numba then asks again, with the constant's value.
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block = builder.load(_block(context, builder, array, *arguments[:2]), align=1)
+        block = builder.load(_address(context, builder, array, *arguments[:2]), align=1)
         return _bits(builder, builder.icmp_unsigned(">", block, _each(floor.literal_value)))
 
     return types.uint64(array, types.uint64, floor), generate
@@ -88,9 +88,7 @@ def eight_bytes(typing_context: Any, array: Any, place: Any) -> Any:
     """Return `array[place : place + 8]` as one number, lowest byte first. All eight must be there."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        view = context.make_array(array)(context, builder, arguments[0])
-        address = builder.bitcast(builder.gep(view.data, [arguments[1]]), ir.IntType(64).as_pointer())
-        number = builder.load(address, align=1)
+        number = builder.load(_address(context, builder, array, arguments[0], arguments[1], ir.IntType(64)), align=1)
         return number if sys.byteorder == "little" else builder.bswap(number)
 
     return types.uint64(array, types.uint64), generate
