@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,14 +18,16 @@ MOST_THREADS = 64
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile with numba, free of the interpreter lock, and keep the result on disk if any folder allows it.
 
-    numba notices edits to a function's own file only, so compiled functions call no others outside theirs.
+    It may use compiled functions and constants from any module of the package that its own imports at the top.
     """
     import numba
 
-    try:
-        return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
-    except RuntimeError:
-        return numba.njit(nogil=True, error_model="numpy")(function)
+    from tellwhich.code_cache import CodeCache
+
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError, OSError):
+        dispatcher._cache = CodeCache(function)  # `cache=True` sets the same attribute to numba's own store.
+    return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
