@@ -49,8 +49,15 @@ def head_seconds(rows: int, outputs: int) -> float:
     return per_operation * (rows * (7e7 + 2e6 * outputs) + 6e11 * min(1, rows / 6000) ** 2)
 
 
+def _finished(job: Job) -> set[tuple[Encoder, int, int]]:
+    """Return the encoder, tokens and rows of each embedding that this job has already paid for."""
+    return job.inputs.derived("finished embeddings", set)
+
+
 def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> tuple[int, int]:
     """Return the tokens per text and the rows that the deadline allows. Either is kept as given unless it is zero."""
+    if (encoder, max_tokens, rows) in _finished(job):
+        return max_tokens, rows
     wanted = min(rows or MOST_ROWS, len(job.inputs))
     limits = [min(limit, encoder.most_tokens) for limit in ([max_tokens] if max_tokens else TOKEN_LIMITS)]
     if math.isinf(job.deadline.at):
@@ -132,5 +139,6 @@ def embed_rows(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> Embedd
         size = int(np.clip(count * seconds / (time.perf_counter() - started), 8, min(8 * size, 4096)))
     if done < min(len(order), FEWEST_ROWS // 2):
         raise Skipped("it ran out of time")
+    _finished(job).add((encoder, max_tokens, rows))
     flat = pooled[:, :done].reshape(-1, *pooled.shape[2:])
     return Embedded(order[:done], flat, np.array(list(firsts.values())), shortened / (sides * done))

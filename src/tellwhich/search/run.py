@@ -29,7 +29,7 @@ from tellwhich.progress import say, status
 from tellwhich.search.blending import Blended, Blender, blend_entries
 from tellwhich.search.contest import Contest, Entry, Folds, run_candidate
 from tellwhich.search.lineup import Entrant, line_up
-from tellwhich.search.tuning import Tuner
+from tellwhich.search.tuning import tune_entrants
 from tellwhich.version import VERSION
 from tellwhich.workers import Workers
 
@@ -138,7 +138,9 @@ def run(
             inputs, data.targets(), data.classes, groups_of(grouped), options.seed, deadline, options.cache, shards
         )
         contest = Contest(job, make_folds(job, options), workers)
-        entrants, trials = _tuned(entrants, contest, options) if options.tune else (entrants, [])
+        trials: list[dict[str, Any]] = []
+        if options.tune:
+            entrants, trials = tune_entrants(entrants, contest, options.metric, options.settings)
         contest.run(entrants, planned=options.plan is not None)
         status("Blending")
         blended = blend_entries(contest.entries, job, contest.folds.of_row, options.metric)
@@ -147,24 +149,6 @@ def run(
     inputs.forget_derived()
     object.__setattr__(model, "training", training)
     return model
-
-
-def _tuned(entrants: list[Entrant], contest: Contest, options: Options) -> tuple[list[Entrant], list[dict[str, Any]]]:
-    """Tune each named family or, in the default contest, the first for part of the time."""
-    job, tuned = contest.job, list(entrants)
-    trials: list[dict[str, Any]] = []
-    if contest.folds.count < 3:
-        raise InputError("There are too few rows to tune on.", "Label more, or leave out --tune.")
-    metric = options.metric if options.metric != "auto" else "micro-f1" if job.multi_label else "accuracy"
-    required = [place for place, entrant in enumerate(entrants) if not entrant.optional]
-    for turn, place in enumerate(required):
-        share = (0.9 if len(required) == len(entrants) else 0.4) / (len(required) - turn)
-        timed = replace(job, deadline=Deadline.after(job.deadline.seconds_left * share))
-        first = entrants[place].family.planned(replace(job, deadline=Deadline()), 2)[0]
-        tuner = Tuner(first, timed, contest.folds, metric, options.settings, contest.workers)
-        tuned[place] = replace(entrants[place], family=tuner.best())
-        trials += tuner.trials
-    return tuned, trials
 
 
 def _assemble(

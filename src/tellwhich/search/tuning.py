@@ -1,6 +1,5 @@
 """Searching a family's settings with Optuna, on rows that the estimate will never use."""
 
-import contextlib
 import time
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,19 +7,64 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.errors import require_extra
+from tellwhich.errors import InputError, require_extra
 from tellwhich.evaluation.calibration import Calibrator
 from tellwhich.evaluation.decisions import fit_rule
 from tellwhich.evaluation.metrics import merit
+from tellwhich.families.neural.base import NeuralLearner
 from tellwhich.families.protocol import Deadline, Family, Job, Skipped
 from tellwhich.machine import in_threads
 from tellwhich.progress import say, status
-from tellwhich.search.contest import Folds
+from tellwhich.search.contest import Contest, Folds
+from tellwhich.search.lineup import Entrant
 from tellwhich.settings import setting_names
 from tellwhich.workers import Workers
 
 MOST_TRIALS = 60
 TOP_K_SWEEP = (500, 2_000, 20_000, 100_000)
+NAMED_SHARE, CONTEST_SHARE = 0.9, 0.4  # Of the time, for tuning: with named families, and in the default contest.
+PLANNED_SHARE = 0.5  # A family is cut down until training it once takes this much of its tuning time, at most.
+FINAL_TRIALS = 3  # A trial learns from three fifths of the rows, and the final two fits from nine fifths.
+SPARE_SECONDS = 4  # An encoder does not start with much less.
+
+Trials = list[dict[str, Any]]
+
+
+def tune_entrants(
+    entrants: list[Entrant], contest: Contest, metric: str, fixed: Collection[str]
+) -> tuple[list[Entrant], Trials]:
+    """Return the entrants, with the best settings found for those that are not optional, and every trial.
+
+    The `fixed` settings stay as they are. Enough time is left to train the entrants; one that is too slow to be both
+    tuned and trained is returned as it came, and the contest's notes say so.
+    """
+    require_extra("tune", "optuna")
+    job = contest.job
+    if contest.folds.count < 3:
+        raise InputError("There are too few rows to tune on.", "Label more, or leave out --tune.")
+    if metric == "auto":
+        metric = "micro-f1" if job.multi_label else "accuracy"
+    required = [place for place, entrant in enumerate(entrants) if not entrant.optional]
+    share = NAMED_SHARE if len(required) == len(entrants) else CONTEST_SHARE
+    tuned = list(entrants)
+    trials: Trials = []
+    reserved_seconds = 0.0
+    for turn, place in enumerate(required):
+        family = entrants[place].family
+        seconds = (job.deadline.seconds_left - reserved_seconds) * share / (len(required) - turn)
+        try:
+            tuner = Tuner(family, replace(job, deadline=Deadline.after(seconds)), contest, metric, fixed)
+        except Skipped as reason:
+            contest.notes.append(f"{family.name} was not tuned: {reason}.")
+            reserved_seconds += seconds
+            continue
+        tuned[place] = replace(entrants[place], family=tuner.best())
+        trials += tuner.trials
+        if not tuner.finished():
+            contest.notes.append(f"{family.name} was not tuned: no trial finished in the time.")
+        # The contest gives each named family an equal part of what is left.
+        reserved_seconds = max(reserved_seconds, len(required) * tuner.final_seconds())
+    return tuned, trials
 
 
 def score_settings(
@@ -47,69 +91,122 @@ def score_settings(
 class Tuner:
     """A trial is scored on one fold first, and on the others only if it is no worse there than the median."""
 
-    def __init__(
-        self, family: Family, job: Job, folds: Folds, metric: str, fixed: Collection[str], workers: Workers | None
-    ) -> None:
-        require_extra("tune", "optuna")
+    def __init__(self, family: Family, job: Job, contest: Contest, metric: str, fixed: Collection[str]) -> None:
+        """Raise `Skipped` if the job's deadline leaves no time for trials."""
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         sampler = optuna.samplers.TPESampler(seed=job.seed, n_startup_trials=6)
         self.study = optuna.create_study(direction="maximize", sampler=sampler, pruner=optuna.pruners.MedianPruner(3))
-        self.family, self.job, self.folds, self.metric, self.fixed = family, job, folds, metric, fixed
-        self.workers, self.slowest_seconds = workers, 0.0
+        self.job, self.metric, self.fixed = replace(job, shards=None), metric, fixed
+        self.folds: Folds = contest.folds
+        self.workers: Workers | None = contest.workers
+        self.family, self.overhead_seconds = self._prepared(family)
+        self.slowest_seconds = 0.0
         self.sweeps = "select" in setting_names(family) and "top_k" not in fixed
         self.queued: list[dict[str, Any]] = [{}, *({"top_k": top_k} for top_k in TOP_K_SWEEP if self.sweeps)]
-        self.trials: list[dict[str, Any]] = []
+        self.trials: Trials = []
+
+    def _prepared(self, family: Family) -> tuple[Family, float]:
+        """Return the family as it fits the time, and the seconds that training it will take beyond its fits."""
+        started = time.perf_counter()
+        planning = replace(self.job, deadline=Deadline.after(PLANNED_SHARE * self.job.deadline.seconds_left))
+        family = family.planned(planning, 2)[0]
+        if family.streams:
+            return family, 0.0
+        overhead_seconds = SPARE_SECONDS + time.perf_counter() - started  # The contest makes its own forecast.
+        # Work that all trials share, such as embedding, is done now, so that it is not taken for a trial's cost.
+        started = time.perf_counter()
+        learner = family.learner(self.job)
+        if self.workers:
+            overhead_seconds += time.perf_counter() - started  # A worker has to repeat it.
+        if isinstance(learner, NeuralLearner):
+            overhead_seconds += learner.finishing_seconds
+        return family, overhead_seconds
+
+    def final_seconds(self) -> float:
+        """Return about how long it will take to train with the settings that are found."""
+        return self.overhead_seconds + FINAL_TRIALS * self.slowest_seconds
+
+    def finished(self) -> Trials:
+        return [trial for trial in self.trials if trial["score"] is not None]
 
     def best(self) -> Family:
         """Search until Ctrl-C or the job's deadline, less the time to train with what is found."""
-        deadline = self.job.deadline
-        with contextlib.suppress(KeyboardInterrupt):
-            while len(self.trials) < MOST_TRIALS and deadline.seconds_left > 3.5 * self.slowest_seconds:
-                status(
-                    f"Tuning {self.family.name}: {len(self.trials)} trials, {max(0, deadline.seconds_left):.0f} s left"
-                )
+        name, deadline = self.family.name, self.job.deadline
+        try:
+            while len(self.trials) < MOST_TRIALS:
+                if deadline.seconds_left < self.slowest_seconds + self.final_seconds():
+                    break
+                status(f"Tuning {name}: {len(self.trials)} trials, {deadline.seconds_left:.0f} s left")
                 self._round()
-        finished = [trial for trial in self.trials if trial["score"] is not None]
-        say(
-            f"Tuned {self.family.name} in {len(self.trials)} trials, {len(self.trials) - len(finished)} of them pruned."
-        )
-        best = max(finished, key=lambda trial: merit(self.metric, trial["score"]))["settings"] if finished else {}
-        return replace(self.family, **best)
+        except KeyboardInterrupt:
+            pass
+        except InputError as error:  # Such as settings that are too large for the GPU.
+            if not self.finished():
+                raise
+            say(f"Stopped tuning {name} at a trial that failed. {error}")
+        finished = self.finished()
+        say(f"Tuned {name} in {len(self.trials)} trials, {len(self.trials) - len(finished)} of them pruned.")
+        if not finished:
+            return self.family
+        return replace(self.family, **max(finished, key=lambda trial: merit(self.metric, trial["score"]))["settings"])
 
     def _scores(self, drawn: list[dict[str, Any]], folds: list[int]) -> list[list[float] | None]:
-        job = replace(self.job, deadline=Deadline(self.job.deadline.at - 2 * self.slowest_seconds), shards=None)
+        seconds = self.job.deadline.seconds_left - self.final_seconds()
+        if not self.slowest_seconds and not self.family.streams:
+            seconds /= 2  # Should the first trial overrun, there must still be time to train.
+        # A trial is never resumed, so a slow family keeps no checkpoints of it.
+        job = replace(self.job, deadline=Deadline.after(seconds), cache=self.job.cache and not self.family.slow)
         families, rest = [replace(self.family, **own) for own in drawn], (self.folds.of_row, folds, self.metric)
         if self.workers is None or not folds:
             return [score_settings(family, job, *rest) if folds else [] for family in families]
         shared = self.workers.put(job)
         return [own.result() for own in [self.workers.submit(score_settings, f, shared, *rest) for f in families]]
 
-    def _round(self) -> None:
-        from optuna.trial import TrialState
+    def _draw(self) -> tuple[Any, dict[str, Any]]:
+        """Return Optuna's trial, and the settings to try.
 
-        asked = [self.study.ask() for _ in range(self.workers.size if self.workers else 1)]
-        queued = len(self.queued)  # The first trials are the defaults and the sweep, which are never pruned.
-        drawn = [self.queued.pop(0) if self.queued else self.family.space(trial) for trial in asked]
-        drawn = [{name: value for name, value in own.items() if name not in self.fixed} for own in drawn]
+        The defaults and the sweep come first, with no trial. Optuna samples jointly only the parameters that all its
+        trials share, so a single trial without any would end that.
+        """
+        if self.queued:
+            return None, self.queued.pop(0)
+        trial = self.study.ask()
+        return trial, {name: value for name, value in self.family.space(trial).items() if name not in self.fixed}
+
+    def _promising(self, trial: Any, first: list[float] | None) -> bool:
+        if first is None:
+            return False
+        if trial is None:
+            return True
+        trial.report(merit(self.metric, first[0]), 0)
+        return not trial.should_prune()
+
+    def _round(self) -> None:
+        """Run as many trials as there are workers."""
+        asked, drawn = zip(*(self._draw() for _ in range(self.workers.size if self.workers else 1)), strict=True)
         started = time.perf_counter()
-        firsts = self._scores(drawn, [1])
+        firsts = self._scores(list(drawn), [1])
         self.slowest_seconds = max(self.slowest_seconds, time.perf_counter() - started)
-        for trial, first in zip(asked, firsts, strict=True):
-            trial.report(merit(self.metric, first[0]) if first else -np.inf, 0)
-        going = [
-            place for place, own in enumerate(asked) if firsts[place] and (place < queued or not own.should_prune())
-        ]
+        going = [place for place, trial in enumerate(asked) if self._promising(trial, firsts[place])]
         later = [] if self.family.slow else list(range(2, self.folds.count))
         rest = dict(zip(going, self._scores([drawn[place] for place in going], later), strict=True))
-        for place, (trial, settings, first) in enumerate(zip(asked, drawn, firsts, strict=True)):
+        for place, first in enumerate(firsts):
             others = rest.get(place)
             score = None if first is None or others is None else float(np.mean(first + others))
-            if score is None:
-                self.study.tell(trial, state=TrialState.PRUNED)
-            else:
-                self.study.tell(trial, merit(self.metric, score))
-            top_k = settings.get("top_k", getattr(self.family, "top_k", 0)) if self.sweeps and place < queued else None
-            described = {"family": self.family.name, "settings": settings, "metric": self.metric}
-            self.trials.append({**described, "score": score, "top_k": top_k})
+            self._record(asked[place], drawn[place], score)
+
+    def _record(self, trial: Any, settings: dict[str, Any], score: float | None) -> None:
+        from optuna.trial import TrialState
+
+        top_k = None
+        if trial is None:
+            top_k = settings.get("top_k", getattr(self.family, "top_k", 0)) if self.sweeps else None
+        elif score is None:
+            self.study.tell(trial, state=TrialState.PRUNED)
+        else:
+            self.study.tell(trial, merit(self.metric, score))
+        self.trials.append(
+            {"family": self.family.name, "settings": settings, "metric": self.metric, "score": score, "top_k": top_k}
+        )
