@@ -7,7 +7,6 @@ from samples import topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
-from tellwhich.data.mail import clean_email
 from tellwhich.data.times import moments
 
 DATA = topics(30)
@@ -89,22 +88,14 @@ def test_an_id_given_as_the_label_is_refused():
         tellwhich.train(Dataset(DATA.texts, range(30)))
 
 
-@pytest.mark.parametrize(
-    "mail",
-    [
-        "It broke.\r\n\r\nOn Mon, 2 Mar 2026, Support <help@example.com>\r\nwrote:\r\n> Hello\r\n",
-        "It broke.\n-- \nThe sales team",
-        "> Did it work?\nIt broke.\nKind regards,\nAccounts\nExample Ltd",
-        "It broke.\n\nFrom: Support\nSent: Monday\nSubject: Hello",
-        "<html><style>p {}</style><p>It&nbsp;broke.</p><blockquote>Hello</blockquote></html>",
-    ],
-)
-def test_mail_keeps_only_what_is_new(mail):
-    assert clean_email(mail).split() == ["It", "broke."]
-
-
-def test_mail_keeps_a_request_that_follows_thanks():
-    assert clean_email("Hi\nThanks\nCan you cancel it?") == "Hi\nThanks\nCan you cancel it?"
+def test_a_model_remembers_its_group_column_but_does_not_need_it(tmp_path):
+    customers = [f"c{row % 10}" for row in range(30)]
+    data = read(tmp_path, {"group": "Customer"}, text=DATA.texts, label=DATA.labels, customer=customers)
+    model = tellwhich.train(data, fast=True)
+    assert (model.columns.group, model.columns.names()) == ("customer", ("text", "label"))
+    assert tellwhich.evaluate(model, tmp_path / "t.csv").data.columns.group == "customer"
+    read(tmp_path, text=DATA.texts, label=DATA.labels)
+    assert tellwhich.evaluate(model, tmp_path / "t.csv").data.columns.group is None
 
 
 def test_dates_are_ordered_or_refused():

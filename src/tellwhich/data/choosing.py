@@ -66,7 +66,10 @@ def choose_columns(
         text, pair, why_text = both[:1], both[1:], "by its name"
     if known.pair and not pair:
         raise InputError(f"This model needs two texts, and {table.name} has no {known.pair!r}.", "Name it with --pair.")
-    aside = (*pair, *features, *required([wanted.group, wanted.time]))
+    group = required([wanted.group])
+    if labelled and not group:
+        group = recalled([known.group])
+    aside = (*pair, *features, *group, *required([wanted.time]))
     if not text:
         profiles = profile_columns(table, rows, (*label, *aside))
         text, why_text = guess_text(table, profiles) if profiles else (tuple(table.columns[:1]), "the only column")
@@ -79,6 +82,7 @@ def choose_columns(
         )
     width = 0 if table.named else len(table.columns) - len(table.spill)
     columns = Columns(text, label, pair[0] if pair else None, features, known.tag_separator, known.one_hot, width)
+    columns = replace(columns, group=group[0] if group else None)
     reasons = [f"Text: {listing(text)} ({why_text})." + (f" Second text: {listing(pair)}." if pair else "")]
     if labelled:
         columns = _with_label_form(columns, rows, guess=remembered is None)

@@ -19,6 +19,7 @@ class Columns:
     tag_separator: str | None = None
     one_hot: bool = False  # Whether the 0/1 columns mark exactly one class in every row.
     unnamed_width: int = 0  # The number of columns, if they had no header and go by position.
+    group: str | None = None  # Rows that share its value are not independent. It is no input, so predicting needs none.
 
     def names(self) -> tuple[str, ...]:
         return (*self.text, *self.label, *filter(None, [self.pair]), *self.features)
