@@ -1,5 +1,6 @@
 import itertools
 import string
+import unicodedata
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from tellwhich.features.packing import fingerprints
 from tellwhich.features.side import Side
 from tellwhich.features.weighting import Weighting
 from tellwhich.features.words import words
+from tellwhich.normalising import normalised
 from tellwhich.predictors.linear import Linear
 
 TEXT = st.text("abAB19 \t\n\0.,!'’éÉe\u0301ßİΣςяЯनमस्ते好吃のカกี้😀❤\ufe0f\u200d\u200b\u00a0€مر𠀀", max_size=40)
@@ -61,6 +63,33 @@ def test_short_words_collide_no_more_than_chance_allows():
 def test_counts_match_the_reference_across_threads_and_table_growth():
     texts = [f"w{n} x{n * 7} é{n % 50} " + "same " * (n % 300) for n in range(1500)]
     assert counted(texts, Ngrams()) == [reference.counts(text, (1, 2), (0, 0)) for text in texts]
+
+
+# Marks of several classes, letters that they compose with, and characters that only decompose into marks.
+MARKS = "\u0301\u0323\u0308\u0334\u0344\u0345\u0f71\u0f73\u0f81\u3099\U0001d165"
+STACKS = st.tuples(st.text("aeǖᾂか한\u1112\u1161 \u034f\ud800", max_size=2), st.text(MARKS + "\uff9e", max_size=4))
+
+
+@given(st.lists(STACKS, max_size=6), st.sampled_from([1, 15, 200]), st.sampled_from(["NFC", "NFKC"]))
+def test_sorting_tall_stacks_of_marks_first_changes_no_text(stacks, height, form):
+    text = "x" * 300 + "".join(letters + marks * height for letters, marks in stacks)
+    assert normalised(text, form) == unicodedata.normalize(form, text)
+
+
+def test_no_tall_stack_of_marks_reaches_the_quadratic_sort(model):
+    text = "a" + "\u0301\u0323" * 200_000  # That sort would take minutes for each of the three calls.
+    in_order = "a" + "\u0323" * 200_000 + "\u0301" * 200_000
+    assert words(text) == ["\u1ea1" + in_order[2:]]
+    assert counted([text], Ngrams()) == counted([in_order], Ngrams())
+    assert model.predict(text) == model.predict(in_order)
+
+
+def test_a_text_too_long_for_the_hash_table_is_counted_alike():
+    # Each of the 2.2 million characters starts eight n-grams, which is past the 16.8 million that the table takes.
+    once, ngrams = "好吃的 refund 很好", Ngrams((0, 0), (1, 8))
+    long, short = counted([f"独{once * 170_000}末"], ngrams)[0], f"独{once * 300}末"
+    assert long == reference.counts(short, (0, 0), (1, 8))
+    assert list(long) == list(counted([short], ngrams)[0])
 
 
 def test_the_hash_never_changes():

@@ -39,6 +39,11 @@ SPELLINGS = np.array(  # Of ASCII characters: in lower case, and as they are.
     np.uint8,
 )
 FEWEST_SLOTS = 512
+# A text with too many n-grams for a table of MOST_SLOTS is counted in passes, each for the keys that share their top
+# bits. A pass needs a byte for each value of the other bits, and that table's memory holds just so many.
+PASS_BITS = 28
+MOST_SLOTS = 2**PASS_BITS // 8
+LONG_TEXT_BYTES = 100_000  # Past this, room is made by the character, which for Chinese is a third as much.
 AHEAD = uint64(24)  # How many keys ahead to ask the memory for a slot.
 
 
@@ -228,18 +233,55 @@ def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray, slots:
 
 
 @compiled
-def _room(offsets: ndarray, sizes: tuple) -> tuple[ndarray, ...]:
+def _tally_in_passes(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uint64:
+    """Do as `_tally` does, in a fixed amount of memory."""
+    tallies, shift, mask = seen.view(np.uint8), uint64(PASS_BITS), uint64(2**PASS_BITS - 1)
+    for top in range(uint64(2 ** (32 - PASS_BITS))):
+        for place in range(total):
+            if keys[place] >> shift == top and tallies[keys[place] & mask] < MOST_REPEATS:
+                tallies[keys[place] & mask] += 1
+        # A key's first use takes its tally, and leaves zero for the later ones.
+        for place in range(total):
+            if keys[place] >> shift == top:
+                repeats[place] = tallies[keys[place] & mask]
+                tallies[keys[place] & mask] = 0
+    distinct = ZERO
+    for place in range(total):
+        if repeats[place]:
+            keys[distinct], repeats[distinct] = keys[place], repeats[place]
+            distinct += ONE
+    return distinct
+
+
+@inlined
+def _most_characters(data: ndarray, start: int, end: int) -> int:
+    if end - start < LONG_TEXT_BYTES:
+        return end - start
+    characters = 0
+    for at in range(uint64(start), uint64(end)):
+        characters += data[at] & 0xC0 != 0x80  # Such bytes continue a character.
+    return characters
+
+
+@inlined
+def _most_keys(characters: int, sizes: tuple) -> int:
+    return (characters + 3) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1))
+
+
+@compiled
+def _room(data: ndarray, offsets: ndarray, sizes: tuple) -> tuple[ndarray, ...]:
     """Return scratch arrays large enough for the longest text."""
-    longest = 0
+    longest = most_bytes = 0
     for row in range(len(offsets) - 1):
-        longest = max(longest, offsets[row + 1] - offsets[row])
-    most = (longest + 3) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1)) + 1
+        longest = max(longest, _most_characters(data, offsets[row], offsets[row + 1]))
+        most_bytes = max(most_bytes, offsets[row + 1] - offsets[row])
+    most = _most_keys(longest, sizes) + 1
     slots = FEWEST_SLOTS
-    while slots < 2 * most:
+    while slots < min(2 * most, MOST_SLOTS):
         slots *= 2
     units, states = np.empty(longest + 4, np.uint64), np.empty(longest + 4, np.uint64)
     keys, repeats = np.empty(most, np.uint32), np.empty(most, np.uint8)
-    return units, states, keys, np.zeros(slots, np.uint64), repeats, np.empty(3 * longest + 72, np.uint8)
+    return units, states, keys, np.zeros(slots, np.uint64), repeats, np.empty(3 * most_bytes + 72, np.uint8)
 
 
 @inlined
@@ -257,6 +299,8 @@ def _ngrams(
     if sizes[3]:
         count = _characters(data, uint64(start), uint64(end), table, units)
         total = _chain(units, count, sizes[2], sizes[3], CHARACTER_SEED, states, keys, total)
+    if total > MOST_SLOTS // 2:
+        return _tally_in_passes(keys, total, seen, repeats)
     return _tally(keys, total, seen, repeats, slots)
 
 
@@ -265,9 +309,11 @@ def count_keys(
     data: ndarray, offsets: ndarray, table: ndarray, sizes: tuple, stop_keys: ndarray
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Return each text's number of distinct n-grams, and then all their keys and counts end to end."""
-    room = _room(offsets, sizes)
+    room = _room(data, offsets, sizes)
     rows = len(offsets) - 1
-    most = (offsets[-1] - offsets[0] + 3 * rows) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1))
+    most = 0
+    for row in range(rows):
+        most += _most_keys(_most_characters(data, offsets[row], offsets[row + 1]), sizes)
     lengths, keys, counts = np.empty(rows, np.int64), np.empty(most, np.uint32), np.empty(most, np.uint8)
     filled = ZERO
     for row in range(rows):
@@ -338,7 +384,7 @@ def score_texts(
 
     Row 0 of `weights` is zeros, for unknown n-grams, and `LANES` spare rows end it. Its last column scales the length.
     """
-    room = _room(offsets, sizes)
+    room = _room(data, offsets, sizes)
     keys, repeats, mask = room[2], room[4], uint64(len(slots) - 1)
     outputs = uint64(weights.shape[1] - 1)
     scores = np.empty((len(offsets) - 1, outputs), np.float32)

@@ -1,9 +1,7 @@
 """Texts laid end to end as UTF-8, which is what the kernel reads."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar
-from unicodedata import normalize
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from tellwhich.features import kernel
 from tellwhich.features.characters import character_table
 from tellwhich.features.words import words
 from tellwhich.machine import in_threads, thread_count
+from tellwhich.normalising import normalised
 
 T = TypeVar("T")
 SMALLEST_PART, LARGEST_PART = 20_000, 500_000  # In characters.
@@ -19,7 +18,7 @@ MEASURED_ROWS = 64
 
 
 def encode(text: str) -> bytes:
-    return normalize("NFC", text).encode(errors="replace")
+    return normalised(text).encode(errors="replace")
 
 
 def in_parts(inputs: Inputs, function: Callable[[bytes, np.ndarray], T]) -> list[T]:
@@ -53,7 +52,7 @@ def in_parts(inputs: Inputs, function: Callable[[bytes, np.ndarray], T]) -> list
 
 def _encode_all(texts: list[str]) -> list[bytes]:
     try:
-        return list(map(str.encode, map(partial(normalize, "NFC"), texts)))
+        return list(map(str.encode, map(normalised, texts)))
     except UnicodeEncodeError:  # Half of a surrogate pair, which the quick way cannot replace.
         return list(map(encode, texts))
 

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from tellwhich.features.characters import IGNORED, LETTER, MARK, PUNCTUATION, SOLO, character_table
+from tellwhich.normalising import normalised
 
 
 @cache
@@ -28,7 +29,7 @@ def words(text: str) -> list[str]:
     """Return the words and punctuation marks of a text, in lower case."""
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    return word_pattern().findall(unicodedata.normalize("NFC", text).lower())
+    return word_pattern().findall(normalised(text).lower())
 
 
 def is_punctuation(word: str) -> bool:

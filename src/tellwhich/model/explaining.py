@@ -1,7 +1,6 @@
 """Which words pushed for and against a prediction, found by taking them out. That works for every family."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from tellwhich.data.inputs import Inputs
 from tellwhich.features.words import word_pattern
+from tellwhich.normalising import normalised
 from tellwhich.predictors.blend import Blend
 
 MOST_WORDS = 5
@@ -27,7 +27,7 @@ class Explanation:
 
 def split_words(text: str) -> list[str]:
     """Return the text in pieces: gaps at even places and words at odd ones."""
-    return re.split(f"({word_pattern().pattern})", unicodedata.normalize("NFC", text))
+    return re.split(f"({word_pattern().pattern})", normalised(text))
 
 
 def explain(blend: Blend, row: Inputs, predicted: np.ndarray) -> Explanation:
