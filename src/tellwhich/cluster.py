@@ -2,12 +2,15 @@
 
 import contextlib
 import logging
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from importlib.machinery import ModuleSpec
 from typing import Any
 
 from tellwhich.errors import InputError, require_extra
 from tellwhich.machine import thread_count
+from tellwhich.signals import unwinding_on_sigterm
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
@@ -27,6 +30,22 @@ class Cluster:
 
 
 @contextlib.contextmanager
+def _script_left_out() -> Iterator[None]:
+    """Keep new workers from running the caller's script again, so that it needs no `__main__` guard.
+
+    They need nothing from it, since Dask sends a script's functions by value. `multiprocessing.spawn` runs the main
+    module in each new process unless that module's spec is named `__main__`.
+    """
+    script = sys.modules["__main__"]
+    spec = getattr(script, "__spec__", None)
+    script.__spec__ = ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        script.__spec__ = spec
+
+
+@contextlib.contextmanager
 def connect(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
     if bool(workers) == bool(scheduler) or (workers or 1) < 1:
         raise InputError(
@@ -40,6 +59,10 @@ def connect(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}))
         address: Any = scheduler
         if workers:
+            stack.enter_context(unwinding_on_sigterm())
+            stack.enter_context(_script_left_out())
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tellwhich-"))
+            stack.enter_context(dask.config.set({"temporary-directory": folder}))  # The scheduler's and the workers'.
             # A scheduler runs whatever it is sent, so even on loopback it takes one-off TLS credentials.
             local = LocalCluster(
                 n_workers=workers,
@@ -50,9 +73,8 @@ def connect(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
                 dashboard_address=None,
                 scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
                 worker_dashboard_address=None,
-                memory_limit=0,
+                memory_limit=0,  # With no limit, a worker never spills texts into its folder.
                 silence_logs=logging.CRITICAL,
-                local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="tellwhich-")),
                 env={"TELLWHICH_THREADS": str(max(1, thread_count() // workers)), "ORT_DISABLE_TELEMETRY": "1"},
             )
             address = stack.enter_context(local)

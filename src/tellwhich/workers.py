@@ -1,12 +1,17 @@
-"""Somewhere to keep values and run functions on them: a scratch folder here, or a cluster."""
+"""Somewhere to keep values and run functions on them: a scratch file here, or a cluster."""
 
+import io
 import pickle
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable
 from itertools import count
-from pathlib import Path
 from typing import Any, Protocol
+
+from tellwhich.errors import InputError
+
+PAGE_BYTES = 2**18
 
 
 class Handle(Protocol):
@@ -24,20 +29,65 @@ class Workers(Protocol):
         """Call a function, with each handle among the arguments replaced by its value."""
 
 
-class Stored:
-    """A value in a file that this process wrote to a private folder. The file goes when the handle does."""
+class Pages:
+    """A temporary file with no name, which the system frees however the process ends, even by SIGKILL.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        weakref.finalize(self, path.unlink, missing_ok=True)
+    Values share it page by page, since a file for each would pass the limit on open files.
+    """
+
+    def __init__(self) -> None:
+        self.free: list[int] = []
+        self._unused = count()
+        self._file = tempfile.TemporaryFile(buffering=0, prefix="tellwhich-")  # noqa: SIM115
+        self._lock = threading.Lock()
+
+    def take(self) -> int:
+        with self._lock:
+            return self.free.pop() if self.free else next(self._unused)
+
+    def write(self, page: int, offset: int, contents: memoryview) -> int:
+        """Write what fits in the page, and return how many bytes that was."""
+        with self._lock:
+            self._file.seek(page * PAGE_BYTES + offset)
+            return self._file.write(contents[: PAGE_BYTES - offset])
+
+    def read(self, page: int, offset: int, into: memoryview) -> int:
+        with self._lock:
+            self._file.seek(page * PAGE_BYTES + offset)
+            return self._file.readinto(into[: PAGE_BYTES - offset])
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Stored:
+    """Values that this process pickled into some pages. Those are used again once the handle goes."""
+
+    def __init__(self, store: Pages) -> None:
+        self.store, self.size = store, 0
+        self.pages: list[int] = []
+        weakref.finalize(self, store.free.extend, self.pages)
 
     def append(self, value: Any) -> None:
-        with self.path.open("ab") as file:
-            pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+        try:
+            pickle.dump(value, self, pickle.HIGHEST_PROTOCOL)
+        except OSError as error:
+            raise InputError(
+                f"Could not keep the rows in {tempfile.gettempdir()}: {error.strerror}.",
+                "Free some space there, or set TMPDIR to a folder with more.",
+            ) from error
+
+    def write(self, contents: Any) -> None:
+        rest = pickle.PickleBuffer(contents).raw()
+        while rest:
+            if self.size == len(self.pages) * PAGE_BYTES:
+                self.pages.append(self.store.take())
+            written = self.store.write(self.pages[-1], self.size % PAGE_BYTES, rest)
+            self.size, rest = self.size + written, rest[written:]
 
     def values(self) -> list[Any]:
         found = []
-        with self.path.open("rb") as file:
+        with io.BufferedReader(_Reader(self)) as file:
             while file.peek(1):
                 found.append(pickle.load(file))
         return found
@@ -46,20 +96,36 @@ class Stored:
         return self.values()[0]
 
 
+class _Reader(io.RawIOBase):
+    def __init__(self, stored: Stored) -> None:
+        self.stored, self.place = stored, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        left = self.stored.size - self.place
+        if not left:
+            return 0
+        number, offset = divmod(self.place, PAGE_BYTES)
+        size = self.stored.store.read(self.stored.pages[number], offset, memoryview(buffer)[:left])
+        self.place += size
+        return size
+
+
 class Disk:
     """Runs one function at a time and keeps values on disk, so that memory holds only those in use."""
 
     size = 1
 
     def __init__(self) -> None:
-        self._folder = tempfile.TemporaryDirectory(prefix="tellwhich-")
-        self._numbers = count()
+        self._store = Pages()
 
     def close(self) -> None:
-        self._folder.cleanup()
+        self._store.close()
 
     def put(self, value: Any) -> Stored:
-        stored = Stored(Path(self._folder.name) / str(next(self._numbers)))
+        stored = Stored(self._store)
         stored.append(value)
         return stored
 

@@ -1,15 +1,21 @@
 """The `tellwhich` command. Each subcommand imports the library only when it runs, so that help is instant."""
 
+import errno
 import gc
+import glob
 import os
 import sys
+from contextlib import suppress
 
 import click
 
 from tellwhich.cli import cache, evaluate, explore, info, predict, serve, train, validate, vectors
 from tellwhich.cli.terminal import listening
 from tellwhich.errors import InputError
+from tellwhich.signals import unwinding_on_sigterm
 from tellwhich.version import VERSION
+
+OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Commands(click.Group):
@@ -18,8 +24,25 @@ class Commands(click.Group):
             super().invoke(context)
             sys.stdout.flush()
         except BrokenPipeError:
-            # The reader has all that it wants, as `head` does. Python would otherwise fail again when it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _abandon_output()  # The reader has all that it wants, as `head` does.
+
+
+def _abandon_output() -> None:
+    """Drop what standard output could not take, at which Python would otherwise fail again when it exits."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _with_wildcards(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Expand patterns in a list of files on Windows, whose shells leave that to the program."""
+    if os.name != "nt":
+        return names
+    expanded = []
+    for name in map(os.path.expanduser, names):
+        matches = [] if os.path.exists(name) else sorted(glob.glob(name, recursive=True))  # noqa: PTH110, PTH207
+        expanded += matches or [name]
+    return tuple(expanded)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -30,6 +53,25 @@ def cli() -> None:
 
 for module in (train, predict, evaluate, explore, validate, vectors, serve, info, cache):
     cli.add_command(module.command)
+for command in (*cli.commands.values(), *vectors.command.commands.values()):
+    for parameter in command.params:
+        if parameter.name in ("data", "files"):
+            parameter.callback = _with_wildcards
+
+
+def _run() -> int | None:
+    try:
+        with listening():
+            # On Windows, click would otherwise expand %NAME% and wildcards in every argument, texts included.
+            return cli(prog_name="tellwhich", standalone_mode=False, windows_expand_args=False)
+    except OSError as error:
+        if error.errno not in OUT_OF_SPACE:
+            raise
+        _abandon_output()
+        raise InputError(
+            f"Could not write {error.filename or 'all of the output'}: {error.strerror}.",
+            "Free some space, or send it somewhere else.",
+        ) from error
 
 
 def main() -> None:
@@ -38,8 +80,8 @@ def main() -> None:
     # Results are UTF-8 wherever they go, and CSV brings its own line ends.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")  # type: ignore[union-attr]
     try:
-        with listening():
-            status = cli(prog_name="tellwhich", standalone_mode=False)
+        with unwinding_on_sigterm():
+            status = _run()
     except InputError as error:
         from tellwhich.summary import printable
 
