@@ -1,4 +1,6 @@
 import importlib
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -68,3 +70,18 @@ def test_damaged_compiled_code_is_rebuilt(fresh, damage):
     rebuilt, reused = fresh(), fresh()
     assert (rebuilt(10), len(rebuilt.stats.cache_hits)) == (20, 0)
     assert (reused(10), len(reused.stats.cache_hits)) == (20, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="quotas are Linux's")
+def test_threads_keep_to_a_container_s_quota():
+    script = """
+import builtins, io, os
+os.cpu_count, os.sched_getaffinity = lambda: 64, lambda process: set(range(64))
+quota, exists, opened = "/sys/fs/cgroup/cpu.max", os.path.exists, open
+os.path.exists = lambda path: path == quota or exists(path)
+builtins.open = lambda path, *a, **k: io.StringIO("300000 100000") if path == quota else opened(path, *a, **k)
+from tellwhich.machine import thread_count
+print(thread_count())
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "TELLWHICH_THREADS"}
+    assert int(subprocess.check_output([sys.executable, "-c", script], env=environment)) == 3

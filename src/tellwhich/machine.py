@@ -45,7 +45,15 @@ def thread_count() -> int:
         if not wanted.isdecimal() or int(wanted) < 1:
             raise InputError(f"TELLWHICH_THREADS is {wanted!r}.", "Set it to a whole number from 1 up, or unset it.")
         return int(wanted)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return _usable_cores(os.getpid())
+
+
+@cache
+def _usable_cores(process: int) -> int:
+    """Return the cores that the machine, the process's affinity and a container's quota all allow."""
+    import joblib
+
+    return joblib.cpu_count()
 
 
 @cache
