@@ -6,16 +6,20 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 import pytest
 from samples import CUES, ROOT, command, topics
 
 import tellwhich
-from tellwhich.deploy import batching
 from tellwhich.deploy.server import create_app
+from tellwhich.predictors.graph import Graph
 
 TEXTS = topics(40, seed=5).texts
 
@@ -43,11 +47,37 @@ def address(model_file):
         yield found
 
 
+@contextlib.asynccontextmanager
+async def client_of(model):
+    app = create_app(model)
+    async with (
+        app.router.lifespan_context(app),
+        httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost") as client,
+    ):
+        yield client
+
+
+def stalled_upload(address, declared, sent):
+    client = socket.create_connection(("127.0.0.1", httpx.URL(address).port), timeout=60)
+    client.sendall(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % declared + b" " * sent)
+    return client
+
+
+def wait_until(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.02)
+    pytest.fail("It never happened.")
+
+
+def queued_texts(address):
+    return float(httpx.get(f"{address}/metrics", timeout=60).text.split("\ntellwhich_queued_texts ")[1].split()[0])
+
+
 def post_all(model, bodies):
     async def ask():
-        async with httpx.AsyncClient(
-            transport=httpx.ASGITransport(create_app(model)), base_url="http://localhost"
-        ) as client:
+        async with client_of(model) as client:
             return await asyncio.gather(*(client.post("/predict", json=body) for body in bodies)), (
                 await client.get("/metrics")
             ).text
@@ -93,8 +123,123 @@ def test_pairs_extra_columns_tags_and_review():
 def test_too_much_is_refused(address, model, monkeypatch):
     assert httpx.post(address, json={"inputs": ["a"] * 1025}).status_code == 413
     assert httpx.post(address, content=iter([b" " * 10**6] * 9)).status_code == 413
-    monkeypatch.setattr(batching, "MOST_QUEUED_TEXTS", 10)
+    assert httpx.post(address, json={"inputs": ["a" * 100] * 1025}, timeout=60).status_code == 413
+    monkeypatch.setattr("tellwhich.deploy.lanes.MOST_SMALL_REQUESTS", 10)
     assert {answer.status_code for answer in post_all(model, [{"inputs": text} for text in TEXTS])[0]} == {200, 429}
+
+
+def test_large_requests_cannot_fill_the_queue_for_small_ones(model, monkeypatch):
+    monkeypatch.setattr("tellwhich.deploy.lanes.MOST_LARGE_REQUESTS", 2)
+    answers, _ = post_all(model, [{"inputs": "word " * 20_000}] * 3 + [{"inputs": "word"}])
+    assert [answer.status_code for answer in answers] == [200, 200, 429, 200]
+
+
+@pytest.mark.parametrize("held_bytes", [10**6, 100], ids=["whole", "streamed"])
+def test_a_large_request_gets_the_library_s_answers(model, monkeypatch, held_bytes):
+    monkeypatch.setattr("tellwhich.deploy.lanes.HELD_ANSWER_BYTES", held_bytes)
+    texts = [" ".join([text] * 100) for text in TEXTS[:32]]
+    (answer,), _ = post_all(model, [{"inputs": texts, "parameters": {"explain": True, "top_k": 2}}])
+    for scores, expected in zip(answer.json(), model.classify(texts, top_k=2, explain=True), strict=True):
+        assert tuple((score["label"], score["score"]) for score in scores) == expected.top
+        assert tuple(tuple(word.values()) for word in scores[0]["words_for"]) == expected.explanation.supporting
+    assert ("content-length" in answer.headers) == (held_bytes > 100)
+
+
+def test_others_get_their_turn_during_the_costliest_explanations_which_end_when_their_client_leaves(address):
+    texts = [" ".join(f"{row}x{number}" for number in range(4000))[:20_000] for row in range(32)]
+    body = json.dumps({"inputs": texts, "parameters": {"explain": True}}).encode()
+    with contextlib.ExitStack() as stack:
+        for _ in range(4):
+            stack.enter_context(stalled_upload(address, len(body), 0)).sendall(body)
+        wait_until(lambda: queued_texts(address) == 4 * 32)
+        for text in ("word", "word " * 20_000):
+            assert httpx.post(address, json={"inputs": text}, timeout=60).status_code == 200
+        assert queued_texts(address) == 4 * 32
+    wait_until(lambda: queued_texts(address) == 0)
+
+
+def test_a_one_word_request_overtakes_a_crowd_of_longer_ones(model):
+    async def ask():
+        async with client_of(model) as client:
+            posts = [client.post("/", json={"inputs": ["a"] * 300}) for _ in range(150)]
+            posts = list(map(asyncio.create_task, [*posts, client.post("/", json={"inputs": "a"})]))
+            assert (await posts[-1]).status_code == 200
+            assert not posts[-2].done()
+            assert {answer.status_code for answer in await asyncio.gather(*posts)} == {200}
+
+    asyncio.run(ask())
+
+
+def test_a_slow_model_that_states_no_cost_is_kept_off_the_event_loop(monkeypatch):
+    model, scores, threads = tellwhich.load(ROOT / "tests/saved/cnn.tellwhich"), Graph.scores, []
+
+    def slow_scores(graph, inputs):
+        threads.append(threading.current_thread())
+        time.sleep(0.015 * len(inputs))
+        return scores(graph, inputs)
+
+    monkeypatch.setattr(Graph, "scores", slow_scores)
+    assert not model.blend.costly
+    assert post_all(model, [{"inputs": "word"}])[0][0].status_code == 200
+    assert threads[-1] is not threading.current_thread()
+
+
+def test_a_bad_request_spoils_no_other_in_its_batch():
+    model = tellwhich.load(ROOT / "tests/saved/trees.tellwhich")
+    pair = {"inputs": {"text": "a", "text_pair": "b"}}
+    answers, _ = post_all(model, [pair, {"inputs": "a"}, pair, pair])
+    assert [answer.status_code for answer in answers] == [200, 422, 200, 200]
+
+
+@pytest.mark.parametrize("body", [b"[" * 10**6, b'{"inputs": [' + b"0," * 10**6 + b"0]}"], ids=["deep", "wide"])
+def test_megabytes_of_wrong_json_are_refused(address, body):
+    assert httpx.post(address, content=body, timeout=60).status_code == 422
+
+
+def test_stalled_uploads_hold_limited_memory_and_cannot_keep_the_server_from_stopping(model_file):
+    with serving(model_file) as (process, address), contextlib.ExitStack() as stack:
+        # Eight such bodies fit in 64 MB, and a ninth does not.
+        uploads = [stack.enter_context(stalled_upload(address, 8_000_000, 7_900_000)) for _ in range(9)]
+        assert httpx.post(address, json={"inputs": "word"}).status_code == 200
+        process.send_signal(signal.SIGTERM)
+        assert "Traceback" not in process.communicate(timeout=30)[1]
+        assert sorted(int(upload.recv(99).split()[1]) for upload in uploads) == [429] + [503] * 8
+        assert process.returncode == -signal.SIGTERM
+
+
+def test_a_stalled_upload_is_refused_in_the_end(model, monkeypatch):
+    monkeypatch.setattr("tellwhich.deploy.gate.UPLOAD_SECONDS", 0.01)
+
+    async def stalling():
+        yield b'{"inputs"'
+        await asyncio.Event().wait()
+
+    async def ask():
+        async with client_of(model) as client:
+            return await client.post("/", content=stalling())
+
+    assert asyncio.run(ask()).status_code == 408
+
+
+def test_the_process_for_large_requests_is_replaced_if_it_dies_and_goes_with_the_server(model_file):
+    large = {"inputs": "word " * 20_000}
+    with serving(model_file) as (process, address), ThreadPoolExecutor() as threads:
+        server = psutil.Process(process.pid)
+        lost = threads.submit(httpx.post, address, json=large, timeout=60)
+        wait_until(server.children)
+        server.children()[0].kill()
+        assert lost.result().status_code == 503
+        assert httpx.post(address, json=large, timeout=60).status_code == 200
+        (second,) = server.children()
+        process.send_signal(signal.SIGTERM)
+        process.wait(60)
+        assert not second.is_running()
+
+
+def test_a_text_that_takes_too_long_is_given_up(model, monkeypatch):
+    monkeypatch.setattr("tellwhich.deploy.aside.CALL_SECONDS", 0.001)
+    answers, _ = post_all(model, [{"inputs": "word " * 20_000}, {"inputs": "word"}])
+    assert [answer.status_code for answer in answers] == [503, 200]
 
 
 def test_a_key_or_a_local_name_is_required(address, model_file):

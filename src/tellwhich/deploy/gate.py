@@ -1,15 +1,23 @@
-"""What a request must pass before it is read: the key, the host name and the size."""
+"""What a request must pass before it is read: the key, the host name, the size and the time."""
 
-import json
+import asyncio
 import secrets
 import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
+from fastapi.responses import JSONResponse
+
+from tellwhich.deploy.messages import Refusal
+
 MOST_BODY_BYTES = 8_000_000
+SMALL_BODY_BYTES = 64_000  # So much of each body is always let in, which leaves room for small requests.
+MOST_HELD_BYTES = 64_000_000  # Of all bodies, beyond that, from their arrival until they are answered.
+UPLOAD_SECONDS = 60
 OPEN_PAGES = ("/", "/health")
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+_TOO_LARGE = f"The body is over {MOST_BODY_BYTES:,} bytes. Send fewer or shorter texts."
 
 
 class Gate:
@@ -18,46 +26,78 @@ class Gate:
     def __init__(self, app: Any, key: str | None, host: str, observe: Callable[[str, int, float], None]) -> None:
         self.app, self.key, self.observe = app, key, observe
         self.hosts = {*LOOPBACK_NAMES, host}
+        self.held_bytes = 0
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         started = time.perf_counter()
+        answered = False
 
-        async def sending(message: dict[str, Any]) -> None:
+        async def sending(message: Any) -> None:
+            nonlocal answered
             if message["type"] == "http.response.start":
+                answered = True
                 self.observe(scope["path"], message["status"], time.perf_counter() - started)
             await send(message)
 
-        refusal, parts, size, more = self._refusal(scope), [], 0, scope["method"] == "POST"
-        while more and not refusal:
-            message = await receive()
-            parts.append(message.get("body", b""))
-            size, more = size + len(parts[-1]), message.get("more_body", False)
-            refusal = _TOO_LARGE if size > MOST_BODY_BYTES else None
-        if refusal:
-            body = json.dumps({"error": refusal[1]}).encode()
-            headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-            headers += [(b"www-authenticate", b"Bearer")] * (refusal[0] == 401)
-            await sending({"type": "http.response.start", "status": refusal[0], "headers": headers})
-            return await send({"type": "http.response.body", "body": body})
-        return await self.app({**scope, "body": b"".join(parts)}, receive, sending)
+        body = bytearray()
+        try:
+            self._check(scope)
+            if scope["method"] != "POST" or await self._read(receive, body):
+                await self.app({**scope, "body": body}, receive, sending)
+        except Refusal as refusal:
+            await refused(refusal)(scope, receive, sending)
+        except asyncio.CancelledError:
+            # This is how uvicorn ends the grace period. It would log a traceback for each request, and answer 500.
+            if not answered:
+                await refused(Refusal(503, "The server is stopping. Try again shortly."))(scope, receive, sending)
+        finally:
+            self.held_bytes -= _counted_bytes(len(body))
 
-    def _refusal(self, scope: dict[str, Any]) -> tuple[int, str] | None:
+    async def _read(self, receive: Any, body: bytearray) -> bool:
+        """Fill `body`, and say whether the client stayed to send all of it."""
+        try:
+            async with asyncio.timeout(UPLOAD_SECONDS):
+                while (message := await receive())["type"] == "http.request":
+                    self._hold(body, message.get("body", b""))
+                    if not message.get("more_body"):
+                        return True
+        except TimeoutError:
+            raise Refusal(408, f"The body took over {UPLOAD_SECONDS} seconds to arrive. Send it again.") from None
+        return False
+
+    def _hold(self, body: bytearray, more: bytes) -> None:
+        size = len(body) + len(more)
+        if size > MOST_BODY_BYTES:
+            raise Refusal(413, _TOO_LARGE)
+        held_bytes = self.held_bytes + _counted_bytes(size) - _counted_bytes(len(body))
+        if held_bytes > MOST_HELD_BYTES:
+            raise Refusal(429, "Too many large requests are under way. Try again shortly.")
+        self.held_bytes = held_bytes
+        body += more
+
+    def _check(self, scope: dict[str, Any]) -> None:
         headers = dict(scope["headers"])
         if self.key is None:
             # A web page can point its own name at 127.0.0.1, and would then be allowed to read the answers.
             if _host_name(headers.get(b"host", b"localhost")) not in self.hosts:
-                return 403, "Without an API key, this server answers only to localhost. Set TELLWHICH_API_KEY."
+                raise Refusal(403, "Without an API key, this server answers only to localhost. Set TELLWHICH_API_KEY.")
         elif not (scope["method"] == "GET" and scope["path"] in OPEN_PAGES):
             scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
             if scheme.lower() != b"bearer" or not secrets.compare_digest(given, self.key.encode()):
-                return 401, "Send the API key in the header Authorization: Bearer KEY."
+                raise Refusal(401, "Send the API key in the header Authorization: Bearer KEY.")
         declared = headers.get(b"content-length", b"0")
-        return _TOO_LARGE if len(declared) > 12 or (declared.isdigit() and int(declared) > MOST_BODY_BYTES) else None
+        if len(declared) > 12 or (declared.isdigit() and int(declared) > MOST_BODY_BYTES):
+            raise Refusal(413, _TOO_LARGE)
 
 
-_TOO_LARGE = (413, f"The body is over {MOST_BODY_BYTES:,} bytes. Send fewer or shorter texts.")
+def refused(refusal: Refusal) -> JSONResponse:
+    return JSONResponse({"error": refusal.message}, refusal.status, refusal.headers)
+
+
+def _counted_bytes(body_bytes: int) -> int:
+    return max(0, body_bytes - SMALL_BODY_BYTES)
 
 
 def _host_name(header: bytes) -> str | None:

@@ -2,10 +2,24 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tellwhich.data.inputs import Inputs
 from tellwhich.model.classifier import Prediction
+
+MOST_TEXTS, MOST_EXPLAINED_TEXTS = 1_024, 32
+
+
+class Refusal(Exception):
+    """A request that gets an error status, with the cause and the remedy."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(status, message)
+        self.status, self.message = status, message
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(self.status, {})
 
 
 class Item(BaseModel):
@@ -23,7 +37,8 @@ class Parameters(BaseModel):
 
 
 class Query(BaseModel):
-    inputs: str | Item | list[str | Item]
+    # Describing each of a million wrong items would take gigabytes.
+    inputs: str | Item | Annotated[list[str | Item], Field(fail_fast=True)]
     parameters: Parameters | None = None
 
     def items(self) -> list[str | Item]:
@@ -36,6 +51,19 @@ class Query(BaseModel):
         given = [getattr(item, "features", None) or {} for item in items]
         features = {name: [own[name] for own in given] for name in feature_names if all(name in own for own in given)}
         return Inputs.of(texts, None if None in pairs else pairs, features)
+
+
+def read_query(body: bytes) -> Query:
+    try:
+        query = Query.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors(include_input=False, include_url=False)[0]
+        where = ".".join(map(str, first["loc"][:2])) or "body"
+        raise Refusal(422, f'{where}: {first["msg"]}. Send {{"inputs": "a text"}}.') from None
+    most = MOST_EXPLAINED_TEXTS if query.parameters and query.parameters.explain else MOST_TEXTS
+    if len(query.items()) > most:
+        raise Refusal(413, f"A request may hold {most:,} texts. Send them in several.")
+    return query
 
 
 class Word(BaseModel):
