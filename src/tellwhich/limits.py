@@ -5,7 +5,7 @@ from tellwhich.errors import InputError
 TEXT_CHARACTERS = 50_000_000
 JSON_DEPTH = 100
 JSON_DOCUMENT_CHARACTERS = 1_000_000_000
-SHEET_CELLS = 200_000_000
+SHEET_CELLS = 100_000_000  # The workbook reader, calamine, holds no more.
 CLASSES = 5_000
 UNPACKED_BYTES = 256 * 2**20
 PACKING_RATIO = 200

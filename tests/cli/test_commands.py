@@ -53,7 +53,7 @@ def test_the_main_job(here):
         ("-", f"{LOGIN}\n", [LOGIN]),
     ],
 )
-def test_every_row_gets_an_answer(here, model_file, name, contents, expected):
+def test_every_row_is_written_out(here, model_file, name, contents, expected):
     Path(name).write_text(contents)
     run("predict", model_file, name, "-o", "o.jsonl", input=contents)
     rows = [list(json.loads(line).values()) for line in Path("o.jsonl").read_text().splitlines()]

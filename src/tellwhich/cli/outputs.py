@@ -1,26 +1,44 @@
 """Checks on where a command will write, made before the work starts."""
 
 import zipfile
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from tellwhich.data.table import Tags, tags_class
 from tellwhich.data.writing import Output, writer_for
 from tellwhich.errors import InputError
-from tellwhich.files import PathLike, require_writable
+from tellwhich.files import PathLike, is_read_from, require_writable
+from tellwhich.model.archive import MANIFEST
 from tellwhich.summary import counted
-
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx", ".xls", ".gz")
 
 
 def require_model_place(path: Path, inputs: Iterable[PathLike | None]) -> None:
-    require_writable(path, inputs)
-    if (
-        path.exists()
-        and path.suffix.lower() in DATA_SUFFIXES
-        and not (zipfile.is_zipfile(path) and path.suffix != ".xlsx")
-    ):
+    """Fail unless `path` is free, or holds nothing more than an earlier model."""
+    require_writable(path)
+    holds_model = _holds_model(path)
+    # A model that lies in a folder of texts is not one of them.
+    require_writable(path, [name for name in inputs if name and not (holds_model and Path(name).is_dir())])
+    holds_something = path.exists() and path.stat().st_size > 0
+    if holds_something and not holds_model and path.suffix.lower() != ".tellwhich":
         raise InputError(f"{path} looks like data, and would be replaced by a model.", "End the name in .tellwhich.")
+
+
+def _holds_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(MANIFEST) as manifest:
+            return b'"tellwhich"' in manifest.read(100)  # A manifest opens by naming its format.
+    except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        return False
+
+
+def require_parts_place(folder: Path, inputs: Sequence[PathLike]) -> None:
+    """Fail if a run could remove one of its inputs from `folder`, or the next could read the parts as input."""
+    if any(is_read_from(Path(name), [folder]) for name in inputs if name != "-"):
+        raise InputError(f"{folder} holds an input.", "Name a new folder.")
+    if is_read_from(folder, inputs):
+        raise InputError(f"{folder} is inside an input.", "Name a folder outside it.")
 
 
 def require_table_place(path: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
@@ -34,6 +52,8 @@ def require_table_place(path: PathLike | None, inputs: Iterable[PathLike | None]
 def write_suspects(rows: list[dict[str, Any]], path: str) -> list[str]:
     from tellwhich.workflow.suspecting import COLUMNS
 
+    tags = tags_class(label for row in rows for cell in row.values() if isinstance(cell, Tags) for label in cell)
+    rows = [{name: tags(cell) if isinstance(cell, Tags) else cell for name, cell in row.items()} for row in rows]
     output = Output(COLUMNS)
     output.write([rows], path, private=True)
     return [f"Wrote {counted(len(rows), 'row')} to {path}, the likeliest wrong labels first.", *output.notices()]

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -45,32 +46,39 @@ def command(
     """Label the rows of DATA, or of standard input, with MODEL."""
     import sys
 
-    from tellwhich.cli.outputs import require_table_place
+    from tellwhich.cli.outputs import require_parts_place, require_table_place
     from tellwhich.data.reading import Request
+    from tellwhich.files import require_printable
     from tellwhich.model.classifier import load
     from tellwhich.summary import counted
-    from tellwhich.workflow.predicting import Answering, Asked, table_of_texts
+    from tellwhich.workflow.predicting import Answering, Asked, Scored, table_of_texts
 
     if (say and data) or (not say and not data and sys.stdin.isatty()):
         raise InputError(
             "Give either a file to label or --say with a text.", 'For example: --say "Where is my parcel?"'
         )
-    on_cluster = bool(workers or scheduler) and not to_label
-    if output and on_cluster and not parts and (Path(output).is_dir() or not Path(output).suffix):
-        parts = "csv"
-    if parts and not (output and on_cluster):
-        raise InputError(
-            "--parts needs a folder to write to, and Dask.", "Add -o FOLDER, and --workers or --scheduler."
-        )
-    if not parts:
-        require_table_place(output, [model, *data])
-    elif any(Path(str(output)).resolve() in (Path(name).resolve(), *Path(name).resolve().parents) for name in data):
-        raise InputError(f"{output} holds an input.", "Name a new folder.")
-    loaded, request = load(model), Request.of(data or "-", **reading)
+    _require_reading_to_apply(reading, bool(say))
+    paths = () if say else data or ("-",)
+    on_cluster = workers is not None or scheduler is not None
+    parts = _format_of_parts(parts, output, on_cluster, to_label)
+    if output is None:
+        require_printable([model, *paths])
+    elif parts:
+        require_parts_place(Path(output), [model, *paths])
+    else:
+        require_table_place(output, [model, *paths])
+
+    loaded, request = load(model), Request.of(paths, **reading)
     expectations = [] if precision is None else loaded.automation(precision).blocks()
     table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False)
-    answering = Answering(loaded, table, request, Asked(precision, top_k, explain))
-    writer, notices = answering.output(raw), []
+    suffix = f".{parts}" if parts else Path(output or "printed.csv").suffix.lower()
+    answering = Answering(loaded, table, request, Asked(precision, top_k, explain), suffix)
+    writer = answering.output(raw)
+
+    def write(scored: Iterable[Scored]) -> None:
+        writer.write([answering.to_label(scored, to_label)] if to_label else map(answering.answered, scored), output)
+
+    notices = []
     if on_cluster:
         from tellwhich.cluster import connect
         from tellwhich.deploy.parts import PartedRun
@@ -78,18 +86,44 @@ def command(
         with connect(workers, scheduler) as cluster:
             run = PartedRun(cluster, answering, Path(model))
             if parts:
-                run.write_folder(Path(str(output)), f".{parts}", writer)
+                run.write_folder(Path(str(output)), writer)
             else:
-                run.write_file(Path(output) if output else None, writer)
+                with run.scored(output) as scored:
+                    write(scored)
         notices.append(f"Predicted {counted(run.computed, 'part')}, and kept {run.reused:,} from an earlier run.")
     else:
         clear_progress()
-        writer.write([answering.to_label(to_label)] if to_label else answering.answered(), output)
+        write(answering.scored())
     sys.stdout.flush()
-    if precision is not None and not on_cluster and not to_label:
-        notices.append(f"Marked {answering.marked:,} of {counted(writer.rows, 'row')} for review.")
-    written = [f"Wrote {counted(writer.rows, 'row')} to {output}."] if output else []
-    show(
-        [*([] if say else answering.reasons), *table.notices, *expectations, *notices, *writer.notices(), *written],
-        err=True,
-    )
+
+    notices += [*answering.notices(), *writer.notices()]
+    if output:
+        notices.append(f"Wrote {counted(writer.rows, 'row')} to {output}.")
+    reasons = [] if say else answering.reasons
+    show([*reasons, *table.notices, *expectations, *notices], err=True)
+
+
+def _require_reading_to_apply(reading: dict[str, Any], said: bool) -> None:
+    if reading["label"]:
+        raise InputError(
+            "predict reads no labels, so --label has no effect.",
+            "Leave it out: that column is written out with the rest. To score against it, use evaluate.",
+        )
+    given = [name for name, value in reading.items() if value is not None and value != ()]
+    if said and given:
+        option = "no-header" if given[0] == "header" and not reading["header"] else given[0]
+        raise InputError(f"--{option} says how to read a file, and --say reads none.", "Leave it out.")
+
+
+def _format_of_parts(parts: str | None, output: str | None, on_cluster: bool, to_label: int | None) -> str | None:
+    """Return the format of the parts, if the output is a folder of them."""
+    if parts and to_label:
+        raise InputError("--to-label gives one short list, not parts.", "Leave out --parts, and name a file with -o.")
+    if parts and not (output and on_cluster):
+        raise InputError(
+            "--parts needs a folder to write to, and Dask.", "Add -o FOLDER, and --workers or --scheduler."
+        )
+    if parts or to_label or not output or not on_cluster:
+        return parts
+    names_a_folder = Path(output).is_dir() or not Path(output).suffix
+    return "csv" if names_a_folder else None

@@ -10,10 +10,45 @@ Row = dict[str, Any]
 
 
 class Tags(list[str]):
-    """A row's several labels: a list where the format has lists, and otherwise one cell with a separator."""
+    """A row's several labels: a list where the format has lists, and otherwise one cell with commas between."""
 
     def __str__(self) -> str:
-        return next((mark for mark in ",;|" if not any(mark in tag for tag in self)), ",").join(self)
+        return ",".join(self) if tags_class(self) is Tags else str(ListedTags(self))
+
+
+class ListedTags(Tags):
+    """Tags whose cell is written as a list, such as `["a, b", "c"]`."""
+
+    def __str__(self) -> str:
+        return json.dumps(self, ensure_ascii=False)
+
+
+def tags_class(labels: Iterable[str]) -> type[Tags]:
+    """Return the one form in which a column can hold any of these labels, and be read back as the same."""
+    return ListedTags if any("," in label for label in labels) else Tags
+
+
+@dataclass(frozen=True)
+class SheetError:
+    """A workbook's cell that shows an error, such as `#N/A`. It holds no text, but is written out as it came."""
+
+    shown: str
+
+
+class ArrowRow(Row):
+    """A row that knows its place in an Arrow record batch, whose types and values Python's cannot all express."""
+
+    __slots__ = ("batch", "place")
+    batch: Any
+    place: int
+
+    def detach(self) -> None:
+        """Keep a copy of this row alone, so that the rest of its batch can be freed."""
+        import pyarrow as pa
+
+        if len(self.batch) > 1:
+            copies = [pa.concat_arrays([column.slice(self.place, 1)]) for column in self.batch.columns]
+            self.batch, self.place = pa.RecordBatch.from_arrays(copies, schema=self.batch.schema), 0
 
 
 @dataclass(frozen=True)
@@ -38,16 +73,17 @@ class Table:
     spill: tuple[str, ...] = ()  # Unnamed columns to the right of the named ones.
     separator: str = ","
     arrow_schema: Any = None
+    keep_arrow: bool = False  # Set before reading to get ArrowRows, where the format has Arrow's types.
 
 
 def cell_text(cell: Any) -> str:
     """Return a cell as it was written; a missing one is empty."""
     if type(cell) is str:
         return cell
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+    if cell is None or type(cell) is SheetError or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
+        return cell.decode(errors="backslashreplace")
     if type(cell) in (list, tuple, dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
     return str(cell)

@@ -4,54 +4,43 @@ The client reads and writes, and workers only score, so they need no shared disk
 """
 
 import hashlib
-import io
 import json
 import re
 import shutil
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tellwhich.cluster import Cluster
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.table import Row, Tags
+from tellwhich.data.table import Row, tags_class
+from tellwhich.data.writers.parquet import schema_of
 from tellwhich.data.writing import Output
+from tellwhich.deploy.shipping import shipped
 from tellwhich.errors import InputError
-from tellwhich.files import replacing
-from tellwhich.model.classifier import Model, load
+from tellwhich.files import claiming, replacing, reporting_failure
 from tellwhich.progress import status
-from tellwhich.workflow.predicting import Answering, Asked, with_answers
+from tellwhich.version import VERSION
+from tellwhich.workflow.predicting import Answering, Answers, Scored
 
-_PART = re.compile(r"\.?part-\d{6,}-[0-9a-f]{16}\.\w+(\.\w+\.part)?")
-_models: dict[str, Model] = {}  # On a worker, by the digest of each model's file.
-
-
-def _model_plugin(digest: str, contents: bytes) -> Any:
-    from distributed import WorkerPlugin
-
-    class ModelPlugin(WorkerPlugin):
-        """The scheduler gives this to each worker once, including any that join or restart later."""
-
-        idempotent = True
-
-        def setup(self, worker: Any) -> None:
-            # Dask sends this class by value, so it must find the worker's own copy of the module.
-            from tellwhich.deploy import parts
-
-            parts._models[digest] = load(io.BytesIO(contents))  # type: ignore[arg-type]
-
-        def teardown(self, worker: Any) -> None:
-            from tellwhich.deploy import parts
-
-            parts._models.pop(digest, None)
-
-    return ModelPlugin()
+# Where new parts wait. Spark, Arrow and Dask pass over a name that starts with an underscore.
+UNFINISHED = "_unfinished"
+PARTS_PER_WORKER = 2  # One being scored, and one ready to follow it.
+_PART = re.compile(r"part-\d{6,}-[0-9a-f]{16}\.\w+")
 
 
-def _answer(digest: str, asked: Asked, inputs: Inputs) -> list[list[Any]]:
-    return asked.answer(_models[digest], inputs)
+@dataclass(frozen=True)
+class _Part:
+    name: str  # Holds a hash of all that decides the contents, so a changed model or input makes a new part.
+    rows: list[Row]
+    inputs: Inputs
+    future: Any  # Of the answers; None if an earlier run did this part.
+
+    def scored(self, answers: Answers) -> Scored:
+        return Scored(self.rows, self.inputs, answers)
 
 
 @dataclass
@@ -61,74 +50,111 @@ class PartedRun:
     model_path: Path
     reused: int = 0
     computed: int = 0
-    _names: set[str] = field(default_factory=set)
 
-    def _parts(self, folder: Path | None, suffix: str, options: object) -> Iterator[tuple[Path | None, list[Row], Any]]:
-        """Yield each part's file, rows and answers, in order. A part that is already there has no answers."""
-        contents = self.model_path.read_bytes()
-        digest, asked, client = hashlib.sha256(contents).hexdigest(), self.answering.asked, self.cluster.client
-        name = f"tellwhich-{digest}"
-        client.register_plugin(_model_plugin(digest, contents), name)
-        waiting: deque[tuple[Path | None, list[Row], Any]] = deque()
+    def write_folder(self, folder: Path, output: Output) -> None:
+        """Write each part as a file of its own. Only when all are done do they replace an earlier run's."""
+        suffix, waiting = self.answering.suffix, folder / UNFINISHED
+        form: list[object] = [output.raw]
+        if suffix == ".parquet":
+            output.first_part = self.answering.first
+            form.append(schema_of(output, output.first_part).serialize().to_pybytes())
 
-        def finished() -> tuple[Path | None, list[Row], Any]:
-            path, rows, future = waiting.popleft()
-            self.reused, self.computed = self.reused + (future is None), self.computed + (future is not None)
-            status(f"Predicted {self.computed:,} parts, and kept {self.reused:,} from before")
-            return path, rows, future and future.result()
+        def is_done(name: str) -> bool:
+            return (folder / name).exists() or (waiting / name).exists()
 
-        for number, (rows, inputs) in enumerate(self.answering.unanswered()):
-            # The name holds a hash of all that decides the contents, so a changed model or input makes a new part.
-            described = repr((digest, asked, self.answering.columns, self.answering.own, options, rows))
-            mark = hashlib.sha256(described.encode(errors="replace")).hexdigest()[:16]
-            path = folder and folder / f"part-{number:06}-{mark}{suffix}"
-            self._names.add(path.name if path else "")
-            waiting.append(
-                (path, rows, None if path and path.exists() else self.cluster.submit(_answer, digest, asked, inputs))
-            )
-            if len(waiting) > 2 * self.cluster.size:
-                yield finished()
-        while waiting:
-            yield finished()
-        client.unregister_worker_plugin(name)
+        with _own_folder(folder, 0o777), closing(self._parts(suffix, form, is_done)) as parts:
+            with reporting_failure(waiting):
+                waiting.mkdir(exist_ok=True)
+            names = set()
+            for part in parts:
+                names.add(part.name)
+                if part.future is None:
+                    output.rows += len(part.rows)
+                else:
+                    output.write([self.answering.answered(part.scored(part.future.result()))], waiting / part.name)
+            with reporting_failure(folder):
+                _publish(names, waiting, folder)
 
-    def write_folder(self, folder: Path, suffix: str, output: Output) -> None:
-        """Write each part as a file of its own, and remove those of earlier runs that no longer apply."""
-        _prepare(folder, 0o777)
-        for path, rows, answers in self._parts(folder, suffix, output.raw):
-            if answers is None:
-                output.rows += len(rows)
-            else:
-                output.write([with_answers(rows, self.answering.added, answers)], path)
-        for stale in folder.iterdir():
-            if stale.name not in self._names and _PART.fullmatch(stale.name):
-                stale.unlink()
+    @contextmanager
+    def scored(self, path: str | None) -> Iterator[Iterator[Scored]]:
+        """Yield every batch, for one file. Its answers are kept in a folder beside it until the block succeeds."""
+        if path is None:
+            with closing(self._parts(".json", None, lambda name: False)) as parts:
+                yield (part.scored(part.future.result()) for part in parts)
+            return
+        folder = Path(f"{path}.parts")
 
-    def write_file(self, path: Path | None, output: Output) -> None:
-        """Write one file, keeping the answers in a folder beside it until it is whole."""
-        folder = path and _prepare(path.with_name(f"{path.name}.parts"), 0o700)
+        def is_done(name: str) -> bool:
+            return self._saved_answers(folder / name) is not None
 
-        def answered() -> Iterator[list[Row]]:
-            for part, rows, answers in self._parts(folder, ".json", None):
-                if answers is None and part:
-                    answers = [
-                        [Tags(c) if type(c) is list else c for c in cells] for cells in json.loads(part.read_bytes())
-                    ]
-                elif part:
-                    with replacing(part) as scratch:
-                        scratch.write_text(json.dumps(answers))
-                yield with_answers(rows, self.answering.added, answers)
+        with _own_folder(folder, 0o700), closing(self._parts(".json", None, is_done)) as parts:
+            yield (part.scored(self._kept_answers(part, folder / part.name)) for part in parts)
+        shutil.rmtree(folder, ignore_errors=True)
 
-        output.write(answered(), path)
-        if folder:
-            shutil.rmtree(folder)
+    def _kept_answers(self, part: _Part, file: Path) -> Answers:
+        if part.future is None:
+            return self._saved_answers(file) or []
+        answers = part.future.result()
+        with replacing(file) as scratch:
+            scratch.write_text(json.dumps(answers))
+        return answers
+
+    def _saved_answers(self, file: Path) -> Answers | None:
+        """Return the answers that an earlier run saved, or None if they are missing or damaged."""
+        try:
+            saved = json.loads(file.read_bytes())
+        except (OSError, ValueError):
+            return None
+        tags = tags_class(self.answering.model.labels)
+        return [[tags(cell) if type(cell) is list else cell for cell in cells] for cells in saved]
+
+    def _parts(self, suffix: str, form: object, is_done: Callable[[str], bool]) -> Generator[_Part, None, None]:
+        """Yield the parts in order, with enough of the following ones submitted to keep every worker busy."""
+        answering, table, contents = self.answering, self.answering.table, self.model_path.read_bytes()
+        reading = (answering.columns, answering.own, table.spill, table.separator)
+        setting = (VERSION, hashlib.sha256(contents).hexdigest(), answering.asked, reading, form)
+        ahead: deque[_Part] = deque()
+        with shipped(self.cluster, contents, answering.asked) as submit:
+            for number, (rows, inputs) in enumerate(answering.unanswered()):
+                mark = hashlib.sha256(repr((setting, rows)).encode()).hexdigest()[:16]
+                name = f"part-{number:06}-{mark}{suffix}"
+                ahead.append(_Part(name, rows, inputs, None if is_done(name) else submit(inputs)))
+                if len(ahead) > PARTS_PER_WORKER * self.cluster.size:
+                    yield self._counted(ahead.popleft())
+            while ahead:
+                yield self._counted(ahead.popleft())
+
+    def _counted(self, part: _Part) -> _Part:
+        status(f"Predicted {self.computed:,} parts, and kept {self.reused:,} from before")
+        if part.future is None:
+            self.reused += 1
+        else:
+            self.computed += 1
+        return part
 
 
-def _prepare(folder: Path, mode: int) -> Path:
-    try:
-        folder.mkdir(mode=mode, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.", "Choose another place.") from error
-    if others := [path.name for path in folder.iterdir() if not _PART.fullmatch(path.name) and path.name[0] != "."]:
-        raise InputError(f"{folder} holds {others[0]}, which is not a part that predict wrote.", "Name a new folder.")
-    return folder
+@contextmanager
+def _own_folder(folder: Path, mode: int) -> Iterator[None]:
+    """Make a folder, or take one that holds only parts, and keep other runs out of it."""
+    with ExitStack() as stack:
+        with reporting_failure(folder):
+            folder.mkdir(mode=mode, exist_ok=True)
+            visible = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+            if others := [name for name in visible if name != UNFINISHED and not _PART.fullmatch(name)]:
+                raise InputError(
+                    f"{folder} holds {others[0]}, which is not a part that predict wrote.", "Name a new folder."
+                )
+            if not stack.enter_context(claiming(folder / ".lock")):
+                raise InputError(f"Another run is writing to {folder}.", "Wait for it, or choose another name.")
+        yield
+
+
+def _publish(names: set[str], waiting: Path, folder: Path) -> None:
+    """Leave just these parts in the folder. The old go before the new come, and the mark goes last."""
+    for old in list(folder.iterdir()):
+        if _PART.fullmatch(old.name) and old.name not in names:
+            old.unlink()
+    for new in list(waiting.iterdir()):
+        if new.name in names:
+            new.replace(folder / new.name)
+    shutil.rmtree(waiting)

@@ -7,8 +7,11 @@ from typing import Any
 from tellwhich import limits
 from tellwhich.data.formats.grid import table_from_grid
 from tellwhich.data.source import Source
-from tellwhich.data.table import Layout, Table
+from tellwhich.data.table import Layout, Row, SheetError, Table
 from tellwhich.errors import InputError, listing, require_choice
+from tellwhich.summary import counted
+
+SHEET_DIGITS = 15  # A spreadsheet shows no more of a number.
 
 
 def read(source: Source, layout: Layout) -> Table:
@@ -31,14 +34,22 @@ def read(source: Source, layout: Layout) -> Table:
             merged = sheet.merged_cell_ranges
         except calamine.MergedCellsNotSupported:  # OpenDocument.
             sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
-        cells = sheet.to_python(skip_empty_area=False)
+        if sheet.end:  # The size that a sheet declares may be missing or wrong.
+            _require_few_enough_cells(source.name, rows=sheet.end[0] + 1, columns=sheet.end[1] + 1)
+        cells: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{source.name} cannot be read as a workbook ({error}).",
             "Save it again as .xlsx or CSV, with no password. Unpack a zip archive first.",
         ) from error
+    errors = _show_as_sheet_does(cells, keep_errors=not layout.labelled)
     _fill_down(cells, merged)
-    table = table_from_grid(source.name, ([_as_shown(cell) for cell in row] for row in cells), layout)
+    table = table_from_grid(source.name, iter(cells), layout)
+    numbered = list(table.rows)
+    _mark_missing([row for _, row in numbered], table.columns)
+    table.rows = iter(numbered)
+    if errors and layout.labelled:
+        table.notices.append(f"Read {counted(len(errors), 'cell')} with an error, such as {errors[0]}, as empty.")
     if others := [other for other, height in heights.items() if height and other != name]:
         table.notices.append(f"Read the longest sheet, {name!r}, and not {listing(others)}. --sheet picks another.")
     return table
@@ -54,8 +65,41 @@ def _fill_down(cells: list[list[Any]], merged: list[tuple[tuple[int, int], tuple
         done[column] = max(bottom, done.get(column, 0))
 
 
-def _as_shown(cell: Any) -> Any:
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+def _show_as_sheet_does(cells: list[list[Any]], keep_errors: bool) -> list[str]:
+    """Make whole numbers integers, and errors either SheetErrors or empty. Return the errors."""
+    from python_calamine import CellError
+
+    errors = []
+    for row in cells:
+        for place, cell in enumerate(row):
+            if type(cell) is float and cell.is_integer() and abs(cell) < 10**SHEET_DIGITS:
+                row[place] = int(cell)
+            elif type(cell) is CellError:
+                errors.append(cell.value)
+                row[place] = SheetError(cell.value) if keep_errors else ""
+    return errors
+
+
+def _mark_missing(rows: list[Row], columns: list[str]) -> None:
+    """In a column of numbers or dates, a blank cell is a missing value and not an empty text."""
+    for name in columns:
+        kinds = {type(row[name]) for row in rows if row[name] != ""}
+        if kinds and str not in kinds:
+            for row in rows:
+                if row[name] == "":
+                    row[name] = None
+
+
+def _require_few_enough_cells(name: str, rows: int, columns: int) -> None:
+    # The reader holds the whole rectangle in memory, however few of its cells are filled.
+    if rows * columns > limits.SHEET_CELLS:
+        from xlsxwriter.utility import xl_rowcol_to_cell
+
+        raise InputError(
+            f"A sheet of {name} reaches to cell {xl_rowcol_to_cell(rows - 1, columns - 1)}, past the limit of "
+            f"{limits.SHEET_CELLS:,} cells.",
+            "Delete the rows and columns beyond your table, or save it as CSV.",
+        )
 
 
 def _require_sensible_size(name: str, file: Any) -> None:
@@ -65,13 +109,9 @@ def _require_sensible_size(name: str, file: Any) -> None:
         for part in (part for part in parts if part.filename.startswith("xl/worksheets/")):
             with archive.open(part) as sheet:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,8})"', sheet.read(4096))
-            # The reader holds the whole rectangle in memory, however few of its cells are filled.
-            width = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1])) if corner else 0
-            if corner and width * int(corner[2]) > limits.SHEET_CELLS:
-                raise InputError(
-                    f"A sheet of {name} reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
-                    f"{limits.SHEET_CELLS:,} cells.",
-                    "Delete the rows and columns beyond your table, or save it as CSV.",
-                )
+            if corner:
+                letters, digits = corner.groups()
+                width = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
+                _require_few_enough_cells(name, rows=int(digits), columns=width)
     if not isinstance(file, str):
         file.seek(0)

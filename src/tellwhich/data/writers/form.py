@@ -1,0 +1,100 @@
+"""What all writers share: the columns, and how a value is written where a format has no type for it."""
+
+import json
+import math
+import re
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from tellwhich.data.table import Row, SheetError, cell_text
+
+# Control characters, which show that bytes are not text; or text that could be mistaken for bytes in hexadecimal.
+_NOT_PLAIN_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|\A0x[0-9a-f]*\Z")
+
+
+@dataclass
+class Form:
+    """The form that rows should take, and a count of what had to be done to them on the way."""
+
+    columns: list[str]  # A later row may have more, which then follow these.
+    raw: bool = False  # Leave cells that a spreadsheet would run as formulas as they are.
+    arrow_types: dict[str, Any] = field(default_factory=dict)  # Of columns whose type is known without their cells.
+    arrow_schema: Any = None  # Of the input, if it has one.
+    first_part: list[Row] | None = None  # Where several Parquet files make one table, the rows that settle its types.
+    guarded: int = 0
+    escaped: int = 0
+    mixed: set[str] = field(default_factory=set)  # Columns written as text, for want of one type.
+
+    def texts(self, cells: list[Any]) -> list[str]:
+        """Return the cells as texts that UTF-8 can hold."""
+        texts = [cell if type(cell) is str else written_text(cell) for cell in cells]
+        if is_encodable("".join(texts)):
+            return texts
+        self.escaped += sum(not is_encodable(text) for text in texts)
+        return [text.encode(errors="backslashreplace").decode() for text in texts]
+
+
+def is_encodable(text: str) -> bool:
+    """Say whether the text is free of halves of surrogate pairs, which JSON can hold and UTF-8 cannot."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def with_new_columns(columns: list[str], rows: list[Row]) -> list[str]:
+    """Return the columns, and then any others that these rows have, as JSON records may."""
+    if set(columns).issuperset(set().union(*rows)):
+        return columns
+    return list(dict.fromkeys(chain(columns, *rows)))
+
+
+def column_of(rows: list[Row], name: str) -> list[Any]:
+    return [row.get(name) for row in rows]
+
+
+def written_text(cell: Any) -> str:
+    """Return the text that stands for a cell. Different values of one type never get the same text."""
+    kind = type(cell)
+    if kind is bool:
+        return "true" if cell else "false"
+    if kind is bytes:
+        return _bytes_text(cell)
+    if kind is SheetError:
+        return cell.shown
+    if kind in (list, tuple, dict):
+        return json_text(cell)
+    return cell_text(cell)
+
+
+def _bytes_text(cell: bytes) -> str:
+    try:
+        text = cell.decode()
+    except UnicodeDecodeError:
+        return f"0x{cell.hex()}"
+    return f"0x{cell.hex()}" if _NOT_PLAIN_TEXT.search(text) else text
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=written_text)
+
+
+def json_text(value: Any) -> str:
+    """Return strict JSON, which has no NaN or infinity: the first becomes null, and the second a string."""
+    try:
+        return _ENCODER.encode(value)
+    except ValueError:
+        return _ENCODER.encode(_finite(value))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(inner) for inner in value]
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, float) and math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return value
