@@ -3,7 +3,7 @@
 import os
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from tellwhich.data.columns import Columns, texts_in
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.formats import open_table
 from tellwhich.data.guessing import all_columns
+from tellwhich.data.overflow import Overflow
 from tellwhich.data.table import Layout, Row, Table, cell_text
 from tellwhich.errors import InputError, listing
 from tellwhich.files import PathLike
@@ -27,6 +28,7 @@ BATCH_CHARACTERS = 8_000_000
 # A file past either size is trained on in shards, with a random sample standing for it in memory.
 MEMORY_ROWS, MEMORY_CHARACTERS = 500_000, 200_000_000
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200_000, 50_000_000
+LABEL_EXAMPLES = 2_000  # They are read again with every batch, so they are few beside it.
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,14 @@ class Request:
         return open_table(self.paths, replace(self.layout, expected=expected, labelled=labelled))
 
 
+class Sample(Dataset):
+    """Random rows of a file that is larger than memory. `remainder.Remainder` reads the others."""
+
+    def __init__(self, data: Dataset, label_examples: list[Row]) -> None:
+        vars(self).update(vars(data))
+        self.label_examples = label_examples
+
+
 def read(paths: PathLike | Sequence[PathLike], **options: Any) -> Dataset:
     """Return the labelled rows in one or more files, a folder, or `-` for standard input.
 
@@ -87,17 +97,37 @@ def read_request(request: Request, remembered: Columns | None = None, may_sample
         raise InputError(f"{table.name} has no rows of data.", "Give a file with a text and a label on each row.")
     rows = [row for _, row in numbered]
     columns, reasons = choose_columns(table, rows, request.wanted, remembered)
+    overflow = Overflow(table, columns)
+    overflow.check(numbered)
     data = dataset_of(table, rows, columns, request)
+    if total > len(rows):
+        data = Sample(data, _label_examples(rows, columns))
     data.row_numbers = np.array([number for number, _ in numbered])[data.row_numbers - 1]
     data.reasons, data.rows_read, data.sampled = reasons, total, total > len(rows)
-    data.notices[:0] = [*table.notices, *_spill_notices(table, numbered, columns)]
+    data.notices[:0] = [*table.notices, *overflow.notices()]
     if len(columns.label) > 1 and data.multi_label:
         data.classes = list(columns.label)
-        if constant := [name for name, count in data.class_counts().items() if count in (0, len(data))]:
-            data.notices.append(f"Kept {listing(constant)}, although every row has the same value there.")
-    if bare := data.labels.count(()):
-        data.notices.append(f"Kept {counted(bare, 'row')} to which no label applies.")
+    if data.multi_label:
+        data.notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
     return data
+
+
+def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, rows_without_tags: int) -> list[str]:
+    """Point out what multi-label data keeps although it may look like a mistake."""
+    notices = []
+    constant = [name for name, count in class_counts.items() if count in (0, rows)]
+    if constant and len(columns.label) > 1:
+        notices.append(f"Kept {listing(constant)}, although every row has the same value there.")
+    if rows_without_tags:
+        notices.append(f"Kept {counted(rows_without_tags, 'row')} to which no label applies.")
+    return notices
+
+
+def _label_examples(rows: Sequence[Row], columns: Columns) -> list[Row]:
+    """Return a row for each way that the label cells are filled, rarest first, since one odd cell can decide a form."""
+    fillings = list(zip(*(texts_in(rows, name) for name in columns.label), strict=True))
+    example, counts = dict(zip(fillings, rows, strict=True)), Counter(fillings)
+    return [example[filling] for filling in sorted(counts, key=counts.__getitem__)[:LABEL_EXAMPLES]]
 
 
 def read_texts(request: Request) -> list[str]:
@@ -107,13 +137,15 @@ def read_texts(request: Request) -> list[str]:
     return choose_columns(table, rows, request.wanted, labelled=False)[0].inputs(table, rows).joined()
 
 
-def dataset_of(table: Table, rows: Sequence[Row], columns: Columns, request: Request) -> Dataset:
+def dataset_of(
+    table: Table, rows: Sequence[Row], columns: Columns, request: Request, labels: list[Any] | None = None
+) -> Dataset:
     def cells(name: str | None) -> list[str] | None:
         return None if name is None else texts_in(rows, require_column(name, all_columns(table, rows), table))
 
     inputs = columns.inputs(table, rows)
-    groups, times = cells(request.wanted.group), cells(request.wanted.time)
-    labels = columns.labels(rows)
+    groups, times = cells(columns.group), cells(request.wanted.time)
+    labels = columns.labels(rows) if labels is None else labels
     data = Dataset(inputs.texts, labels, pairs=inputs.pairs, features=inputs.features, groups=groups, times=times)
     data.name, data.columns, data.inputs = table.name, columns, data.inputs.cleaned(request.clean)
     return data
@@ -156,26 +188,3 @@ def _sampled(table: Table) -> tuple[list[tuple[int, Row]], int]:
                 kept = chance.sample(kept, min(room, len(kept)))
         total += len(batch)
     return sorted(kept, key=lambda numbered: numbered[0]), total
-
-
-def _spill_notices(table: Table, numbered: list[tuple[int, Row]], columns: Columns) -> list[str]:
-    unused = [name for name in table.spill if name not in columns.names()]
-    overflow = {
-        number: cells[-1]
-        for number, row in (numbered if unused else ())
-        if (cells := [text for name in unused if (text := cell_text(row.get(name)).strip())])
-    }
-    if not overflow:
-        return []
-    found = f"{counted(len(overflow), 'row')}, from row {min(overflow):,}, spilled into unnamed columns"
-    if columns.takes_spill(table):
-        return [f"{found}; those cells were joined back to the text."]
-    # A label among the overflow shows that a separator inside the text pushed the row's cells along.
-    labels = {cell_text(row.get(columns.label[0])).strip() for number, row in numbered if number not in overflow}
-    repeats = Counter(overflow.values())
-    if shifted := [n for n, cell in overflow.items() if cell in labels or (not labels and repeats[cell] > 1)]:
-        raise InputError(
-            f"Row {shifted[0]:,} of {table.name} has more cells than there are columns, so its label is out of place.",
-            f"Put double quotes around any text that holds {table.separator!r}.",
-        )
-    return [f"{found}; those cells were not used."]

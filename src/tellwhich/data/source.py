@@ -11,18 +11,15 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from tellwhich import limits
+from tellwhich.data.encodings import guess_encoding
 from tellwhich.errors import InputError
 
 HEAD_BYTES = 16 * 2**20
 GUESSING_CHARACTERS = 2**20
 
 
-def guess_encoding(head: bytes) -> str | None:
-    """Return the encoding of these bytes, or None if they are not text."""
-    import chardet
-
-    found = chardet.detect(head, max_bytes=len(head) + 1)["encoding"]
-    return "utf-8" if found == "ascii" else found  # What follows an ASCII head need not be ASCII.
+def can_be_read_twice(path: str) -> bool:
+    return path != "-" and (Path(path).is_file() or Path(path).is_dir())
 
 
 class _Replay(io.RawIOBase):
@@ -72,7 +69,7 @@ class Source:
         stream = self._open()
         self.head = stream.read(HEAD_BYTES)
         self.whole = len(self.head) < HEAD_BYTES
-        self.repeatable = self.whole or (path != "-" and Path(path).is_file())
+        self.repeatable = self.whole or can_be_read_twice(path)
         self._rest = stream
         if self.repeatable:
             stream.close()
@@ -99,6 +96,10 @@ class Source:
         with self.open() as stream:
             return io.BytesIO(stream.read())
 
+    def use_encoding(self, name: str) -> None:
+        """Take an encoding that was settled elsewhere, before any text is read."""
+        self._encoding = name
+
     @cached_property
     def encoding(self) -> str:
         name = self._encoding or guess_encoding(self.head)
@@ -119,6 +120,11 @@ class Source:
         lines = io.StringIO(text[:GUESSING_CHARACTERS], newline="").readlines()
         return lines[:-1] if len(text) > GUESSING_CHARACTERS and len(lines) > 1 else lines
 
+    def head_lines(self) -> Iterator[str]:
+        """Yield the whole lines of the head, which is all that a long pipe shows before it is read."""
+        lines = io.StringIO(self.head.decode(self.encoding, "replace"), newline="")
+        return (line for line in lines if line.endswith(("\n", "\r")))
+
     def lines(self, longest: int = limits.TEXT_CHARACTERS) -> Iterator[str]:
         """Yield every line with its end, which is CR, LF or both."""
         number = 0
@@ -132,8 +138,9 @@ class Source:
             except UnicodeError as error:
                 # Decoding runs a block ahead of the lines given out.
                 if isinstance(error, UnicodeDecodeError):
-                    number += error.object.count(b"\n", 0, error.start)
+                    before = error.object[: error.start].decode(error.encoding, "replace")
+                    number += before.count("\n") + before.count("\r") - before.count("\r\n")
                 raise InputError(
                     f"Line {number + 1:,} of {self.name} is not valid {self.encoding.removesuffix('-sig')}.",
-                    "Name the right one with --encoding, or save the file as UTF-8.",
+                    "Mend that line, name the right encoding with --encoding, or save the file as UTF-8.",
                 ) from error

@@ -1,5 +1,6 @@
 """Rows in pieces, for a file that is larger than memory or for several workers."""
 
+import math
 import zlib
 from dataclasses import dataclass, field
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.labels import Label, label_key, natural_order
-from tellwhich.data.reading import Request, batches, dataset_of
-from tellwhich.errors import InputError
+from tellwhich.data.labels import Label
+from tellwhich.data.reading import Request, Sample
+from tellwhich.data.remainder import Remainder
 from tellwhich.progress import status
 from tellwhich.workers import Disk, Handle, Stored, Workers
 
@@ -50,27 +51,11 @@ def spill(request: Request, sample: Dataset, disk: Disk, workers: Workers, seed:
 
     The sample's classes, counts and notices are brought up to date with the whole.
     """
-    if "-" in request.paths:
-        raise InputError("Standard input holds too many rows to keep in memory.", "Save them to a file, and name it.")
-    table, random = request.open(sample.columns), np.random.default_rng(seed)
+    assert isinstance(sample, Sample)
+    remainder, random = Remainder(request, sample), np.random.default_rng(seed)
     files: dict[int, Stored] = {}
-    pieces = -(-sample.rows_read // len(sample))
-    known = {label_key(label): label for label in sample.classes}
-    taken, used = np.zeros(sample.row_numbers.max() + 2, bool), len(sample)
-    taken[sample.row_numbers] = True
-    for batch in batches(table):
-        in_sample = taken[np.minimum([number for number, _ in batch], len(taken) - 1)].tolist()
-        rows = [row for (_, row), sampled in zip(batch, in_sample, strict=True) if not sampled]
-        data = dataset_of(table, rows, sample.columns, request)
-        if data.multi_label and not sample.multi_label:
-            raise InputError(
-                f"Only a few rows of {table.name} have several labels.", "Give every row a list of labels."
-            )
-        spelling = {label: known.setdefault(label_key(label), label) for label in data.classes}
-        if sample.multi_label:
-            data.labels = [tuple(spelling[tag] for tag in (own if data.multi_label else [own])) for own in data.labels]  # type: ignore[index]
-        else:
-            data.labels = list(map(spelling.__getitem__, data.labels))  # type: ignore[arg-type]
+    pieces = math.ceil(sample.rows_read / len(sample))
+    for data in remainder.batches():
         dealt = random.integers(pieces, size=len(data))
         for piece in np.unique(dealt).tolist():
             shard = Shard.of(data, np.flatnonzero(dealt == piece))
@@ -78,12 +63,6 @@ def spill(request: Request, sample: Dataset, disk: Disk, workers: Workers, seed:
                 files[piece].append(shard)
             else:
                 files[piece] = disk.put(shard)
-        used += len(data)
-        status(f"Sharding {table.name}: {used:,} of {sample.rows_read:,} rows")
-    if len(known) > len(sample.classes):
-        sample.classes = natural_order(known.values())
-    sample.rows_used = used
-    sample.notices = [notice for notice in sample.notices if not notice.startswith(("Set aside", "Kept"))]
-    if used < sample.rows_read:
-        sample.notices.append(f"Set aside {sample.rows_read - used:,} rows with no label or an empty text.")
+        status(f"Sharding {sample.name}: {remainder.rows_used:,} of {sample.rows_read:,} rows")
+    remainder.update_sample()
     return Shards(workers, sample, [workers.put(Shard.joined(files.pop(piece).values())) for piece in sorted(files)])

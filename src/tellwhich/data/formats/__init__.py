@@ -1,13 +1,16 @@
 """Any supported file becomes a Table. Contents decide the format, since names often mislead."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from tellwhich.data.formats import delimited, fasttext, folder, parquet, records, workbook
+from tellwhich.data.formats.grid import GUESSING_ROWS
 from tellwhich.data.source import Source
-from tellwhich.data.table import Layout, Row, Table
+from tellwhich.data.table import Layout, Row, Table, cell_text
 from tellwhich.errors import InputError, listing
+
+_TEXT_SHARE = 0.6  # Over half by a margin, so that two columns of like length never count as having swapped.
 
 
 def open_table(paths: Sequence[str], layout: Layout) -> Table:
@@ -17,12 +20,14 @@ def open_table(paths: Sequence[str], layout: Layout) -> Table:
     first = _open_one(paths[0], layout)
     if len(paths) == 1:
         return first
+    text_column = _unnamed_text_column(first)
     notices: list[str] = []
 
     def rows() -> Iterator[tuple[int, Row]]:
         number = 0
         for table in chain([first], (_open_one(path, layout) for path in paths[1:])):
             spelling = _spelling(table, first)
+            _require_same_order(table, first, text_column)
             for _, row in table.rows:
                 number += 1
                 yield number, {spelling.get(name, name): cell for name, cell in row.items()}
@@ -41,7 +46,27 @@ def _spelling(table: Table, first: Table) -> dict[str, str]:
             f"{table.name} has the columns {listing(table.columns)}, but {first.name} has {listing(first.columns)}.",
             "Give the files the same columns, or read them one at a time.",
         )
-    return {name: known[name.casefold()] for name in table.columns}
+    return {name: known[name.casefold()] for name in table.columns if name not in first.columns}
+
+
+def _unnamed_text_column(table: Table) -> str | None:
+    """Return the column with most of the characters, in a table that has no header."""
+    if table.named:
+        return None
+    opening = list(islice(table.rows, GUESSING_ROWS))
+    table.rows = chain(opening, table.rows)
+    sizes = {name: sum(len(cell_text(row.get(name))) for _, row in opening) for name in table.columns}
+    return next((name for name, size in sizes.items() if size > _TEXT_SHARE * sum(sizes.values())), None)
+
+
+def _require_same_order(table: Table, first: Table, text_column: str | None) -> None:
+    """Files without a header are joined by position, so their texts must be in the same place."""
+    own = _unnamed_text_column(table)
+    if own and text_column and own != text_column:
+        raise InputError(
+            f"{table.name} has its texts in {own}, but {first.name} has them in {text_column}.",
+            "Put the columns in the same order, or give each file a header.",
+        )
 
 
 def _open_one(path: str, layout: Layout) -> Table:

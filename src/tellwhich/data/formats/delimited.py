@@ -1,39 +1,22 @@
-"""Delimited text and plain lines: choosing the separator and quoting, and accounting for every line."""
+"""Delimited text and plain lines: choosing the separator and the quoting."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from tellwhich import limits
-from tellwhich.data.formats.grid import GUESSING_ROWS, MOST_TITLE_ROWS, is_known_name, table_from_grid
+from tellwhich.data.formats.grid import GUESSING_ROWS, table_from_grid
+from tellwhich.data.formats.header import MOST_TITLE_ROWS, is_known_name
+from tellwhich.data.formats.quoting import NO_SEPARATOR, Dialect, QuotingError, Records
 from tellwhich.data.source import Source
-from tellwhich.data.table import Layout, Table
+from tellwhich.data.table import Layout, Row, Table
 from tellwhich.errors import InputError
 
 SEPARATORS = "\t;,|"
-NO_SEPARATOR = "\uffff"  # A noncharacter, so each record stays one cell.
 _SPOKEN = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "none": NO_SEPARATOR}
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    quoted: bool = True
-    backslashes: bool = False
-    padded: bool = False
-
-    def reader(self, lines: Iterable[str]) -> "csv._reader":  # type: ignore[name-defined]
-        return csv.reader(
-            lines,
-            delimiter=self.separator,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            escapechar="\\" if self.backslashes else None,
-            skipinitialspace=self.padded,
-            strict=True,
-        )
 
 
 def read(source: Source, layout: Layout) -> Table:
@@ -43,8 +26,20 @@ def read(source: Source, layout: Layout) -> Table:
     skipped = 1 if declared else 0
     opening = opening[skipped:]
     separator = _chosen(layout.separator) or (declared[1] if declared else _guess_separator(opening, source, layout))
-    dialect = _choose_quoting(separator, opening, source, skipped, layout)
-    return table_from_grid(source.name, _records(source, dialect, skipped), layout, separator)
+    strict = Dialect(separator, padded=_is_padded(separator, opening))
+    records = Records(source.name, strict, opening, first_line=skipped + 1)
+    dialect, fault = _choose_quoting(strict, records, opening, source, layout)
+    lines = islice(source.lines(), skipped, None)
+    notices: list[str] = []
+    grid = records.quoted(dialect, lines, notices) if dialect.quoted else records.literal(dialect, lines, fault)
+    table = table_from_grid(source.name, grid, layout, separator)
+    table.rows = _then_noting(table, table.rows, notices)
+    return table
+
+
+def _then_noting(table: Table, rows: Iterator[tuple[int, Row]], notices: list[str]) -> Iterator[tuple[int, Row]]:
+    yield from rows
+    table.notices += notices
 
 
 def _chosen(separator: str | None) -> str | None:
@@ -54,37 +49,9 @@ def _chosen(separator: str | None) -> str | None:
     return separator
 
 
-def _records(source: Source, dialect: Dialect, skipped: int) -> Iterator[list[str]]:
-    reader = dialect.reader(islice(source.lines(), skipped, None))
-    ended = 0
-    try:
-        for cells in reader:
-            ended = reader.line_num
-            yield cells
-    except csv.Error as error:
-        where = f"The record that starts on line {ended + skipped + 1:,} of {source.name}"
-        limits.require_short_enough(where, limits.TEXT_CHARACTERS + ("field limit" in str(error)))
-        raise InputError(
-            f"{where} has a double quote that is never closed, or is closed in mid-cell.",
-            "Put quotes around the whole cell, and write each quote inside it twice.",
-        ) from error
-
-
-def _parse(dialect: Dialect, lines: Iterable[str]) -> tuple[list[list[str]], bool]:
-    """Return the records up to the first fault, and whether there was none but an abrupt end."""
-    records = []
-    try:
-        for cells in dialect.reader(lines):
-            if any(cells):
-                records.append(cells)
-    except csv.Error as error:
-        return records, "end of data" in str(error)
-    return records, True
-
-
 def _regularity(dialect: Dialect, lines: list[str]) -> float:
     """Return the share of records that have the usual number of cells, if that is more than one."""
-    records, clean = _parse(dialect, lines)
+    records, clean = dialect.parse(lines)
     widths = Counter(map(len, records))
     usual = max((count for width, count in widths.items() if width > 1), default=0)
     # A cell with an odd number of quotes hints that a quoted one was cut in two; that only breaks ties.
@@ -114,51 +81,53 @@ def _guess_separator(lines: list[str], source: Source, layout: Layout) -> str:
     if best == "\t":
         return best
     # In prose a space follows each comma; in a table hardly ever.
-    later = [cell for cells in _parse(Dialect(best), lines)[0] for cell in cells[1:]]
+    later = [cell for cells in Dialect(best).parse(lines)[0] for cell in cells[1:]]
     prose = all(cell.startswith(" ") for cell in later) or (len(lines) < 3 and source.suffix != ".csv")
     return NO_SEPARATOR if prose else best
 
 
-def _choose_quoting(separator: str, opening: list[str], source: Source, skipped: int, layout: Layout) -> Dialect:
-    padded = separator in ",;|" and all(f"{separator} " in line for line in opening[:20] if separator in line)
-    padded = padded and not any(re.search(rf"{re.escape(separator)}[^ \r\n]", line) for line in opening[:1])
-    strict = Dialect(separator, padded=padded)
-    literal = replace(strict, quoted=False)
+def _is_padded(separator: str, opening: list[str]) -> bool:
+    """Say whether a space follows each separator, as in `text, label`."""
+    if separator not in ",;|" or not all(f"{separator} " in line for line in opening[:20] if separator in line):
+        return False
+    return not any(re.search(rf"{re.escape(separator)}[^ \r\n]", line) for line in opening[:1])
+
+
+def _choose_quoting(
+    strict: Dialect, records: Records, opening: list[str], source: Source, layout: Layout
+) -> tuple[Dialect, QuotingError | None]:
+    """Return how to read the file and, if quotes turned out to be plain text, the fault which showed that."""
+    separator, literal = strict.separator, replace(strict, quoted=False)
     if separator == NO_SEPARATOR and source.suffix not in (".csv", ".tsv"):
         titled = any(is_known_name(line.strip().strip('"'), layout) for line in opening[:1])
         if not titled:
-            return literal
+            return literal, None
 
-    def parses(dialect: Dialect) -> bool:
-        if not source.repeatable:
-            return _parse(dialect, opening)[1]
+    def first_fault(dialect: Dialect) -> QuotingError | None:
+        lines = source.lines() if source.repeatable else source.head_lines()
         try:
-            return all(True for _ in dialect.reader(islice(source.lines(), skipped, None)))
-        except csv.Error:
-            return False
+            for _ in records.quoted(dialect, islice(lines, records.first_line - 1, None), []):
+                pass
+        except QuotingError as fault:
+            cut_by_the_head = not source.repeatable and "end of data" in str(fault.__cause__)
+            return None if cut_by_the_head else fault
+        return None
 
     # A huge CSV file whose opening is well quoted is not read twice: a later fault is named when it is met.
-    if separator != "\t" and not source.whole and _parse(strict, opening)[1]:
-        return strict
-    if parses(strict):
-        return literal if separator == "\t" and _quotes_swallow_rows(strict, opening) else strict
-    if separator in ("\t", NO_SEPARATOR) or _is_rectangular(literal, opening):
-        return literal
+    if separator != "\t" and not source.whole and strict.parse(opening)[1]:
+        return strict, None
+    fault = first_fault(strict)
+    if fault is None:
+        return strict, None
+    quotes_are_rare = separator in ("\t", NO_SEPARATOR) and not _quotes_every_cell(literal, opening)
+    if quotes_are_rare or literal.is_rectangular(opening):
+        return literal, fault
     escaped = replace(strict, backslashes=True)
-    return escaped if parses(escaped) and _is_rectangular(escaped, opening) else strict
+    if first_fault(escaped) is None and escaped.is_rectangular(opening):
+        return escaped, None
+    return strict, None
 
 
-def _is_rectangular(dialect: Dialect, lines: list[str]) -> bool:
-    records = _parse(dialect, lines)[0]
-    # Where cells come wrapped in quotes as a rule, keeping the quotes would corrupt them.
-    wrapped = sum(any(cell[:1] == '"' == cell[-1:] for cell in cells) for cells in records)
-    return len({len(cells) for cells in records}) == 1 and wrapped <= len(records) / 2
-
-
-def _quotes_swallow_rows(strict: Dialect, lines: list[str]) -> bool:
-    """Say whether two stray quotes happen to pair up across lines that are each a whole row."""
-    cells = {cell for record in _parse(strict, lines)[0] for cell in record}
-    spanning = (cell for cell in cells if strict.separator in cell and ("\n" in cell or "\r" in cell))
-    # What shows that they are rows is a label among them: a value that is a whole cell elsewhere.
-    inside = {piece for cell in spanning for piece in re.split(r"[\t\r\n]", cell)} - {""}
-    return bool(inside & cells) and _is_rectangular(replace(strict, quoted=False), lines)
+def _quotes_every_cell(literal: Dialect, opening: list[str]) -> bool:
+    cells = [cell for record in literal.parse(opening[:1])[0] for cell in record]
+    return len(cells) > 1 and all(cell[:1] == '"' == cell[-1:] for cell in cells)

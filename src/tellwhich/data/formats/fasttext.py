@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from tellwhich.data import names
 from tellwhich.data.source import Source
 from tellwhich.data.table import Row, Table
 
@@ -13,14 +14,22 @@ def looks_like_fasttext(opening: str) -> bool:
     lines = [line for line in opening.splitlines() if line.strip()]
     starts, anywhere = (sum(bool(find(line.lstrip())) for line in lines) for find in (_LABEL.match, _LABEL.search))
     # Under a header, the marks are only the way that a table spells its labels.
-    headed = bool(lines) and not _LABEL.search(lines[0]) and "\t" in lines[0]
+    headed = bool(lines) and _is_header(lines[0])
     return (starts > len(lines) / 2 or anywhere > 0.8 * len(lines)) and not headed
+
+
+def _is_header(line: str) -> bool:
+    if "__label__" in line:
+        return False
+    cells = re.split(r"[;,|]", line)
+    return "\t" in line or (len(cells) > 1 and any(names.is_conventional(cell) for cell in cells))
 
 
 def read(source: Source) -> Table:
     def rows() -> Iterator[tuple[int, Row]]:
         for number, line in enumerate(source.lines(), 1):
             if not line.isspace():
+                line = line.removeprefix("\ufeff")  # Left where files were joined, it would hide the label.
                 labels = _LABEL.findall(line)
                 label = labels if len(labels) > 1 else "".join(labels)
                 yield number, {"text": _LABEL.sub("", line).strip(), "label": label}

@@ -1,36 +1,103 @@
 """A folder per class, with a file per text."""
 
+import codecs
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tellwhich import limits
-from tellwhich.data.source import Source, guess_encoding
+from tellwhich.data.encodings import guess_encoding
+from tellwhich.data.source import GUESSING_CHARACTERS, HEAD_BYTES, Source
 from tellwhich.data.table import Layout, Row, Table
 from tellwhich.errors import InputError, listing
 from tellwhich.summary import counted
 
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
+_SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx"}
+
+
+@dataclass
+class _Contents:
+    """What a folder holds at any depth, by paths within it."""
+
+    root: Path
+    files: list[Path] = field(default_factory=list)
+    hidden: list[Path] = field(default_factory=list)
+    others: list[Path] = field(default_factory=list)  # Links that lead nowhere or in a circle, pipes and devices.
+
+    def add(self, folder: Path, outer: tuple[Path, ...] = ()) -> None:
+        """Add what is in a folder, following links. `outer` has the real paths of the folders that led here."""
+        trail = (*outer, folder.resolve())
+        try:
+            entries = sorted(folder.iterdir())
+        except OSError as error:
+            raise InputError(f"Cannot read {folder}: {error.strerror}.", "Check its permissions.") from error
+        for path in entries:
+            if path.name.lower() in _SYSTEM_FILES or path.name.startswith("._"):
+                continue
+            if path.name.startswith("."):
+                self.hidden.append(path.relative_to(self.root))
+            elif path.is_file():
+                self.files.append(path.relative_to(self.root))
+            elif path.is_dir() and not any(visited.is_relative_to(path.resolve()) for visited in trail):
+                self.add(path, trail)
+            else:
+                self.others.append(path.relative_to(self.root))
 
 
 def read(folder: Path, layout: Layout) -> Table:
-    files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    files = [f for f in files if not any(part[0] == "." or part.lower() in _SYSTEM_FILES for part in f.parts)]
-    if {"train", "test"} <= {file.parts[0].lower() for file in files if len(file.parts) > 2}:
+    contents = _Contents(folder)
+    contents.add(folder)
+    if {"train", "test"} <= {file.parts[0].lower() for file in contents.files if len(file.parts) > 2}:
         raise InputError(f"{folder} holds a train and a test folder, which are not classes.", "Name one of the two.")
     table = Table(str(folder), ["file", "text", "label"], iter(()))
-
-    def rows() -> Iterator[tuple[int, Row]]:
-        others = []
-        for number, file in enumerate(files, 1):
-            limits.require_short_enough(str(folder / file), (folder / file).stat().st_size // 4)
-            source = Source(str(folder / file), layout.encoding)
-            if layout.encoding or guess_encoding(source.head[:4096]):
-                label = file.parts[0] if len(file.parts) > 1 else ""
-                yield number, {"file": file.as_posix(), "text": "".join(source.lines()).strip(), "label": label}
-            else:
-                others.append(file)
-        if others:
-            table.notices.append(f"Skipped {counted(len(others), 'file')} holding no text: {listing(others, 3)}.")
-
-    table.rows = rows()
+    table.rows = _rows(contents, layout.encoding, table.notices)
     return table
+
+
+def _rows(contents: _Contents, given_encoding: str | None, notices: list[str]) -> Iterator[tuple[int, Row]]:
+    paths = [contents.root / file for file in contents.files]
+    shared_encoding, guessed, not_text = None, 0, list(contents.others)
+    for place, (file, path) in enumerate(zip(contents.files, paths, strict=True)):
+        limits.require_short_enough(str(path), path.stat().st_size // 4)
+        source = Source(str(path), given_encoding)
+        own_encoding = guess_encoding(source.head)
+        if own_encoding is None:
+            not_text.append(file)
+            continue
+        if not given_encoding and _is_unicode(source.head, own_encoding):
+            source.use_encoding(own_encoding)
+        elif not given_encoding:
+            shared_encoding = shared_encoding or _shared_encoding(paths[place:])
+            source.use_encoding(shared_encoding)
+            guessed += 1
+        label = file.parts[0] if len(file.parts) > 1 else ""
+        yield place + 1, {"file": file.as_posix(), "text": "".join(source.lines()).strip(), "label": label}
+    if guessed:
+        notices.append(f"Read {counted(guessed, 'file')} as {shared_encoding}. If accents look wrong, give --encoding.")
+    if not_text:
+        notices.append(f"Skipped {counted(len(not_text), 'file')} holding no text: {listing(not_text, 3)}.")
+    if hidden := contents.hidden:
+        what = counted(len(hidden), "hidden file or folder", "hidden files or folders")
+        notices.append(f"Skipped {what}: {listing(hidden, 3)}.")
+
+
+def _is_unicode(head: bytes, guess: str) -> bool:
+    """Say whether a file shows its own encoding, which even a short one does if it is a form of Unicode."""
+    try:
+        codecs.getincrementaldecoder(guess)().decode(head, final=len(head) < HEAD_BYTES)
+    except UnicodeError:
+        return False
+    return guess.lower().startswith("utf")
+
+
+def _shared_encoding(paths: list[Path]) -> str:
+    """Guess once, from the files that are not Unicode taken together. Each alone may be too short to tell."""
+    sample = bytearray()
+    for path in paths:
+        head = Source(str(path)).head
+        guess = guess_encoding(head)
+        if guess is not None and not _is_unicode(head, guess):
+            sample += head + b"\n"
+        if len(sample) > GUESSING_CHARACTERS:
+            break
+    return guess_encoding(bytes(sample)) or "utf-8"

@@ -1,32 +1,47 @@
-"""Rows of cells, from delimited text or a sheet, become a Table: title rows, the header and blank rows."""
+"""Rows of cells, from delimited text or a sheet, become a Table in which every row is used or counted."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
-from statistics import median_high
+from statistics import median_low
 from typing import Any
 
-from tellwhich.data import names
-from tellwhich.data.labels import label_key
+from tellwhich.data.formats.header import (
+    Cells,
+    first_row_of_table,
+    is_header,
+    is_known_name,
+    is_same_row,
+    longest_column,
+    spelling_of,
+)
 from tellwhich.data.table import Layout, Row, Table, cell_text, unique_names
-from tellwhich.errors import InputError
+from tellwhich.errors import InputError, listing
 from tellwhich.summary import counted, shorten
 
 GUESSING_ROWS = 2000
-MOST_TITLE_ROWS = 30
-_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """What the opening rows showed, against which every row is checked."""
+
+    header: Cells  # Empty if there is none.
+    doubtful: bool  # Whether the header has no conventional name, and so might be a row of data.
+    cell_count: int  # Of an ordinary row, with any empty cells at its end.
+    after_text: int | None  # The place of the table's column that follows the text, if one does.
 
 
 def table_from_grid(name: str, grid: Iterator[Sequence[Any]], layout: Layout, separator: str = ",") -> Table:
     opening = list(islice(grid, GUESSING_ROWS))
     texts = [[cell_text(cell).strip() for cell in cells] for cells in opening]
-    start = _first_row_of_table(texts, layout)
+    start, named = _start_of_table(texts, layout)
     filled = [cells for cells in texts[start:] if any(cells)]
-    named = bool(filled) and (_is_header(filled, layout) if layout.header is None else layout.header)
+    header = filled[0] if named else []
     width = max(map(_filled_width, filled), default=1)
-    header = (filled[0] if named else []) + [""] * width
-    columns = unique_names(cell or f"column {place + 1}" for place, cell in enumerate(header[:width]))
+    padded_header = (header + [""] * width)[:width]
+    columns = unique_names(cell or f"column {place + 1}" for place, cell in enumerate(padded_header))
     # Without a header, the columns that nearly every row fills are the table.
     widths = sorted(map(_filled_width, filled)) or [1]
     own = _filled_width(header) if named else max(widths[len(widths) // 4], min(2, width))
@@ -34,15 +49,35 @@ def table_from_grid(name: str, grid: Iterator[Sequence[Any]], layout: Layout, se
     if titles := [cells for cells in texts[:start] if any(cells)]:
         first = shorten(next(filter(None, titles[0])), 40)
         table.notices.append(f"Skipped {counted(len(titles), 'title row')} above the table, from {first!r}.")
+    doubtful = named and layout.header is None and not any(is_known_name(cell, layout) for cell in header)
+    if doubtful:
+        table.notices.append(f"Took row {start + 1} for the header. If it is data, give --no-header.")
+    cell_count = max(len(header), median_low(list(map(len, filled)) or [1]))
+    after_text = longest_column(filled[named:]) + 1
+    shape = _Shape(header, doubtful, cell_count, after_text if after_text < own else None)
     body = enumerate(chain(opening[start + named :], grid), start + named + 1)
-    table.rows = _rows(table, body, list(opening[start]) if named else None, keep_gaps=not layout.labelled)
+    table.rows = _rows(table, body, shape, keep_gaps=not layout.labelled)
     return table
 
 
+def _start_of_table(rows: list[Cells], layout: Layout) -> tuple[int, bool]:
+    """Return the place of the table's first row, and whether that is a header."""
+    start = first_row_of_table(rows, layout)
+    filled = [cells for cells in rows[start:] if any(cells)]
+    if filled and (is_header(filled, layout) if layout.header is None else layout.header):
+        return start, True
+    # Above rows with no header, a row with empty cells is one of them unless a gap sets it apart.
+    while start and any(rows[start - 1]):
+        start -= 1
+    return start, False
+
+
 def _rows(
-    table: Table, body: Iterator[tuple[int, Sequence[Any]]], header: list[Any] | None, keep_gaps: bool
+    table: Table, body: Iterator[tuple[int, Sequence[Any]]], shape: _Shape, keep_gaps: bool
 ) -> Iterator[tuple[int, Row]]:
-    columns, width = table.columns, len(table.columns)
+    columns, width, cell_count = table.columns, len(table.columns), shape.cell_count
+    header_names = {name.lower() for name in shape.header if name} if width > 1 else set()
+    last = width - len(table.spill) - 1
     repeats = blanks = 0
     waiting: list[int] = []  # Blank rows that are kept if a filled one follows, so that output lines up with input.
     for number, cells in body:
@@ -54,19 +89,64 @@ def _rows(
             if width > 1 or not cells:
                 waiting.append(number)
                 continue
-        elif cells == header and width > 1:
-            repeats += 1
-            continue
+        elif header_names:
+            # Few rows pass this quick test, so few are compared in full.
+            may_be_header = len(cells) <= last or str(cells[last]).strip().lower() in header_names
+            if may_be_header and _repeats_header(table, number, cells, shape):
+                repeats += 1
+                continue
+            if shape.doubtful and number > GUESSING_ROWS:
+                _require_header_to_stand_out(table, number, cells, shape)
         if waiting:
             yield from ((gap, dict.fromkeys(columns, "")) for gap in waiting)
             waiting = []
+        if len(cells) > cell_count:
+            _require_whole_text(table, number, cells, shape)
         if len(cells) != width:
             cells = _fitted(table, number, list(cells))
         yield number, dict(zip(columns, cells, strict=False))
-    if blanks := blanks + len(waiting) * (width > 1):
+    if width > 1:
+        blanks += len(waiting)
+    if blanks:
         table.notices.append(f"Skipped {counted(blanks, 'blank row')}.")
     if repeats:
         table.notices.append(f"Skipped {counted(repeats, 'row')} that repeated the header.")
+
+
+def _repeats_header(table: Table, number: int, cells: Sequence[Any], shape: _Shape) -> bool:
+    """Say whether a row repeats the header, as where files were joined. Stop if those files were laid out unalike."""
+    texts = [cell_text(cell).strip() for cell in cells]
+    if is_same_row(texts, shape.header):
+        return True
+    if len(texts) == 1:
+        texts = re.split(r"[\t;,|]", texts[0])
+    if sorted(map(spelling_of, filter(None, texts))) == sorted(map(spelling_of, filter(None, shape.header))):
+        raise InputError(
+            f"Row {number:,} of {table.name} repeats the header in another order, or with another separator.",
+            "Split the file at that row, and name both parts.",
+        )
+    return False
+
+
+def _require_header_to_stand_out(table: Table, number: int, cells: Sequence[Any], shape: _Shape) -> None:
+    """A header with no known name was chosen because nothing in the opening rows repeated it."""
+    for name, cell in zip(shape.header, cells, strict=False):
+        if name and cell == name and not name.isdecimal():
+            raise InputError(
+                f"The first row of {table.name} was taken for its header, {listing(filter(None, shape.header))}, "
+                f"but row {number:,} also holds {name[:40]!r}.",
+                "Say which it is with --header or --no-header.",
+            )
+
+
+def _require_whole_text(table: Table, number: int, cells: Sequence[Any], shape: _Shape) -> None:
+    """In a row with too many cells, a space after the text's separator shows that the separator was punctuation."""
+    if shape.after_text is not None and cell_text(cells[shape.after_text]).startswith(" "):
+        raise InputError(
+            f"Row {number:,} of {table.name} has more cells than there are columns, so those after its text are "
+            "out of place.",
+            f"Put double quotes around any text that holds {table.separator!r}.",
+        )
 
 
 def _fitted(table: Table, number: int, cells: list[Any]) -> list[Any]:
@@ -83,48 +163,3 @@ def _fitted(table: Table, number: int, cells: list[Any]) -> list[Any]:
 
 def _filled_width(cells: Sequence[str]) -> int:
     return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
-
-
-def is_known_name(cell: str, layout: Layout) -> bool:
-    return names.is_conventional(cell) or any(cell.strip().casefold() == name.casefold() for name in layout.expected)
-
-
-def _first_row_of_table(rows: list[list[str]], layout: Layout) -> int:
-    filled = [sum(map(bool, cells)) for cells in rows]
-    usual = median_high([count for count in filled if count] or [1])
-    top = range(min(MOST_TITLE_ROWS, len(rows)))
-    if layout.header is not False:
-        for place in top:
-            # Further down a single column, a conventional name is only a short text.
-            may_head = usual > 1 or filled[place] > 1 or not place or not filled[place - 1]
-            if may_head and sum(is_known_name(cell, layout) for cell in set(rows[place])) >= min(2, usual):
-                return place
-    for place in top:
-        only_index_unnamed = filled[place] == usual - 1 > 0 and not rows[place][0]
-        above_a_gap = 0 < filled[place] < usual and 0 in filled[place : place + 4]
-        if only_index_unnamed or (filled[place] > usual / 2 and not above_a_gap):
-            return place
-    return next((place for place, count in enumerate(filled) if count), 0)
-
-
-def _is_header(rows: list[list[str]], layout: Layout) -> bool:
-    """Say whether the first row is unlike the rows below it."""
-    first, body = rows[0], rows[1:]
-    like_data = unlike_data = False
-    for place, written in enumerate(first):
-        cell = label_key(written)
-        below = Counter(label_key(cells[place]) for cells in body if place < len(cells) and cells[place])
-        if cell and is_known_name(written, layout) and below[cell] < max(2, len(body) / 50):
-            return True
-        if not cell or not below:
-            continue
-        numbers = sum(count for value, count in below.items() if _NUMBER.fullmatch(value)) > 0.9 * below.total()
-        if cell in below or (numbers and _NUMBER.fullmatch(cell)):
-            like_data = True
-        elif numbers or sum(count == 1 for count in below.values()) <= 0.05 * below.total():
-            unlike_data = True
-    if len(first) > 1 and first == [str(place) for place in range(len(first))]:
-        return True  # pandas numbers the columns that it was given no names for.
-    if like_data:
-        return False
-    return unlike_data or any(names.ends_in(cell, names.ID | names.LABEL) or "_text" in cell[:30] for cell in first)

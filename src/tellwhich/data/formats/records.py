@@ -7,10 +7,13 @@ from itertools import chain, islice
 from typing import Any
 
 from tellwhich import limits
+from tellwhich.data.formats.document import Document
 from tellwhich.data.formats.grid import GUESSING_ROWS, table_from_grid
 from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Row, Table
 from tellwhich.errors import InputError
+
+_WRITE_RECORDS = 'Write each as {"text": ..., "label": ...}.'
 
 
 def looks_like_json(source: Source, opening: str) -> bool:
@@ -21,13 +24,25 @@ def looks_like_json(source: Source, opening: str) -> bool:
 
 
 def read(source: Source, layout: Layout) -> Table:
-    values = _values(source)
+    notices: list[str] = []
+    values = _values(source, layout, notices)
     opening = list(islice(values, GUESSING_ROWS))
     values = chain(opening, values)
     if opening and isinstance(opening[0][1], list):
-        return table_from_grid(source.name, (v if isinstance(v, list) else [v] for _, v in values), layout)
+        return table_from_grid(source.name, (_cells(source, number, value) for number, value in values), layout)
     columns = list(dict.fromkeys(name for number, value in opening for name in _row(source, number, value)))
-    return Table(source.name, columns or ["text"], ((n, _row(source, n, value)) for n, value in values))
+    rows = ((number, _row(source, number, value)) for number, value in values)
+    return Table(source.name, columns or ["text"], rows, notices=notices)
+
+
+def _cells(source: Source, number: int, value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise InputError(
+            f"Record {number:,} of {source.name} is not a list, although the first one is.", _WRITE_RECORDS
+        )
+    if value and all(isinstance(cell, dict) for cell in value):
+        raise InputError(f"Record {number:,} of {source.name} is itself a list of records.", _WRITE_RECORDS)
+    return value
 
 
 def _row(source: Source, number: int, value: Any) -> Row:
@@ -35,12 +50,10 @@ def _row(source: Source, number: int, value: Any) -> Row:
         return value
     if isinstance(value, str):
         return {"text": value}
-    raise InputError(
-        f"Record {number:,} of {source.name} is not a JSON object.", 'Write each as {"text": ..., "label": ...}.'
-    )
+    raise InputError(f"Record {number:,} of {source.name} is not a JSON object.", _WRITE_RECORDS)
 
 
-def _values(source: Source) -> Iterator[tuple[int, Any]]:
+def _values(source: Source, layout: Layout, notices: list[str]) -> Iterator[tuple[int, Any]]:
     lines = enumerate(source.lines(limits.JSON_DOCUMENT_CHARACTERS), 1)
     filled = ((number, line) for number, line in lines if not line.isspace())
     opening = list(islice(filled, 2))
@@ -48,7 +61,7 @@ def _values(source: Source) -> Iterator[tuple[int, Any]]:
         return
     if len(opening) == 2 and _is_whole(opening[0][1]):
         for number, line in chain(opening, filled):
-            yield number, _parse(source, line.rstrip(), number)
+            yield number, _parse(source, line.rstrip().removeprefix("\ufeff"), number)
         return
     parts, size = ["\n" * (opening[0][0] - 1), opening[0][1], "\n" * (opening[-1][0] - opening[0][0] - 1)], 0
     for _, line in chain(opening[1:], lines):
@@ -59,7 +72,8 @@ def _values(source: Source) -> Iterator[tuple[int, Any]]:
                 f"{source.name} is one JSON document of over {limits.JSON_DOCUMENT_CHARACTERS:,} characters.",
                 "Save it as JSON Lines, which is read a line at a time.",
             )
-    yield from enumerate(_records_in(_parse(source, "".join(parts), 1)), 1)
+    document = Document(source.name, layout, json_lines=source.suffix in (".jsonl", ".ndjson") and len(opening) == 1)
+    yield from enumerate(document.records_in(_parse(source, "".join(parts), 1), notices), 1)
 
 
 def _is_whole(line: str) -> bool:
@@ -97,26 +111,3 @@ def _too_deep(value: Any) -> bool:
             return False
         level = list(chain.from_iterable(containers))
     return True
-
-
-def _records_in(document: Any) -> list[Any]:
-    """Find the records in a list, in a wrapper, or in one of the shapes that pandas writes."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    header, body = document.get("columns"), document.get("data")
-    if isinstance(header, list) and isinstance(body, list) and all(isinstance(cells, list) for cells in body):
-        return [dict(zip(map(str, header), cells, strict=False)) for cells in body]
-    parts = list(document.values())
-    wrapped = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
-    if len(wrapped) == 1:
-        return wrapped[0]
-    if wrapped:
-        keys = ", ".join(repr(key) for key, part in document.items() if any(part is found for found in wrapped))
-        raise InputError(f"This JSON holds several lists of records: {keys}.", "Save the one to use on its own.")
-    if parts and all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
-        return [dict(zip(document, cells, strict=True)) for cells in zip(*parts, strict=True)]
-    if parts and all(isinstance(part, dict) for part in parts):
-        if all(key.isdecimal() for key in parts[0]):
-            return [{name: part.get(key) for name, part in document.items()} for key in parts[0]]
-        return parts
-    return [document]

@@ -1,0 +1,136 @@
+"""Where a table starts among rows of cells, and whether its first row names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+from tellwhich.data import names
+from tellwhich.data.labels import label_key
+from tellwhich.data.table import Layout
+
+MOST_TITLE_ROWS = 30
+_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
+
+Cells = list[str]  # A row as text, without outer spaces.
+
+
+@dataclass(frozen=True)
+class _Column:
+    values: Counter[str]  # Of the filled cells, by `label_key`.
+
+    def holds_numbers(self) -> bool:
+        numbers = sum(count for value, count in self.values.items() if _NUMBER.fullmatch(value))
+        return numbers > 0.9 * self.values.total()
+
+    def holds_classes(self) -> bool:
+        """Say whether nearly every value repeats, so that a cell which does not stands out."""
+        lone = sum(count == 1 for count in self.values.values())
+        return bool(self.values) and lone <= 0.05 * self.values.total()
+
+    def repeats(self, cell: str) -> bool:
+        # A column with one value alone may be a tick box, which surveys fill with the column's own name.
+        return len(self.values) > 1 and label_key(cell) in self.values
+
+    def fits(self, cell: str) -> bool:
+        """Say whether this cell would be at home among the column's values."""
+        return label_key(cell) in self.values or (bool(_NUMBER.fullmatch(cell)) and self.holds_numbers())
+
+
+def _columns_under(head: Cells, rows: list[Cells]) -> list[_Column]:
+    """Return the values under each cell of `head`, leaving out rows that only repeat it."""
+    body = [cells for cells in rows if not is_same_row(cells, head)]
+    return [
+        _Column(Counter(label_key(cells[place]) for cells in body if place < len(cells) and cells[place]))
+        for place in range(len(head))
+    ]
+
+
+def spelling_of(cell: str) -> str:
+    """Return a name without what joining files leaves on it: a byte-order mark, and the quotes which that hides."""
+    return cell.strip('\ufeff" \t').casefold()
+
+
+def is_same_row(cells: Sequence[str], header: Sequence[str]) -> bool:
+    return [spelling_of(cell) for cell in cells if cell] == [spelling_of(name) for name in header if name]
+
+
+def is_known_name(cell: str, layout: Layout) -> bool:
+    return names.is_conventional(cell) or any(cell.strip().casefold() == name.casefold() for name in layout.expected)
+
+
+def longest_column(rows: Sequence[Sequence[str]]) -> int:
+    """Return the place of the column with the most characters, which is most likely the text."""
+    characters: Counter[int] = Counter()
+    for cells in rows:
+        characters.update(dict(enumerate(map(len, cells))))
+    return max(characters, key=characters.__getitem__, default=0)
+
+
+def first_row_of_table(rows: list[Cells], layout: Layout) -> int:
+    """Return the place of the header or the first row of data. Any rows above it are titles."""
+    filled = [sum(map(bool, cells)) for cells in rows]
+    usual = median_high([count for count in filled if count] or [1])
+    by_shape = _first_full_row(rows, filled, usual)
+    if layout.header is False:
+        return by_shape
+    for place, cells in enumerate(rows[:MOST_TITLE_ROWS]):
+        if sum(is_known_name(cell, layout) for cell in set(cells)) < min(2, usual):
+            continue
+        if place <= by_shape or _heads_the_rows_below(rows, place, by_shape, layout):
+            return place
+    return by_shape
+
+
+def _first_full_row(rows: list[Cells], filled: list[int], usual: int) -> int:
+    for place, count in enumerate(filled[:MOST_TITLE_ROWS]):
+        only_index_unnamed = count == usual - 1 > 0 and not rows[place][0]
+        above_a_gap = 0 < count < usual and 0 in filled[place : place + 4]
+        if only_index_unnamed or (count > usual / 2 and not above_a_gap):
+            return place
+    return next((place for place, count in enumerate(filled) if count), 0)
+
+
+def _heads_the_rows_below(rows: list[Cells], place: int, first_full: int, layout: Layout) -> bool:
+    """Say whether a row of conventional names is the header, although rows as full as the table's lie above it.
+
+    `complaint` and `email` are names of columns, but they are just as often values.
+    """
+    head, above, below = rows[place], rows[first_full:place], rows[place + 1 :]
+    if sum(map(bool, head)) == 1:
+        # In a single column only a gap sets a title apart, and then only if the texts have no such gaps.
+        last_filled = max((row for row, cells in enumerate(below) if any(cells)), default=0)
+        titled = not any(above[-1]) and all(map(any, below[:last_filled]))
+        return titled and not any(is_known_name(cell, layout) for cell in above[0])
+    columns = _columns_under(head, below)
+    if any(column.repeats(cell) for cells in (head, *above) for cell, column in zip(cells, columns, strict=False)):
+        return False
+    text_place = longest_column(below or above)
+    over_text, rival = (cells[text_place] if text_place < len(cells) else "" for cells in (head, above[0]))
+    if is_known_name(over_text, layout):
+        return True
+    holds_a_number = any(_NUMBER.fullmatch(cell) for cell in head)
+    return not holds_a_number and len(over_text.split()) <= 2 and not is_known_name(rival, layout)
+
+
+def is_header(rows: list[Cells], layout: Layout) -> bool:
+    """Say whether the first row is unlike the rows below it."""
+    first = rows[0]
+    if len(first) > 1 and first == [str(place) for place in range(len(first))]:
+        return True  # pandas numbers the columns that it was given no names for.
+    cells = [(cell, column) for cell, column in zip(first, _columns_under(first, rows[1:]), strict=True) if cell]
+    repeated = sum(column.repeats(cell) for cell, column in cells)
+    known = sum(is_known_name(cell, layout) and not column.repeats(cell) for cell, column in cells)
+    only_names = all(is_known_name(cell, layout) for cell, _ in cells)
+    if known > repeated or (known and only_names) or (len(cells) == 1 and only_names):
+        return True
+    if any(column.fits(cell) for cell, column in cells):
+        return False
+    if any("_text" in cell[:30] and " " not in cell for cell in first):
+        return True
+    if all(len(row) == 1 for row in rows):
+        return False  # The one column is the text, and a text may well be "wrong order number".
+    if any(column.holds_numbers() or column.holds_classes() for _, column in cells):
+        return True
+    return any(names.ends_in(cell, names.ID | names.LABEL) for cell in first)

@@ -1,0 +1,64 @@
+"""Rows that have cells to the right of a table's named columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tellwhich.data.columns import Columns
+from tellwhich.data.table import Row, Table, cell_text
+from tellwhich.errors import InputError
+from tellwhich.summary import counted
+
+
+@dataclass
+class Overflow:
+    """Counts such rows, and stops at one whose label was pushed out of its column by a separator in its text."""
+
+    table: Table
+    columns: Columns
+    rows: int = 0
+    first_row: int = 0
+
+    def check(self, numbered: Sequence[tuple[int, Row]], sound_rows: Sequence[Row] = ()) -> None:
+        """Take the next rows. `sound_rows` have passed before, and show more of the labels."""
+        unused = [name for name in self.table.spill if name not in self.columns.names()]
+        if not unused:
+            return
+        spilled = {number: row for number, row in numbered if _filled(row, unused)}
+        self.rows += len(spilled)
+        self.first_row = self.first_row or min(spilled, default=0)
+        if spilled and not self.columns.takes_spill(self.table):
+            others = [row for number, row in numbered if number not in spilled]
+            self._require_labels_in_place(spilled, [*others, *sound_rows], unused)
+
+    def _require_labels_in_place(self, spilled: dict[int, Row], others: list[Row], unused: list[str]) -> None:
+        label, names = self.columns.label[0], self.table.columns
+        labels = {_cell(row, label) for row in others}
+        to_the_right = names[names.index(label) + 1 :] if label in names else unused
+        last_cells = {number: _filled(row, unused)[-1] for number, row in spilled.items()}
+        repeats = Counter(last_cells.values())
+        for number, row in spilled.items():
+            # With no sound row to show the labels, a last cell that repeats is taken for one.
+            ends_in_label = last_cells[number] in labels if labels else repeats[last_cells[number]] > 1
+            displaced = _cell(row, label) not in labels and not labels.isdisjoint(_filled(row, to_the_right))
+            if ends_in_label or displaced:
+                raise InputError(
+                    f"Row {number:,} of {self.table.name} has more cells than there are columns, so its label is out "
+                    "of place.",
+                    f"Put double quotes around any text that holds {self.table.separator!r}.",
+                )
+
+    def notices(self) -> list[str]:
+        if not self.rows:
+            return []
+        fate = "joined back to the text" if self.columns.takes_spill(self.table) else "not used"
+        found = f"{counted(self.rows, 'row')}, from row {self.first_row:,}, spilled into unnamed columns"
+        return [f"{found}; those cells were {fate}."]
+
+
+def _cell(row: Row, name: str) -> str:
+    return cell_text(row.get(name)).strip()
+
+
+def _filled(row: Row, names: Sequence[str]) -> list[str]:
+    return [cell for name in names if (cell := _cell(row, name))]

@@ -1,0 +1,102 @@
+"""In a file that is larger than memory, the rows outside the sample are held to what the sample decided."""
+
+import json
+import os
+import threading
+
+import pytest
+from samples import topics
+
+import tellwhich
+from tellwhich import InputError, limits
+from tellwhich.data import reading
+
+DATA = topics(1200)
+ROWS = list(zip(DATA.texts, DATA.labels, strict=True))
+FIRST, SECOND = DATA.classes[:2]
+ODD_ROW = 1100  # The seeded sample leaves it out.
+
+
+@pytest.fixture(autouse=True)
+def small_memory(monkeypatch):
+    for name, value in (("MEMORY_ROWS", 300), ("SAMPLE_ROWS", 100), ("BATCH_ROWS", 200)):
+        monkeypatch.setattr(reading, name, value)
+
+
+def tabbed(rows, header="text\tlabel"):
+    return "\n".join([header, *("\t".join(row) for row in rows)]) + "\n"
+
+
+def with_odd_row(rows, odd):
+    return [*rows[: ODD_ROW - 2], odd, *rows[ODD_ROW - 2 :]]
+
+
+def train(path, contents):
+    path.write_text(contents)
+    return tellwhich.train(path, fast=True)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="There are no named pipes here")
+def test_a_named_pipe_too_long_for_memory_is_refused_rather_than_waited_for(tmp_path):
+    pipe, outcome = tmp_path / "pipe", []
+    os.mkfifo(pipe)
+
+    def attempt():
+        with pytest.raises(InputError, match="is a pipe.*Save them to a file") as refusal:
+            tellwhich.train(pipe, fast=True)
+        outcome.append(refusal)
+
+    training = threading.Thread(target=attempt, daemon=True)
+    training.start()
+    pipe.write_text(tabbed(ROWS))
+    training.join(60)
+    assert outcome
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        tabbed(with_odd_row(ROWS, ("it is both", f"{FIRST},{SECOND}"))),
+        tabbed(with_odd_row([(text, f"['{label}']") for text, label in ROWS], ("it is no list", FIRST))),
+        tabbed(
+            with_odd_row([(t, str(int(c == FIRST)), str(int(c != FIRST))) for t, c in ROWS], ("it is both", "1", "1")),
+            "text\ta\tb",
+        ),
+        "\n" + "".join(f"__label__{c} {t}\n" for t, c in with_odd_row(ROWS, ("both", f"{FIRST} __label__{SECOND}"))),
+        "\n" + "".join(json.dumps({"text": t, "label": c}) + "\n" for t, c in with_odd_row(ROWS, ("both", ["a", "b"]))),
+        tabbed(with_odd_row(ROWS, ("a tab", "in the text", FIRST))),
+    ],
+    ids=["tags", "written lists", "one-hot", "fastText", "JSON", "pushed label"],
+)
+def test_a_row_that_breaks_the_sample_s_form_of_label_is_named(tmp_path, contents):
+    with pytest.raises(InputError, match=f"Row {ODD_ROW:,} "):
+        train(tmp_path / "t", contents)
+
+
+def test_the_limit_on_classes_holds_for_the_whole_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "CLASSES", len(DATA.classes))
+    with pytest.raises(InputError, match=f"row {ODD_ROW:,}.*limit"):
+        train(tmp_path / "t", tabbed(with_odd_row(ROWS, ("one more class", "late"))))
+
+
+def test_the_notices_count_the_whole_file(tmp_path):
+    rows = [(label, text, *["more"] * (n % 10 == 0)) for n, (text, label) in enumerate(ROWS)]
+    rows = [*with_odd_row(rows, (FIRST.upper(), "in capitals")), *[("", "not labelled")] * 7, (FIRST, "")]
+    model = train(tmp_path / "t", tabbed(rows, "label\ttext"))
+    assert model.record.rows == 1201
+    assert model.training.data.notices == [
+        "120 rows, from row 2, spilled into unnamed columns; those cells were joined back to the text.",
+        f"Read {FIRST.upper()!r} as other spellings of {FIRST!r}.",
+        "Set aside 8 rows with no label or an empty text.",
+    ]
+
+
+def test_blank_flags_mean_the_same_in_every_batch(tmp_path):
+    # The file is sorted, so its first batches hold no zero under `a` to show that blank rows were never labelled.
+    rows = [(text, str(int(n < 600)), str(n % 2)) for n, (text, _) in enumerate(ROWS)]
+    model = train(tmp_path / "t", tabbed([*[("not labelled", "", "")] * 30, *rows], "text\ta\tb"))
+    assert model.record.rows == 1200
+    assert model.training.data.notices == [
+        "Set aside 30 rows with no label or an empty text.",
+        "Kept 300 rows to which no label applies.",
+    ]
