@@ -4,16 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import tagged, topics
+from scipy import sparse
+from sklearn.decomposition import TruncatedSVD
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from tellwhich import TextClassifier
+from tellwhich import InputError, TextClassifier
 
 DATA = topics(300, clarity=1)
 
 
-@pytest.mark.parametrize("names", [[10, 2, -1], ["a", "A", "b"], [1.0, 2.0, 10.0]])
+@pytest.mark.parametrize("names", [[10, 2, -1], ["a", "A", "b"], [1.0, 2.0, 10.0], ["[0, 1]", "[1, 0]", "[1, 1]"]])
 def test_labels_come_back_in_their_own_type_and_order(names):
     labels = np.array(names)[DATA.targets()]
     estimator = pickle.loads(pickle.dumps(TextClassifier(fast=True).fit(DATA.texts, labels)))
@@ -35,3 +39,44 @@ def test_it_works_in_scikit_learn_s_tools():
 def test_an_indicator_matrix_gives_one_back():
     data = tagged(400)
     assert TextClassifier(fast=True).fit(data.texts, data.targets().astype(int)).score(data.texts, data.targets()) > 0.9
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, np.ndarray.tolist, lambda y: pd.DataFrame(y, columns=[*"zyxw"])])
+@pytest.mark.parametrize("data", [tagged(300), DATA], ids=["tags", "one-hot"])
+def test_any_form_of_matrix_keeps_its_columns_in_place(form, data):
+    marks = data.targets() if data.multi_label else np.eye(3)[data.targets()]
+    y = np.column_stack([np.zeros(300), marks]).astype(int)
+    found = TextClassifier(fast=True).fit(data.texts, form(y)).predict(data.texts)
+    assert found.shape == y.shape and (found == y).mean() > 0.97
+
+
+ONE_HOT = np.eye(3)[DATA.targets()]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        2 * ONE_HOT - 1,
+        np.where(ONE_HOT, 1, np.nan),
+        0.1 + 0.7 * ONE_HOT,
+        np.column_stack([DATA.labels, DATA.labels[::-1]]),
+        np.column_stack([DATA.targets(), DATA.targets() + 3]),
+        tagged(300).labels,
+        [1, "a", 2] * 100,
+        ["a", None, "b"] * 100,
+        None,
+    ],
+    ids=["-1 and 1", "NaN", "odds", "two strings", "two outputs", "tags", "mixed types", "gaps", "none"],
+)
+def test_labels_that_are_neither_a_column_nor_indicators_are_refused(y):
+    estimator = TextClassifier(fast=True)
+    with pytest.raises(InputError, match="labels"):
+        estimator.fit(DATA.texts, y)
+    with pytest.raises(NotFittedError):
+        estimator.predict(DATA.texts)
+
+
+@pytest.mark.parametrize("after", [[], [TruncatedSVD(5)], [TruncatedSVD(1)]], ids=["sparse", "dense", "one column"])
+def test_vectorized_texts_are_refused(after):
+    with pytest.raises(InputError, match="no vectorizer"):
+        make_pipeline(TfidfVectorizer(), *after, TextClassifier(fast=True)).fit(DATA.texts, DATA.labels)

@@ -1,6 +1,6 @@
 """tellwhich as a scikit-learn estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.inputs import as_list
+from tellwhich.data.indicators import Marked, marked_rows, names_in, numbered
+from tellwhich.data.inputs import as_list, one_column
 from tellwhich.data.labels import label_key
 from tellwhich.data.table import cell_text
 from tellwhich.errors import InputError
@@ -45,24 +46,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        targets = np.asarray(y)
-        if targets.ndim == 2 and targets.shape[1] > 1:
-            self.classes_ = np.arange(targets.shape[1])
-            names = list(map(str, self.classes_))
-            labels: list[Any] = [[names[place] for place in np.flatnonzero(row)] for row in targets]
+        texts, cells = _texts(X), _label_cells(y)
+        if any(map(_is_row, cells)):
+            classes, data = _from_matrix(texts, cells, groups)
         else:
-            if not all(cell_text(label).strip() for label in as_list(y, "labels")):
-                raise InputError("Some labels are missing.", "Drop those rows first, or use tellwhich.train.")
-            self.classes_, places = np.unique(targets.ravel(), return_inverse=True)
-            names = [cell_text(label).strip() for label in self.classes_]
-            # To scikit-learn, labels that differ only by case are different classes.
-            if len(set(map(label_key, names))) < len(names):
-                names = [f"{name} {place}" for place, name in enumerate(names)]
-            labels = [names[place] for place in places]
-        data = Dataset(X, labels, groups=groups)
-        if len(data.classes) > 1:
-            data.classes = names
+            classes, data = _from_column(texts, np.asarray(y if hasattr(y, "__array__") else cells), cells, groups)
         self.model_ = train(data, **self.get_params())
+        self.classes_ = classes
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -73,3 +63,62 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self.model_.assess(self.model_.inputs(X))[1]
+
+
+def _is_row(cell: Any) -> bool:
+    return isinstance(cell, Marked | Collection) and not isinstance(cell, str | bytes)
+
+
+def _label_cells(y: Any) -> list[Any]:
+    """Return a cell per text. As in scikit-learn, a matrix of one column is that column."""
+    cells = as_list(y, "labels")
+    if all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in cells):
+        return as_list([cell[0] for cell in cells], "labels")
+    return cells
+
+
+def _from_matrix(texts: list[Any], cells: list[Any], groups: Any) -> tuple[np.ndarray, Dataset]:
+    """Return the classes and the rows. They stay multi-label even if one-hot, since a matrix is expected back."""
+    rows = marked_rows(cells, width=2)  # Here [0, 1] is never a list of ids.
+    if rows is None:
+        raise InputError(
+            "The labels have several values in a row, but are not a matrix of 0 and 1.",
+            "Give one label for each text, or the matrix that MultiLabelBinarizer makes. tellwhich.train takes lists.",
+        )
+    _require_complete(None not in rows)
+    columns = names_in(rows)
+    places = dict(zip(columns, numbered(len(columns)), strict=True))
+    data = Dataset(texts, [tuple(places[tag] for tag in row.tags) for row in rows if row], groups=groups)
+    data.classes = list(places.values())
+    return np.arange(len(columns)), data
+
+
+def _from_column(texts: list[Any], typed: np.ndarray, cells: list[Any], groups: Any) -> tuple[np.ndarray, Dataset]:
+    _require_complete(all(cell_text(cell).strip() for cell in cells))
+    if len({isinstance(cell, str) for cell in cells}) > 1:
+        raise InputError("Some labels are strings and some are not.", "Give labels of one type.")
+    classes, places = np.unique(typed.ravel(), return_inverse=True)
+    names = [cell_text(label).strip() for label in classes]
+    # To scikit-learn, labels that differ only by case are different classes.
+    if len(set(map(label_key, names))) < len(names):
+        names = [f"{name} {place}" for place, name in enumerate(names)]
+    # The names come afterwards, so that a Dataset reads nothing into their spelling.
+    data = Dataset(texts, places, groups=groups)
+    name_of = dict(zip(numbered(len(names)), names, strict=True))
+    data.labels, data.classes = [name_of[str(place)] for place in data.labels], [name_of[c] for c in data.classes]
+    data.require_trainable()
+    data.classes = names
+    return classes, data
+
+
+def _require_complete(complete: bool) -> None:
+    if not complete:
+        raise InputError("Some labels are missing.", "Drop those rows first, or use tellwhich.train.")
+
+
+def _texts(X: Any) -> list[Any]:
+    """Return the texts, and refuse the one column of measurements that an earlier step of a pipeline may leave."""
+    cells = one_column(X, "texts")
+    if cells and all(isinstance(cell, int | float) for cell in cells):
+        raise InputError("The texts are all numbers.", "Give them as they were written, with no vectorizer before.")
+    return cells

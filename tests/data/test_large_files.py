@@ -13,6 +13,7 @@ from tellwhich.data import reading
 
 DATA = topics(1200)
 ROWS = list(zip(DATA.texts, DATA.labels, strict=True))
+ONE_HOT = [(text, str([int(label == own) for own in DATA.classes])) for text, label in ROWS]
 FIRST, SECOND = DATA.classes[:2]
 ODD_ROW = 1100  # The seeded sample leaves it out.
 
@@ -65,12 +66,29 @@ def test_a_named_pipe_too_long_for_memory_is_refused_rather_than_waited_for(tmp_
         "\n" + "".join(f"__label__{c} {t}\n" for t, c in with_odd_row(ROWS, ("both", f"{FIRST} __label__{SECOND}"))),
         "\n" + "".join(json.dumps({"text": t, "label": c}) + "\n" for t, c in with_odd_row(ROWS, ("both", ["a", "b"]))),
         tabbed(with_odd_row(ROWS, ("a tab", "in the text", FIRST))),
+        tabbed(with_odd_row(ONE_HOT, ("it is both", "[1, 1, 0]"))),
+        tabbed(with_odd_row(ONE_HOT, ("it is too short", "[1, 0]"))),
     ],
-    ids=["tags", "written lists", "one-hot", "fastText", "JSON", "pushed label"],
+    ids=["tags", "written lists", "one-hot", "fastText", "JSON", "pushed label", "two ones", "short vector"],
 )
 def test_a_row_that_breaks_the_sample_s_form_of_label_is_named(tmp_path, contents):
     with pytest.raises(InputError, match=f"Row {ODD_ROW:,} "):
         train(tmp_path / "t", contents)
+
+
+@pytest.mark.parametrize("extra", [[], [0, 1]], ids=["one-hot", "multi-label"])
+def test_vectors_are_read_alike_in_every_batch(tmp_path, extra):
+    vectors = [[*(int(label == own) for own in DATA.classes), *extra] for label in DATA.labels]
+    model = train(tmp_path / "t", tabbed(zip(DATA.texts, map(str, vectors), strict=True)))
+    assert (model.record.rows, model.multi_label) == (1200, bool(extra))
+    assert (model.predict_proba(DATA.texts)[:, :3].argmax(axis=1) == DATA.targets()).mean() > 0.8
+
+
+def test_cells_of_an_extra_column_that_are_no_numbers_are_counted_in_the_whole_file(tmp_path):
+    rows = [(*row, "#N/A" if n % 100 == 0 else f"{n}.5") for n, row in enumerate(ROWS)]
+    (tmp_path / "t").write_text(tabbed(rows, "text\tlabel\tx"))
+    notices = tellwhich.train(tmp_path / "t", feature="x", fast=True).training.data.notices
+    assert notices == ["Read 'x' as numbers, and 12 cells that hold something else as missing."]
 
 
 def test_the_limit_on_classes_holds_for_the_whole_file(tmp_path, monkeypatch):

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tellwhich.data import names
-from tellwhich.data.columns import Columns, texts_in
+from tellwhich.data.columns import Columns
 from tellwhich.data.guessing import all_columns, guess_label, guess_pair, guess_text, profile_columns
+from tellwhich.data.indicators import marked_rows, unnamed_width
 from tellwhich.data.labels import find_tag_separator
+from tellwhich.data.matching import find_model_labels
 from tellwhich.data.table import Row, Table
 from tellwhich.errors import InputError, listing
 
@@ -42,13 +44,21 @@ def require_column(name: str, columns: Sequence[str], table: Table) -> str:
 
 
 def choose_columns(
-    table: Table, rows: Sequence[Row], wanted: Wanted, remembered: Columns | None = None, labelled: bool = True
+    table: Table,
+    rows: Sequence[Row],
+    wanted: Wanted,
+    remembered: Columns | None = None,
+    labelled: bool = True,
+    model_labels: Sequence[str] = (),
 ) -> tuple[Columns, list[str]]:
-    """Return the columns to use, and sentences that say why."""
+    """Return the columns to use, and sentences that say why.
+
+    With `model_labels`, a column stands in for the remembered label column only if it holds them.
+    """
     present = all_columns(table, rows)
 
     def required(asked: Sequence[str | None]) -> tuple[str, ...]:
-        return tuple(require_column(name, present, table) for name in asked if name is not None)
+        return tuple(dict.fromkeys(require_column(name, present, table) for name in asked if name is not None))
 
     def recalled(asked: Sequence[str | None]) -> tuple[str, ...]:
         if remembered is None or remembered.unnamed_width not in (0, len(table.columns) - len(table.spill)):
@@ -74,7 +84,17 @@ def choose_columns(
         profiles = profile_columns(table, rows, (*label, *aside))
         text, why_text = guess_text(table, profiles) if profiles else (tuple(table.columns[:1]), "the only column")
     if labelled and not label:
-        label, why_label = guess_label(table, profile_columns(table, rows, (*text, *aside)))
+        profiles = profile_columns(table, rows, (*text, *aside))
+        if model_labels:
+            label = find_model_labels(table, rows, profiles, known, model_labels)
+            why_label = "it holds the model's labels"
+        else:
+            label, why_label = guess_label(table, profiles)
+    if set(group) & set(label):
+        raise InputError(
+            f"{listing(group)} is both the label and the group, so no class could be both learned and tested.",
+            "Name another column with --group.",
+        )
     if shared := set(label) & {*text, *pair, *features}:
         raise InputError(
             f"{listing(shared)} is both the label and an input, which would give the answer away.",
@@ -85,18 +105,35 @@ def choose_columns(
     columns = replace(columns, group=group[0] if group else None)
     reasons = [f"Text: {listing(text)} ({why_text})." + (f" Second text: {listing(pair)}." if pair else "")]
     if labelled:
-        columns = _with_label_form(columns, rows, guess=remembered is None)
-        split = f", split at {columns.tag_separator!r} since its parts also occur alone" * bool(columns.tag_separator)
-        reasons.append(f"Label: {listing(label)} ({why_label}){split}.")
+        columns = _with_label_form(columns, rows, remembered)
+        reasons.append(f"Label: {listing(label)} ({why_label}){_about_form(columns)}.")
     if features:
         reasons.append(f"Extra columns: {listing(features)}.")
     return columns, reasons
 
 
-def _with_label_form(columns: Columns, rows: Sequence[Row], guess: bool) -> Columns:
+def _with_label_form(columns: Columns, rows: Sequence[Row], remembered: Columns | None) -> Columns:
+    """Settle how the labels are written, so that every later batch of rows is read in the same way."""
     if len(columns.label) > 1:
-        marked = [tags for tags in columns.labels(rows) if tags is not None] if guess else []
-        return replace(columns, one_hot=all(len(tags) == 1 for tags in marked)) if guess else columns
-    if not guess or not all(isinstance(cell, str) for cell in columns.labels(rows)):
-        return columns
-    return replace(columns, tag_separator=find_tag_separator(texts_in(rows, columns.label[0])))
+        if remembered:
+            return columns
+        return replace(columns, one_hot=all(len(tags) == 1 for tags in columns.labels(rows) if tags is not None))
+    cells = columns.label_cells(rows)
+    trained_width = remembered.vector_width if remembered else None
+    width = unnamed_width(marked_rows(cells, trained_width or None))
+    if width and trained_width and width != trained_width:
+        raise InputError(
+            f"{listing(columns.label)} has {width:,} values in a row, and the model has {trained_width:,} labels.",
+            "Give a 0 or a 1 for each of the model's labels, in the order used in training.",
+        )
+    if not remembered and not width and set(map(type, cells)) <= {str}:
+        columns = replace(columns, tag_separator=find_tag_separator(cells))
+    return replace(columns, vector_width=width)
+
+
+def _about_form(columns: Columns) -> str:
+    if columns.vector_width:
+        return f", read as a 0 or a 1 for each of {columns.vector_width:,} labels, which are numbered from 0"
+    if columns.tag_separator:
+        return f", split at {columns.tag_separator!r} since its parts also occur alone"
+    return ""

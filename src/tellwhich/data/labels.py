@@ -6,12 +6,14 @@ import unicodedata
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from tellwhich.data.indicators import Marked, marked_rows, names_in, unnamed_width
 from tellwhich.data.table import cell_text
-from tellwhich.errors import listing
+from tellwhich.errors import InputError, listing
 
 Label = str | tuple[str, ...]
 TAG_SEPARATORS = ",;|"
@@ -26,10 +28,59 @@ def label_key(label: str) -> str:
 
 
 def parse_cells(cells: Sequence[Any]) -> list[Any]:
-    """Return a string per cell or, if any cell is a list, a tuple per cell. A missing label is None or empty."""
+    """Return a string per cell or, if any cell is a list or a vector, a tuple of tags per cell."""
+    return tags_or_classes(marked_rows(cells) or cells)
+
+
+def parse_both(truth: Sequence[Any], predicted: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    """Parse true and predicted labels so that they name the classes alike, or refuse if they cannot."""
+    width = len(names_in(marked_rows(truth, 0)) or names_in(marked_rows(predicted, 0))) or None
+    if width is None and all(any(isinstance(cell, _LISTS) for cell in side) for side in (truth, predicted)):
+        width = len(names_in(marked_rows([*truth, *predicted])))
+    true_rows, said_rows = marked_rows(truth, width), marked_rows(predicted, width)
+    true_names, said_names = names_in(true_rows), names_in(said_rows)
+    if true_rows and said_rows and (unnamed_width(true_rows) or unnamed_width(said_rows)):
+        if len(true_names) != len(said_names):
+            raise InputError(
+                f"The true labels have {len(true_names):,} values in a row, and the predictions {len(said_names):,}.",
+                "Give both a 0 or a 1 for each label, in the same order.",
+            )
+        if set(true_names) != set(said_names):
+            true_names = said_names = said_names if unnamed_width(true_rows) else true_names
+            true_rows, said_rows = _renamed(true_rows, true_names), _renamed(said_rows, true_names)
+    true_cells, said_cells = tags_or_classes(true_rows or truth), tags_or_classes(said_rows or predicted)
+    if true_names or said_names:
+        _require_shared_names(true_names or _labels_in(true_cells), said_names or _labels_in(said_cells))
+    return true_cells, said_cells
+
+
+def _renamed(rows: list[Marked | None], names: tuple[str, ...]) -> list[Marked | None]:
+    return [row and Marked(names, tuple(compress(names, map(row.tags.__contains__, row.names)))) for row in rows]
+
+
+def _labels_in(cells: Sequence[Any]) -> list[str]:
+    found = {label for cell in set(cells) if cell for label in (cell if isinstance(cell, tuple) else [cell])}
+    return natural_order(label for label in found if label.strip())
+
+
+def _require_shared_names(true: Sequence[str], said: Sequence[str]) -> None:
+    if true and said and set(map(label_key, true)).isdisjoint(map(label_key, said)):
+        raise InputError(
+            f"The true labels are called {listing(true, 4)}, but the predictions {listing(said, 4)}.",
+            "Give both in one form, or name the columns of 0 and 1 after the labels.",
+        )
+
+
+def tags_or_classes(cells: Sequence[Any]) -> list[Any]:
+    """Return a string per cell or, if any is a list of tags or is Marked, a tuple of tags per cell.
+
+    A missing label is None or empty.
+    """
     kinds = set(map(type, cells))
     if kinds <= {str}:
         return list(cells)
+    if Marked in kinds:
+        return [cell and cell.tags for cell in cells]
     if not any(issubclass(kind, _LISTS) for kind in kinds):
         return list(map(cell_text, cells))
 
@@ -49,18 +100,26 @@ def find_tag_separator(cells: Iterable[str]) -> str | None:
         several = [cell for cell in distinct if separator in cell]
         parts = {label_key(part) for cell in several for part in cell.split(separator)} - {""}
         half_stars = all(re.fullmatch(r"\d+,[05]", cell) for cell in several)
-        if not half_stars and len(parts & distinct) > len(parts) / 2:
+        if not half_stars and not _are_prose(several) and len(parts & distinct) > len(parts) / 2:
             return separator
     return None
+
+
+def _are_prose(cells: Sequence[str]) -> bool:
+    """Say whether most cells are names such as `Payday loan, title loan, or personal loan`."""
+    return sum(bool(re.search(r"[,;] (and|or|&) ", cell)) for cell in cells) > len(cells) / 2
 
 
 def written_list(cell: str) -> list[Any] | None:
     """Return the list in a cell such as `['billing', 'login']`, or None if it holds something else."""
     if not (cell.startswith("[") and cell.endswith("]")) or len(cell) > 100_000:
         return None
+    cell = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", cell)  # A list of NumPy's scalars prints their types.
+    # A NumPy array prints no commas.
+    gaps = r"(?<=')\s+(?=')" if "'" in cell or '"' in cell else r"(?<=[\d.])\s+(?=[-\d])"
     try:
         with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(re.sub(r"(?<=')\s+(?=')", ",", cell))  # NumPy prints no commas.
+            value = ast.literal_eval(re.sub(gaps, ",", cell))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
     return value if isinstance(value, list) else None

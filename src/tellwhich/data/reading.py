@@ -90,13 +90,15 @@ def read(paths: PathLike | Sequence[PathLike], **options: Any) -> Dataset:
     return read_request(Request.of(paths, **options))
 
 
-def read_request(request: Request, remembered: Columns | None = None, may_sample: bool = False) -> Dataset:
+def read_request(
+    request: Request, remembered: Columns | None = None, may_sample: bool = False, model_labels: Sequence[str] = ()
+) -> Dataset:
     table = request.open(remembered)
     numbered, total = _sampled(table) if may_sample else (everything := list(table.rows), len(everything))
     if not numbered:
         raise InputError(f"{table.name} has no rows of data.", "Give a file with a text and a label on each row.")
     rows = [row for _, row in numbered]
-    columns, reasons = choose_columns(table, rows, request.wanted, remembered)
+    columns, reasons = choose_columns(table, rows, request.wanted, remembered, model_labels=model_labels)
     overflow = Overflow(table, columns)
     overflow.check(numbered)
     data = dataset_of(table, rows, columns, request)

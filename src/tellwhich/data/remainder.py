@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from tellwhich import limits
+from tellwhich.data.amounts import require_one_convention, unread_notices
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.labels import find_tag_separator, label_key, look_alikes, natural_order, parse_cells
+from tellwhich.data.indicators import Marked
+from tellwhich.data.labels import find_tag_separator, label_key, look_alikes, natural_order, tags_or_classes
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.reading import Request, Sample, batches, dataset_of, kept_notices
 from tellwhich.data.source import can_be_read_twice
@@ -38,6 +40,7 @@ class Remainder:
         self.classes = {label_key(label): label for label in sample.classes}
         self.first_rows: dict[str, int] = {}  # Of the classes that the sample lacks.
         self.spellings = _spellings_in(self.example_labels)
+        self.surveys = sample.surveys
         self.class_counts = Counter(sample.class_counts())
         self.rows_read, self.rows_used, self.rows_without_tags = 0, len(sample), sample.labels.count(())
 
@@ -56,6 +59,7 @@ class Remainder:
                 "Train on a copy that nothing is writing to.",
             )
         self._require_no_tags_in_new_classes()
+        require_one_convention(self.surveys)
 
     def _dataset(self, rows: list[Row], numbers: np.ndarray) -> Dataset:
         labels = self._labels(rows)
@@ -69,6 +73,7 @@ class Remainder:
         data = dataset_of(self.table, rows, self.columns, self.request, labels)
         data.row_numbers = numbers[data.row_numbers - 1]
         self.spellings |= _spellings_in(labels)
+        self.surveys = {name: survey.extended(data.surveys[name]) for name, survey in self.surveys.items()}
         self._add_classes(data)
         spelling = {label: self.classes[label_key(label)] for label in data.classes}
         if self.sample.multi_label:
@@ -86,10 +91,13 @@ class Remainder:
         How a cell is read depends on the cells beside it, so each batch is read together with examples from the sample.
         """
         examples = len(self.example_labels)
-        together = self.columns.labels([*self.sample.label_examples, *rows])
+        try:
+            together = self.columns.labels([*self.sample.label_examples, *rows])
+        except InputError:
+            return None
         if together[:examples] != self.example_labels:
             return None
-        if not self.sample.multi_label and tuple in set(map(type, parse_cells(together))):
+        if not self.sample.multi_label and not all(map(_is_one_class, together)):
             return None
         return together[examples:]
 
@@ -131,10 +139,14 @@ class Remainder:
             notices.append(f"Read {listing(changed, 6)} as other spellings of {listing(targets, 6)}.")
         if set_aside := self.rows_read - self.rows_used:
             notices.append(f"Set aside {counted(set_aside, 'row')} with no label or an empty text.")
-        notices += look_alikes(sample.classes)
+        notices += look_alikes(sample.classes) + unread_notices(self.surveys)
         if sample.multi_label:
             notices += kept_notices(self.columns, self.class_counts, self.rows_used, self.rows_without_tags)
         sample.notices = notices
+
+
+def _is_one_class(cell: Any) -> bool:
+    return len(cell.tags) == 1 if isinstance(cell, Marked) else not isinstance(cell, list | tuple)
 
 
 def _tags(label: str | tuple[str, ...]) -> tuple[str, ...]:
@@ -142,4 +154,4 @@ def _tags(label: str | tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _spellings_in(labels: list[Any]) -> set[str]:
-    return {tag for label in set(parse_cells(labels)) if label for tag in _tags(label)}
+    return {tag for label in set(tags_or_classes(labels)) if label for tag in _tags(label)}
