@@ -1,12 +1,17 @@
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from samples import topics, write_csv
+from samples import SHARED, needs_shared, topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
+from tellwhich.data.choosing import Wanted, choose_columns
+from tellwhich.data.columns import Columns
+from tellwhich.data.table import Table
 from tellwhich.data.times import moments
 
 DATA = topics(30)
@@ -65,6 +70,8 @@ def test_any_library_can_give_the_columns(column):
         (["['a']", "['a', 'b']", "[]", "['b' 'a']"], [("a",), ("a", "b"), (), ("b", "a")]),
         (["Arts, Crafts", "Food, Drink", "Arts", "Toys"], ["Arts, Crafts", "Food, Drink", "Arts", "Toys"]),
         (["1", "1,5", "5", "2"], ["1", "1,5", "5", "2"]),
+        (["0,0", "0,1", "1,0", "0,1"], ["0,0", "0,1", "1,0", "0,1"]),
+        (["Loan", "Lease", "Loan, lease, or hire", "Card"], ["Loan", "Lease", "Loan, lease, or hire", "Card"]),
     ],
 )
 def test_a_cell_is_split_only_when_its_parts_occur_alone(tmp_path, cells, expected):
@@ -96,6 +103,78 @@ def test_a_model_remembers_its_group_column_but_does_not_need_it(tmp_path):
     assert tellwhich.evaluate(model, tmp_path / "t.csv").data.columns.group == "customer"
     read(tmp_path, text=DATA.texts, label=DATA.labels)
     assert tellwhich.evaluate(model, tmp_path / "t.csv").data.columns.group is None
+
+
+@pytest.mark.parametrize("name", ["Tags", "Issue tags"])
+def test_a_name_does_not_make_a_mostly_empty_column_the_label(tmp_path, name):
+    notes = ["veteran", "elderly"] * 3 + [""] * 24
+    with pytest.raises(InputError, match="could be the label.*--label"):
+        read(tmp_path, text=DATA.texts, product=DATA.labels, **{name: notes})
+    assert read(tmp_path, text=DATA.texts, **{name: notes}).labels == notes[:6]
+    assert read(tmp_path, text=DATA.texts, product=DATA.labels, label=notes).labels == notes[:6]
+
+
+@needs_shared
+def test_the_public_complaints_need_their_label_named():
+    path = SHARED / "data/jobs/complaints.csv"
+    with pytest.raises(InputError, match="could be the label.*'Product'.*--label"):
+        tellwhich.read(path)
+    frame = pd.read_csv(path).dropna(subset="Consumer complaint narrative")
+    data = tellwhich.read(path, label="Product")
+    assert (data.texts, data.labels) == (frame["Consumer complaint narrative"].tolist(), frame["Product"].tolist())
+
+
+def test_the_label_cannot_be_the_group(tmp_path):
+    with pytest.raises(InputError, match="both the label and the group"):
+        read(tmp_path, {"group": "label", "label": "label"}, text=DATA.texts, label=DATA.labels)
+
+
+def test_tags_are_split_although_some_cells_are_null_or_numbers(tmp_path):
+    records = [{"text": "words", "label": cell} for cell in (3, 4, "3;4", None)]
+    (tmp_path / "t.json").write_text(json.dumps(records))
+    assert tellwhich.read(tmp_path / "t.json").labels == [("3",), ("4",), ("3", "4")]
+
+
+def stand_in(labels, **columns):
+    """Return the label columns chosen for a model whose own, `product`, is not among these."""
+    rows = [
+        dict(zip(["text", *columns], cells, strict=True)) for cells in zip(DATA.texts, *columns.values(), strict=True)
+    ]
+    table = Table("new.csv", list(rows[0]), iter(()))
+    return choose_columns(table, rows, Wanted(), Columns(label=("product",)), model_labels=labels)[0].label
+
+
+@pytest.mark.parametrize(
+    ("labels", "columns", "expected"),
+    [
+        (DATA.classes, {"team": DATA.labels}, ("team",)),
+        (DATA.classes, {"category": ["x", "y"] * 15, "team": [own.upper() for own in DATA.labels]}, ("team",)),
+        (DATA.classes, {"team": [*DATA.labels[:20], *["other"] * 10], "prediction": DATA.labels}, ("team",)),
+        (DATA.classes, {"first": DATA.labels, "class": DATA.labels}, ("class",)),
+        (DATA.classes, {"about": ["login;billing", "login", "billing"] * 10}, ("about",)),
+        (["a", "b"], {"a": [0, 1] * 15, "b": [1, 1, 0] * 10, "urgent": [0, 1] * 15}, ("a", "b")),
+        (["0", "1"], {"spam": [0, 1] * 15}, ("spam",)),
+        (["0", "1", "2"], {"marks": [[0, 1, 1], [1, 0, 0]] * 15}, ("marks",)),
+    ],
+)
+def test_a_column_that_holds_the_model_s_labels_stands_in_for_its_own(labels, columns, expected):
+    assert stand_in(labels, **columns) == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "columns"),
+    [
+        (DATA.classes, {"tags": ["veteran", "elderly"] * 15}),
+        (DATA.classes, {"prediction": DATA.labels, "label_1": DATA.labels}),
+        (DATA.classes, {"first": DATA.labels, "second": DATA.labels}),
+        (DATA.classes, {"detail": ["login"] * 18 + ["fees", "cards", "post"] * 4}),
+        (["Yes", "No"], {"timely": ["Yes", "No"] * 15, "office": ["north", "south"] * 15}),
+        (["a", "b", "c"], {"a": [0, 1] * 15, "b": [1, 1, 0] * 10}),
+    ],
+)
+def test_an_unrelated_column_does_not(labels, columns):
+    with pytest.raises(InputError, match="lacks the model's label column, 'product'.*--label"):
+        stand_in(labels, **columns)
 
 
 def test_dates_are_ordered_or_refused():

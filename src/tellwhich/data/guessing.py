@@ -13,7 +13,10 @@ from tellwhich.data.table import Row, Table
 from tellwhich.errors import InputError, listing
 
 PROFILED_ROWS = 5000
+# In an export, a column called `Tags` that most rows leave empty is a side note. These names alone leave no doubt.
+_SURE_LABELS = ("label", "labels")
 _NUMBER = re.compile(r"[-+]?[$€£]?\d[\d.,]*(e[-+]?\d+)?%?", re.I)
+_NUMBER_LIST = re.compile(r"\[[-+\d.,e\s]*\]?")  # A long one is seen without its end.
 _DATE = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[ -]\w{3,9}[ -]\d{2,4}|\w{3,9} \d\d?, \d{4}|\d\d?:\d\d)(?:\b|T).{0,22}"
 )
@@ -39,7 +42,7 @@ class Profile:
 
     @cached_property
     def numeric(self) -> bool:
-        return self._mostly(_NUMBER)
+        return self._mostly(_NUMBER) or self._mostly(_NUMBER_LIST)
 
     @cached_property
     def varied(self) -> bool:
@@ -50,6 +53,11 @@ class Profile:
         coded = self.varied and self.words <= 1 and len(self.values) > 4 and self._mostly(re.compile(r"\S*[\d@_/]\S*"))
         named_id = names.ends_in(self.name, names.ID) and not set(names.plain(self.name).split()) & names.LABEL
         return coded or named_id or self._mostly(_DATE)
+
+    @property
+    def name_suffices(self) -> bool:
+        """Whether a name that suggests a label can be believed, although other columns could be one too."""
+        return len(self.values) >= self.rows / 2 or names.plain(self.name) in _SURE_LABELS
 
     @property
     def flag(self) -> bool:
@@ -115,14 +123,16 @@ def guess_pair(columns: Sequence[str]) -> tuple[str, str] | None:
 def guess_label(table: Table, profiles: list[Profile]) -> tuple[tuple[str, ...], str]:
     """Return the column that holds the label, or the 0/1 columns that do, and the reason."""
     named = [p for p in profiles if names.plain(p.name) in names.LABEL]
-    if len(named) == 1:
+    if len(named) == 1 and named[0].name_suffices:
         return (named[0].name,), "by its name"
     possible = [p for p in profiles if not p.id_or_date and p.words <= 12]
     repeating = [p for p in possible if not p.varied and len(p.distinct) > 1 and len(p.values) >= 0.05 * p.rows]
     flags = [p for p in possible if p.flag]
+    if len(named) == 1:
+        named += [p for p in repeating if p is not named[0]]
     candidates = named or repeating or (possible if len(possible) == 1 else [])
     hinted = [p for p in candidates if set(names.plain(p.name).split()) & names.LABEL and not p.flag]
-    if len(hinted) == 1:
+    if len(hinted) == 1 and (hinted[0].name_suffices or len(candidates) == 1):
         return (hinted[0].name,), "by its name"
     if len(flags) > 1 and all(p.flag for p in candidates):
         return tuple(p.name for p in flags), "each holds only 0 and 1"
