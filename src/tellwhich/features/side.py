@@ -1,6 +1,5 @@
 """Numbers that stand beside a text's own vector: extra columns, what a pair shares, and counted features."""
 
-import re
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -8,32 +7,28 @@ from functools import cached_property
 
 import numpy as np
 
+from tellwhich.data.amounts import Number, Survey, amounts, first_format_amounts
 from tellwhich.data.inputs import Inputs
 from tellwhich.errors import InputError
 from tellwhich.features.counted import counted_features, overlap_features
+from tellwhich.features.duplicates import exact_copies
 
 MOST_CATEGORIES = 200
 QUANTILES = 9
-MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
-_AMOUNT = re.compile(r"([-+]?)[$€£¥]?\s?(\d[\d.,' \xa0\u202f]*|\.\d+)([eE][-+]?\d{1,2})?\s?[$€£%]?")
+# A knot has two significant digits. Years or latitudes need more, and get them where several texts' rows share them.
+KNOT_DIGITS, MOST_KNOT_DIGITS = 2, 5
+LARGEST_KNOT = 1e300  # Some programs write the largest float for a missing value, and rounding it would overflow.
+# Trees and landmarks keep values that they saw in training, so a number is seen only as one of a few between two knots.
+STEPS_BETWEEN_KNOTS = 16
 
 
-def _number(cell: str, decimal_comma: bool) -> float | None:
-    """Return a cell's value, NaN if it is missing, or None if it is not a number."""
-    if cell.strip().lower() in MISSING:
-        return np.nan
-    found = _AMOUNT.fullmatch(cell.strip())
-    if not found:
-        return None
-    digits = re.sub(r"[^\d,]" if decimal_comma else r"[^\d.]", "", found[2]).replace(",", ".")
-    return float(found[1] + digits + (found[3] or "")) if digits.count(".") < 2 else None
-
-
-def _spread(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+def _spread(values: np.ndarray, quantiles: np.ndarray, between: int = 0) -> np.ndarray:
     """Return each value's rank among the quantiles, then its share in the two nearest, then whether it is missing."""
     missing = np.isnan(values)
     steps = np.arange(len(quantiles))
     place = np.interp(np.where(missing, 0, values), quantiles, steps)
+    if between:
+        place = np.round(place * between) / between
     rank = place / max(1, len(quantiles) - 1) - 0.5
     spread = np.column_stack([2 * rank, np.maximum(0, 1 - np.abs(place[:, None] - steps))])
     return np.column_stack([spread * ~missing[:, None], missing])
@@ -44,8 +39,35 @@ def _quantiles(values: np.ndarray) -> np.ndarray:
     return np.unique(np.quantile(known, np.linspace(0, 1, QUANTILES))) if len(known) else np.zeros(1)
 
 
+def _knots(values: np.ndarray, chains: np.ndarray) -> np.ndarray:
+    """Return the quantiles, rounded as far as keeps them apart, and so that they give no one row's number away."""
+    exact = _quantiles(values.clip(-LARGEST_KNOT, LARGEST_KNOT)).tolist()
+    knots = [_rounded(quantile, KNOT_DIGITS) for quantile in exact]
+    for digits in range(KNOT_DIGITS + 1, MOST_KNOT_DIGITS + 1):
+        if len(set(knots)) == len(knots):
+            break
+        for place, quantile in enumerate(exact):
+            finer = _rounded(quantile, digits)
+            last_digit = 10.0 ** (int(f"{finer:e}".partition("e")[2]) + 1 - digits)
+            if len(np.unique(chains[(values >= finer - last_digit / 2) & (values <= finer + last_digit / 2)])) > 1:
+                knots[place] = finer
+    return np.unique(knots)
+
+
+def _rounded(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
 def _category(cell: str) -> int:
     return zlib.crc32(cell.strip().casefold().encode(errors="replace"))
+
+
+def _shared_categories(cells: list[str], chains: np.ndarray) -> tuple[int, ...]:
+    """Return the commonest categories among those that rows of more than one chain have."""
+    hashes = list(map(_category, cells))
+    chain_counts = Counter(category for category, _ in set(zip(hashes, chains.tolist(), strict=True)))
+    shared = Counter(category for category in hashes if chain_counts[category] > 1)
+    return tuple(category for category, _ in shared.most_common(MOST_CATEGORIES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,23 +78,29 @@ class Extra:
     quantiles: np.ndarray | None
     decimal_comma: bool = False
     categories: tuple[int, ...] = ()
+    steps: int = 0  # How many values are told apart between two quantiles. Format 1 has 0, and tells all apart.
 
     @classmethod
-    def fit(cls, name: str, cells: list[str]) -> "Extra":
-        distinct = Counter(cells)
-        comma = any(re.search(r"\d,(\d\d?|\d{4,})\D*$", cell) for cell in distinct)
-        numbers = {cell: _number(cell, comma) for cell in distinct}
-        wordy = sum(distinct[cell] for cell, number in numbers.items() if number is None)
-        if wordy <= 0.02 * len(cells) and not any(re.match(r"0\d", cell) for cell in distinct):
-            return cls(name, _quantiles(np.array([numbers[cell] for cell in cells], float)), comma)
-        common = Counter(map(_category, cells)).most_common(MOST_CATEGORIES)
-        return cls(name, None, categories=tuple(category for category, count in common if count > 1))
+    def fit(cls, name: str, cells: list[str], chains: np.ndarray) -> "Extra":
+        """`chains` has a number per row, equal for near-duplicates. What only one chain has is not kept."""
+        survey = Survey.of(cells)
+        if not survey.numeric:
+            return cls(name, None, categories=_shared_categories(cells, chains))
+        knots = _knots(amounts(cells, survey.decimal_comma), chains)
+        return cls(name, knots, survey.decimal_comma, steps=STEPS_BETWEEN_KNOTS)
 
     def matrix(self, cells: list[str]) -> np.ndarray:
         if self.quantiles is None:
-            return np.equal.outer(np.fromiter(map(_category, cells), np.int64, len(cells)), self.categories)
-        numbers = {cell: _number(cell, self.decimal_comma) for cell in set(cells)}
-        return _spread(np.array([numbers[cell] for cell in cells], float), self.quantiles)
+            return np.equal.outer(np.fromiter(map(self._category_of, cells), np.int64, len(cells)), self.categories)
+        read = amounts if self.steps else first_format_amounts
+        return _spread(read(cells, self.decimal_comma), self.quantiles, self.steps)
+
+    def _category_of(self, cell: str) -> int:
+        category = _category(cell)
+        if isinstance(cell, Number) and category not in self.categories:
+            # The code 12 arrives as 12.0 from a column that has gaps, and the other way round.
+            return _category(cell.removesuffix(".0") if cell.endswith(".0") else f"{cell}.0")
+        return category
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +116,25 @@ class Side:
 
     @classmethod
     def fit(
-        cls, inputs: Inputs, counted: bool = False, word_list: tuple[str, ...] = (), parts_of_speech: bool = False
+        cls,
+        inputs: Inputs,
+        counted: bool = False,
+        word_list: tuple[str, ...] = (),
+        parts_of_speech: bool = False,
+        chains: np.ndarray | None = None,
     ) -> "Side":
+        """`chains` has a number per row, equal for rows that count as one text. By default those are exact copies."""
+
         def fitted() -> Side:
-            extras = tuple(Extra.fit(name, cells) for name, cells in inputs.features.items())
+            extras = tuple(
+                Extra.fit(name, cells, exact_copies(inputs) if chains is None else chains)
+                for name, cells in inputs.features.items()
+            )
             kinds = (inputs.pairs is not None, counted, word_list, parts_of_speech)
             return cls(extras, *kinds, tuple(map(_quantiles, cls(extras, *kinds)._measured(inputs).T)))
 
-        return inputs.derived(("side", counted, word_list, parts_of_speech), fitted)
+        grouping = None if chains is None else chains.tobytes()
+        return inputs.derived(("side", counted, word_list, parts_of_speech, grouping), fitted)
 
     @cached_property
     def empty(self) -> bool:
