@@ -74,6 +74,7 @@ class Table:
     separator: str = ","
     arrow_schema: Any = None
     keep_arrow: bool = False  # Set before reading to get ArrowRows, where the format has Arrow's types.
+    options: set[str] = field(default_factory=set)  # The fields of a Layout that mean something to its format.
 
 
 def cell_text(cell: Any) -> str:

@@ -11,6 +11,12 @@ from tellwhich.data.table import Layout, Row, Table, cell_text
 from tellwhich.errors import InputError, listing
 
 _TEXT_SHARE = 0.6  # Over half by a margin, so that two columns of like length never count as having swapped.
+_FORMATS_OF_OPTION = {
+    "separator": "delimited text",
+    "encoding": "files of text",
+    "header": "delimited text, workbooks and JSON lists of cells",
+    "sheet": "workbooks",
+}
 
 
 def open_table(paths: Sequence[str], layout: Layout) -> Table:
@@ -19,22 +25,36 @@ def open_table(paths: Sequence[str], layout: Layout) -> Table:
         raise InputError("No file was named.", "Give a file, a folder, or - for standard input.")
     first = _open_one(paths[0], layout)
     if len(paths) == 1:
+        _require_options_to_apply(layout, first.options, first.name)
         return first
+    together = f"{first.name} and {len(paths) - 1} more"
     text_column = _unnamed_text_column(first)
     notices: list[str] = []
 
     def rows() -> Iterator[tuple[int, Row]]:
         number = 0
+        options: set[str] = set()
         for table in chain([first], (_open_one(path, layout) for path in paths[1:])):
             spelling = _spelling(table, first)
             _require_same_order(table, first, text_column)
+            options |= table.options
             for _, row in table.rows:
                 number += 1
                 yield number, {spelling.get(name, name): cell for name, cell in row.items()}
             notices.extend(f"{table.name}: {notice}" for notice in table.notices)
+        # Only now are all the formats known: each file is opened in its turn, since it may be a pipe.
+        _require_options_to_apply(layout, options, together)
 
-    name = f"{first.name} and {len(paths) - 1} more"
-    return Table(name, first.columns, rows(), first.named, notices, first.spill, first.separator)
+    return Table(together, first.columns, rows(), first.named, notices, first.spill, first.separator)
+
+
+def _require_options_to_apply(layout: Layout, options: set[str], name: str) -> None:
+    """Refuse a way of reading that was asked for, but that means nothing to any of the files."""
+    for option, formats in _FORMATS_OF_OPTION.items():
+        given = getattr(layout, option)
+        if given is not None and option not in options:
+            flag = "--no-header" if given is False else f"--{option}"
+            raise InputError(f"{flag} is for {formats}, so it would have no effect on {name}.", "Leave it out.")
 
 
 def _spelling(table: Table, first: Table) -> dict[str, str]:
@@ -78,6 +98,7 @@ def _open_one(path: str, layout: Layout) -> Table:
     if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return workbook.read(source, layout)
     table = _open_text(source, layout)
+    table.options.add("encoding")
     if not layout.encoding and not source.encoding.lower().startswith("utf"):
         table.notices.insert(0, f"Read the file as {source.encoding}. If accents look wrong, give --encoding.")
     return table

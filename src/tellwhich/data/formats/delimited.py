@@ -33,6 +33,7 @@ def read(source: Source, layout: Layout) -> Table:
     notices: list[str] = []
     grid = records.quoted(dialect, lines, notices) if dialect.quoted else records.literal(dialect, lines, fault)
     table = table_from_grid(source.name, grid, layout, separator)
+    table.options.add("separator")
     table.rows = _then_noting(table, table.rows, notices)
     return table
 

@@ -49,7 +49,7 @@ def read(folder: Path, layout: Layout) -> Table:
     contents.add(folder)
     if {"train", "test"} <= {file.parts[0].lower() for file in contents.files if len(file.parts) > 2}:
         raise InputError(f"{folder} holds a train and a test folder, which are not classes.", "Name one of the two.")
-    table = Table(str(folder), ["file", "text", "label"], iter(()))
+    table = Table(str(folder), ["file", "text", "label"], iter(()), options={"encoding"})
     table.rows = _rows(contents, layout.encoding, table.notices)
     return table
 

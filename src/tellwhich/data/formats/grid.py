@@ -45,7 +45,7 @@ def table_from_grid(name: str, grid: Iterator[Sequence[Any]], layout: Layout, se
     # Without a header, the columns that nearly every row fills are the table.
     widths = sorted(map(_filled_width, filled)) or [1]
     own = _filled_width(header) if named else max(widths[len(widths) // 4], min(2, width))
-    table = Table(name, columns, iter(()), named, spill=tuple(columns[own:]), separator=separator)
+    table = Table(name, columns, iter(()), named, spill=tuple(columns[own:]), separator=separator, options={"header"})
     if titles := [cells for cells in texts[:start] if any(cells)]:
         first = shorten(next(filter(None, titles[0])), 40)
         table.notices.append(f"Skipped {counted(len(titles), 'title row')} above the table, from {first!r}.")

@@ -45,6 +45,7 @@ def read(source: Source, layout: Layout) -> Table:
     errors = _show_as_sheet_does(cells, keep_errors=not layout.labelled)
     _fill_down(cells, merged)
     table = table_from_grid(source.name, iter(cells), layout)
+    table.options.add("sheet")
     numbered = list(table.rows)
     _mark_missing([row for _, row in numbered], table.columns)
     table.rows = iter(numbered)
