@@ -295,3 +295,19 @@ def test_the_page_shows_a_label_and_its_reasons_as_text(tab, tmp_path):
         assert CUES["login"][0] in tab.inner_text("#answer")
         assert (tab.locator("img").count(), tab.problems) == (0, [])
         assert all(url.startswith(address) for url in tab.requests_made)
+
+
+def test_the_manual_states_the_limits_and_the_grace_period():
+    from tellwhich.deploy import aside, gate, lanes, messages, server
+
+    stated = [
+        f"a grace period of {server.GRACE_SECONDS} seconds",
+        f"a body of {gate.MOST_BODY_BYTES:,} bytes",
+        f"{messages.MOST_TEXTS:,} texts in a request, or {messages.MOST_EXPLAINED_TEXTS} with explanations",
+        f"{gate.UPLOAD_SECONDS} seconds for a body to arrive",
+        f"{gate.MOST_HELD_BYTES:,} bytes in all bodies",
+        f"{lanes.MOST_SMALL_REQUESTS:,} small requests under way, or {lanes.MOST_LARGE_REQUESTS} large",
+        f"{aside.CALL_SECONDS} seconds for one text",
+    ]
+    manual = (ROOT / "docs/serving.md").read_text()
+    assert [words for words in stated if words not in manual] == []
