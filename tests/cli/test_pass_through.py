@@ -3,8 +3,6 @@
 import csv
 import json
 import re
-import subprocess
-import sys
 import uuid
 import zipfile
 from datetime import UTC, date, datetime, time, timedelta
@@ -16,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from base_install import run_in_base_install
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from in_process import call
@@ -201,31 +200,19 @@ def test_an_empty_parquet_file_keeps_its_types(through, tmp_path):
     assert schema.types == [*pq.read_schema(tmp_path / "in.parquet").types, pa.string(), pa.float64()]
 
 
-BASE_INSTALL = """
-import sys
-from importlib.machinery import PathFinder
-
-HIDDEN = {"pandas", "polars", "openpyxl", "dateutil", "pytz", "dask", "distributed", "torch", "transformers", "xgboost"}
-
-class BaseInstall(PathFinder):
-    @classmethod
-    def find_spec(cls, name, path=None, target=None):
-        return None if name in HIDDEN else super().find_spec(name, path, target)
-
-sys.meta_path[sys.meta_path.index(PathFinder)] = BaseInstall
+THERE_AND_BACK = """
 from tellwhich.cli import cli
 
 model, *formats = sys.argv[1:]
 for middle in formats:
     cli(["predict", model, "in.parquet", "-o", f"out.{middle}"], standalone_mode=False)
     cli(["predict", model, f"out.{middle}", "-o", f"from-{middle}.jsonl"], standalone_mode=False)
-assert not HIDDEN & set(sys.modules)
 """
 
 
 def test_the_base_install_reads_and_writes_every_format(here, model_file):
     pq.write_table(every_arrow_type(), "in.parquet")
-    subprocess.run([sys.executable, "-c", BASE_INSTALL, model_file, *FORMATS], check=True)
+    run_in_base_install(THERE_AND_BACK, model_file, *FORMATS)
     original = pq.read_table("in.parquet")
     assert pq.read_table("out.parquet").select(original.column_names).equals(original)
     for middle in FORMATS:

@@ -76,14 +76,6 @@ def test_sorting_tall_stacks_of_marks_first_changes_no_text(stacks, height, form
     assert normalised(text, form) == unicodedata.normalize(form, text)
 
 
-def test_no_tall_stack_of_marks_reaches_the_quadratic_sort(model):
-    text = "a" + "\u0301\u0323" * 200_000  # That sort would take minutes for each of the three calls.
-    in_order = "a" + "\u0323" * 200_000 + "\u0301" * 200_000
-    assert words(text) == ["\u1ea1" + in_order[2:]]
-    assert counted([text], Ngrams()) == counted([in_order], Ngrams())
-    assert model.predict(text) == model.predict(in_order)
-
-
 def test_a_text_too_long_for_the_hash_table_is_counted_alike():
     # Each of the 2.2 million characters starts eight n-grams, which is past the 16.8 million that the table takes.
     once, ngrams = "好吃的 refund 很好", Ngrams((0, 0), (1, 8))

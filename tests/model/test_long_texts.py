@@ -1,0 +1,46 @@
+"""The longest and most awkward legal texts cost time and memory in proportion to their length."""
+
+import subprocess
+import sys
+import unicodedata
+
+import pytest
+from samples import ROOT
+
+import tellwhich
+
+OUT_OF_ORDER = "\u0301\u0323"  # An accent above and then one below. Unicode puts them the other way round.
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/saved").glob("*.tellwhich")), ids=lambda path: path.stem)
+def test_no_tall_stack_of_accents_reaches_python_s_quadratic_sort(path, monkeypatch):
+    model, normalize = tellwhich.load(path), unicodedata.normalize
+
+    def watched(form, text):
+        too_tall = OUT_OF_ORDER * 4_000 in text
+        assert not too_tall
+        return normalize(form, text)
+
+    def classified(text):
+        pairs, features = [text] if model.columns.pair else None, {name: [""] for name in model.columns.features}
+        return model.classify([text], pairs=pairs, features=features, precision=0.8, explain=True)[0]
+
+    monkeypatch.setattr(unicodedata, "normalize", watched)
+    assert classified("a" + OUT_OF_ORDER * 40_000).top == classified("a" + "\u0323" * 40_000 + "\u0301" * 40_000).top
+
+
+LONGEST_CHINESE = """
+import psutil, resource, tellwhich
+
+parcel, refund = "我的包裹还没有到", "请把多收的钱退回"
+texts = [f"{text}{number}" for number in range(20) for text in (parcel, refund)]
+model = tellwhich.train(tellwhich.Dataset(texts, ["parcel", "refund"] * 20), fast=True)
+room = psutil.Process().memory_info().vms + 3 * 2**30
+resource.setrlimit(resource.RLIMIT_AS, (room, room))
+print(model.predict(refund * (25_000_000 // len(refund))))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on address space")
+def test_25_million_chinese_characters_are_scored_in_3_gb():
+    assert subprocess.check_output([sys.executable, "-c", LONGEST_CHINESE], text=True) == "refund\n"
