@@ -18,6 +18,7 @@ from tellwhich import limits
 from tellwhich.cli import cli
 from tellwhich.families import FAMILIES, family_named
 from tellwhich.families.protocol import Job
+from tellwhich.features.relations import Relations
 from tellwhich.model.archive import KINDS
 from tellwhich.settings import setting_names
 
@@ -61,7 +62,7 @@ def test_the_architecture_page_s_family_trains():
     names = {"__name__": __name__}
     exec(re.search(r"```python\n(.*?)```", page("architecture"), re.S)[1], names)
     data = topics(300, clarity=1)
-    job = Job(data.inputs, data.targets(), data.classes, np.arange(300))
+    job = Job(data.inputs, data.targets(), data.classes, Relations.none(300))
     fit = names["Centroid"]().learner(job).fit(np.arange(200), np.arange(200, 300))
     assert np.mean(fit.predictor.scores(data.inputs)[200:].argmax(axis=1) == job.targets[200:]) > 0.9
 

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from tellwhich.estimator import TextClassifier
     from tellwhich.model.classifier import Model, load
     from tellwhich.report.page import write_report
-    from tellwhich.workflow.evaluating import evaluate, score
+    from tellwhich.workflow.evaluating import evaluate
     from tellwhich.workflow.exploring import explore
+    from tellwhich.workflow.scoring import score
     from tellwhich.workflow.suspecting import find_suspects
     from tellwhich.workflow.training import train
     from tellwhich.workflow.validating import validate
@@ -45,7 +46,7 @@ _HOMES = {
     "find_suspects": "workflow.suspecting",
     "load": "model.classifier",
     "read": "data.reading",
-    "score": "workflow.evaluating",
+    "score": "workflow.scoring",
     "train": "workflow.training",
     "validate": "workflow.validating",
     "write_report": "report.page",

@@ -10,10 +10,11 @@ import tellwhich
 from tellwhich.families import family_named
 from tellwhich.families.neural import loop
 from tellwhich.families.protocol import NO_ROWS, Job
+from tellwhich.features.relations import Relations
 from tellwhich.search.guide import advise
 
 DATA = topics(300, clarity=1)
-JOB = Job(DATA.inputs, DATA.targets(), DATA.classes, np.arange(300))
+JOB = Job(DATA.inputs, DATA.targets(), DATA.classes, Relations.none(300))
 
 
 @pytest.mark.parametrize(

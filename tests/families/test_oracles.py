@@ -13,23 +13,24 @@ from tellwhich.evaluation.calibration import probabilities_of
 from tellwhich.families import family_named
 from tellwhich.families.blocks import BIAS
 from tellwhich.families.protocol import Job
+from tellwhich.features.relations import Relations
 
 TRAIN, TEST = np.arange(200), np.arange(200, 260)
 
 
 def scores(name, data, **settings):
-    job = Job(data.inputs, data.targets(), data.classes, np.arange(len(data)))
+    job = Job(data.inputs, data.targets(), data.classes, Relations.none(len(data)))
     fit = family_named(name, settings).learner(job).fit(TRAIN, TEST)
     assert fit.predictor.scores(data.inputs.take(TEST)) == pytest.approx(fit.scores, abs=0.02)
     return fit.scores
 
 
 def features(data, vectoriser=None):
-    matrix = (
-        (vectoriser or TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True))
-        .fit(data.texts[:200])
-        .transform(data.texts)
-    )
+    """Take every word of the training rows, and the pairs of words that two of them have."""
+    words = CountVectorizer().fit(data.texts[:200]).get_feature_names_out()
+    pairs = CountVectorizer(ngram_range=(2, 2), min_df=2).fit(data.texts[:200]).get_feature_names_out()
+    vectoriser = vectoriser or TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    matrix = vectoriser.set_params(vocabulary=[*words, *pairs]).fit(data.texts[:200]).transform(data.texts)
     return matrix[TRAIN], data.targets()[TRAIN], matrix[TEST]
 
 

@@ -49,13 +49,14 @@ def word_hash(word):
     return state
 
 
-def counts(text, word_sizes, character_sizes):
-    squeezed = " ".join(filter(None, "".join(prepared(text)).split(" ")))
-    characters = list(map(ord, f" {squeezed} ")) if squeezed else []
+def counts(text, word_sizes, character_sizes, across_words=True):
+    pieces = list(filter(None, "".join(prepared(text)).split(" ")))
+    if across_words and pieces:
+        pieces = [" ".join(pieces)]
     found = Counter()
     for units, (low, high), seed in (
         (list(map(word_hash, words(text))), word_sizes, 0),
-        (characters, character_sizes, 0x2545F4914F6CDD1D),
+        *((list(map(ord, f" {piece} ")), character_sizes, 0x2545F4914F6CDD1D) for piece in pieces),
     ):
         for size in range(max(low, 1), high + 1):
             found.update(key(units[start : start + size], seed) for start in range(len(units) - size + 1))

@@ -33,9 +33,11 @@ def counted(texts, ngrams):
     ]
 
 
-@given(st.lists(TEXT, min_size=1, max_size=6), SIZES)
-def test_counts_match_the_reference(texts, sizes):
-    assert counted(texts, Ngrams(*sizes)) == [reference.counts(text, *sizes) for text in texts]
+@given(st.lists(TEXT, min_size=1, max_size=6), SIZES, st.booleans())
+@example(["a b c d e f g h i j k l m n o p q r s t"], ((0, 0), (1, 1)), False)
+def test_counts_match_the_reference(texts, sizes, across_words):
+    expected = [reference.counts(text, *sizes, across_words) for text in texts]
+    assert counted(texts, Ngrams(*sizes, across_words=across_words)) == expected
 
 
 @given(st.lists(st.text(string.printable + "\x7f", max_size=30) | st.text("aZ7", max_size=70) | TEXT, max_size=12))
@@ -126,7 +128,9 @@ def ours(data, rows=None, **settings):
     weighting = Weighting(**settings)
     counts = count_ngrams(data.inputs, weighting.ngrams())
     rows = np.arange(len(data)) if rows is None else rows
-    vocabulary = weighting.vocabulary(counts, rows, data.targets(), weighting.min_count)
+    vocabulary = weighting.vocabulary(
+        counts, np.ones(len(counts.keys), bool), rows, data.targets(), weighting.min_count
+    )
     return vocabulary.matrix(counts).toarray()[:, vocabulary.scale > 0]
 
 

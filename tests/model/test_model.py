@@ -31,7 +31,7 @@ def array_bytes(array):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda name, data: data.replace(b'"version": 1', b'"version": 99'), "newer tellwhich.*Upgrade"),
+        (lambda name, data: data.replace(b'"version": 2', b'"version": 99'), "newer tellwhich.*Upgrade"),
         (lambda name, data: data.replace(b'"Linear"', b'"os.system"'), "not a tellwhich model"),
         (lambda name, data: array_bytes(np.array([{}])) if name == "parts/0.npy" else data, "allow_pickle"),
         (lambda name, data: array_bytes(np.zeros((1, 3))) if name == "parts/2.npy" else data, "a weight for each"),

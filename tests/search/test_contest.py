@@ -10,6 +10,7 @@ from tellwhich import Dataset, InputError
 from tellwhich.data import reading
 from tellwhich.families import embedding, protocol
 from tellwhich.features.encoder import Encoder
+from tellwhich.features.relations import Relations
 from tellwhich.search import blending, contest, tuning
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -132,7 +133,9 @@ def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expe
     monkeypatch.setattr(embedding, "head_seconds", lambda *_: 0.0)
     monkeypatch.setattr(protocol.Deadline, "seconds_left", seconds)
     data = topics(20_000)
-    job = protocol.Job(data.inputs, data.targets(), data.classes, np.arange(len(data)), deadline=protocol.Deadline(0))
+    job = protocol.Job(
+        data.inputs, data.targets(), data.classes, Relations.none(len(data)), deadline=protocol.Deadline(0)
+    )
     if expected:
         assert embedding.plan_embedding(job, Long, 0, 0) == expected
     else:

@@ -11,41 +11,21 @@ from tellwhich import Dataset
 from tellwhich.workflow.predicting import varied
 
 
-def test_evaluate_counts_rows_seen_in_training_and_names_new_labels(model):
-    old, new = topics(1500).take(range(30)), topics(100, seed=1)
-    data = Dataset(
-        [text.upper() for text in old.texts] + new.texts,
-        [label.title() for label in old.labels] + new.labels[:90] + ["spam"] * 10,
-    )
-    result = tellwhich.evaluate(model, data)
-    assert (result.seen_rows, result.unseen_labels) == (30, ("spam",))
-    assert (
-        result.without_seen.value
-        == sum(a == b for a, b in zip(model.predict(new.texts[:90]), new.labels, strict=False)) / 100
-    )
-    assert "'spam'" in result.summary()
-
-
 def test_a_test_file_s_floats_match_whole_numbers_and_stars_have_an_error(tmp_path):
     data = topics(300, clarity=1)
     model = tellwhich.train(Dataset(data.texts, data.targets() + 1), fast=True)
-    found = tellwhich.evaluate(model, write_csv(tmp_path / "t.csv", [(text, "1.0") for text in data.texts])).to_dict()
+    rows = [(text, "1.0") for text in topics(300, seed=1, clarity=1).texts]
+    found = tellwhich.evaluate(model, write_csv(tmp_path / "t.csv", rows)).to_dict()
     assert (found["accuracy"], found["mean_absolute_error"]) == pytest.approx((1 / 3, 1))
-
-
-def test_against_says_whether_a_difference_is_real(model):
-    future, weak = topics(1000, seed=1), tellwhich.train(topics(15), fast=True)
-    assert "real: this model is better" in tellwhich.evaluate(model, future, against=weak).summary()
-    assert "real: this model is worse" in tellwhich.evaluate(weak, future, against=model).summary()
-    assert "could be chance" in tellwhich.evaluate(model, future, against=model).summary()
 
 
 def test_leave_one_out_matches_scikit_learn():
     data = topics(60, clarity=0.7)
-    theirs = make_pipeline(CountVectorizer(ngram_range=(1, 2)), MultinomialNB(alpha=0.3))
+    theirs = make_pipeline(CountVectorizer(), MultinomialNB(alpha=0.3))
     expected = cross_val_score(theirs, data.texts, data.labels, cv=LeaveOneOut())
     found, jackknifed = (
-        tellwhich.validate(data, method, family="naive-bayes") for method in ("leave-one-out", "jackknife")
+        tellwhich.validate(data, method, family="naive-bayes", settings={"words": 1})
+        for method in ("leave-one-out", "jackknife")
     )
     assert (found.fits, found.estimate.value, jackknifed.estimate.value) == pytest.approx(
         (60, expected.mean(), expected.mean())
@@ -77,7 +57,8 @@ def test_the_bootstrap_of_noise_shows_efron_s_weights():
 @pytest.mark.parametrize("method", ["kfold", "bootstrap"])
 def test_any_family_can_be_validated(family, method, checkpoint):
     settings = {"encoder": checkpoint} if family == "encoder" else {}
-    found = tellwhich.validate(tagged(400), method, family=family, settings=settings, folds=2, rounds=2)
+    twice = {"folds" if method == "kfold" else "rounds": 2}
+    found = tellwhich.validate(tagged(400), method, family=family, settings=settings, **twice)
     assert found.estimate.value > found.baseline + 0.15
 
 

@@ -11,6 +11,7 @@ from tellwhich.errors import InputError
 @click.argument("files", nargs=-1, required=True, metavar="MODEL DATA...")
 @click.option("--against", metavar="OTHER_MODEL", help="Test whether MODEL really differs from this one.")
 @click.option("--predicted", metavar="COLUMN", help="With no MODEL, score this column of another tool's predictions.")
+@options.group
 @options.report
 @options.examples
 @options.suspects
@@ -27,14 +28,12 @@ def command(
     **reading: Any,
 ) -> None:
     """Score MODEL on the labelled rows in DATA."""
-    import numpy as np
-
     from tellwhich.cli.outputs import require_table_place, write_suspects
     from tellwhich.data.reading import Request
     from tellwhich.model.classifier import load
     from tellwhich.report.page import require_page_place, write_report
-    from tellwhich.workflow.evaluating import evaluate, score_file
-    from tellwhich.workflow.suspecting import Judged
+    from tellwhich.workflow.evaluating import evaluate
+    from tellwhich.workflow.scoring import score_file
 
     if (len(files) < 2 and not predicted) or (predicted and (against or suspects)):
         raise InputError("Give a model and a labelled file,", "or just a file of predictions, with --predicted COLUMN.")
@@ -48,6 +47,5 @@ def command(
     if report:
         write_report(result, report, examples=not no_examples)
         show([f"Wrote the report to {report}."], err=True)
-    if suspects and result.data:
-        judged = Judged(result.data, np.arange(len(result.data)), result.scorecard.outcome, result.scorecard.classes)
-        show(write_suspects(judged.suspects(), suspects), err=True)
+    if suspects and result.every_row:
+        show(write_suspects(result.every_row.suspects(), suspects), err=True)

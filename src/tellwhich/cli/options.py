@@ -40,12 +40,13 @@ reading = _together(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
 clean = click.option("--clean", type=click.Choice(["email"]), help="Strip quoted replies, signatures and HTML.")
+group = click.option("--group", metavar="COLUMN", help="Rows that share this value, such as a customer, are related.")
 learning = _together(
     click.option(
         "--set", "settings", multiple=True, metavar="KEY=VALUE", callback=_settings, help="A family's setting."
     ),
     click.option("--metric", metavar="NAME", help="accuracy, macro-f1, micro-f1, balanced-accuracy or log-loss."),
-    click.option("--group", metavar="COLUMN", help="Rows that share this value, such as a customer, stay in one fold."),
+    group,
     click.option("--seed", type=int, help="Seeds every random choice.  [default: 0]"),
     clean,
 )

@@ -20,7 +20,14 @@ def assign_folds(targets: np.ndarray, groups: np.ndarray, folds: int, seed: int)
     dealt = leaders[np.argsort(strata.astype(np.int64) * (len(groups) + 1) - sizes, kind="stable")]
     fold_of = np.zeros(len(groups), np.int64)
     fold_of[dealt] = np.arange(len(dealt)) % folds
-    return fold_of[groups]
+    return _with_evenest_first(fold_of, dealt, np.bincount(groups, minlength=len(groups)))[groups]
+
+
+def _with_evenest_first(fold_of: np.ndarray, leaders: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Swap two folds, so that fold 0, which is often the only one scored, is the least swayed by large groups."""
+    rows, squares = (np.bincount(fold_of[leaders], sizes[leaders].astype(float) ** power) for power in (1, 2))
+    evenest = int(np.argmax(rows**2 / squares))
+    return np.select([fold_of == evenest, fold_of == 0], [0, evenest], fold_of)
 
 
 def split_off(
@@ -28,7 +35,7 @@ def split_off(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Split rows into the most of them and one part in `parts`."""
     folds = assign_folds(targets[rows], regrouped(groups[rows]), parts, seed)
-    return rows[folds != folds.max()], rows[folds == folds.max()]
+    return rows[folds != 0], rows[folds == 0]
 
 
 def regrouped(values: np.ndarray) -> np.ndarray:

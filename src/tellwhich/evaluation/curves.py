@@ -1,11 +1,10 @@
 """ROC, precision-recall and calibration."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.evaluation.intervals import Estimate, from_error
+from tellwhich.evaluation.intervals import Estimate, interval, of_sum
 from tellwhich.evaluation.metrics import Outcome, ratio
 
 CALIBRATION_BINS = 10
@@ -65,7 +64,7 @@ def auc_estimate(outcome: Outcome) -> Estimate | None:
             areas.append(beaten.mean())
     if not areas:
         return None
-    return from_error("AUC", float(np.mean(areas)), math.sqrt((influence**2).sum()) / len(areas), len(outcome))
+    return interval("AUC", float(np.mean(areas)), of_sum(influence / len(areas), outcome.groupings), outcome.stand_ins)
 
 
 @dataclass(frozen=True)

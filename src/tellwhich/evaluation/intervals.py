@@ -1,14 +1,21 @@
-"""How far a score can be trusted: 95% intervals and paired tests."""
+"""How far a score can be trusted: 95% intervals and paired tests, in which related rows count as one draw."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tellwhich.evaluation.metrics import METRICS, Outcome, shown
+from tellwhich.evaluation.metrics import LARGEST_LOSS, METRICS, Outcome, StandIns, shown
 
 Z = 1.959964
+UNBOUNDED = ("log-loss", "mean absolute error")
+FEWEST_ROUNDS, MOST_ROUNDS = 60, 300  # Of resampling. They pin a standard error down to 9% and 4% of itself.
+# In cross-validation two similar texts each decide the other's prediction, so their errors go together. On samples of
+# public sets the variance was 1.2 to 1.8 times that of independent rows.
+TURNS_VARIANCE = 1.5
+LEARNING_POWER = 0.25  # Errors fall about as this power of the training rows, while more rows still help.
+RESAMPLED_CELLS = 2e7  # Over all rounds: a fraction of a second's work.
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,44 @@ class Estimate:
         return f"{METRICS.get(self.metric, self.metric)} {value} (95% interval {low} to {high})"
 
 
+@dataclass(frozen=True)
+class Uncertainty:
+    """A standard error, and how much it rests on."""
+
+    error: float
+    rows: int
+    draws: float  # How many independent things of equal size the rows amount to.
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of Student's t, which allows for judging the error itself from few groups."""
+        return math.inf if self.draws >= self.rows else max(1.0, self.draws - 1)
+
+    @property
+    def reach(self) -> float:
+        """How many standard errors a 95% interval extends each way."""
+        if math.isinf(self.freedom):
+            return Z
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.freedom, 0.975))
+
+    def rows_worth(self, share: float) -> float:
+        """Return how many independent rows would pin a share down as closely (Korn and Graubard 1998)."""
+        if self.draws <= 1 < self.rows:
+            return 0.0
+        alike = share * (1 - share) / self.error**2 if self.error > 1e-9 and 0 < share < 1 else self.draws
+        if math.isinf(self.freedom):
+            return max(alike, 1)
+        return min(alike, self.rows) * (Z / self.reach) ** 2
+
+
+def effective_draws(groups: np.ndarray) -> float:
+    """Return Kish's effective number of groups, which is lower than their count if some are much larger."""
+    sizes = np.unique(groups, return_counts=True)[1].astype(float)
+    return float(sizes.sum() ** 2 / (sizes**2).sum())
+
+
 def wilson(share: np.ndarray | float, rows: np.ndarray | float, z: float = Z) -> tuple[np.ndarray, np.ndarray]:
     """Return Wilson's score interval for a proportion."""
     centre = (share + z**2 / (2 * rows)) / (1 + z**2 / rows)
@@ -32,37 +77,96 @@ def wilson(share: np.ndarray | float, rows: np.ndarray | float, z: float = Z) ->
     return np.maximum(0, centre - half), np.minimum(1, centre + half)
 
 
-def from_error(metric: str, value: float, error: float, units: float) -> Estimate:
-    """Return the interval for a standard error, bent so that it stays among the possible values."""
-    if metric in ("log-loss", "mean absolute error"):
-        spread = math.exp(Z * error / value) if value > 0 else 1.0
-        return Estimate(metric, value, value / spread, value * spread)
-    rows = value * (1 - value) / error**2 if error > 1e-9 and 0 < value < 1 else units
-    low, high = wilson(value, max(rows, 1))
+def interval(metric: str, value: float, uncertainties: list[Uncertainty], stand_ins: StandIns) -> Estimate:
+    """Return a 95% interval. Its better end leaves room for what a model may gain on stand-ins that had fewer rows."""
+    if stand_ins.took_turns:
+        uncertainties = [replace(own, error=own.error * math.sqrt(TURNS_VARIANCE)) for own in uncertainties]
+    found = _bounded_interval(metric, value, uncertainties)
+    errors_saved = 1 - stand_ins.learned_share**LEARNING_POWER
+    if metric in UNBOUNDED:
+        return replace(found, low=found.low - errors_saved * found.low)
+    return replace(found, high=found.high + errors_saved * (1 - found.high))
+
+
+def _bounded_interval(metric: str, value: float, uncertainties: list[Uncertainty]) -> Estimate:
+    """Return an interval that allows for each uncertainty, bent so that it stays among the possible values."""
+    if metric in UNBOUNDED:
+        ceiling = max(LARGEST_LOSS, value)
+        if any(own.draws <= 1 < own.rows for own in uncertainties):
+            return Estimate(metric, value, 0.0, ceiling)
+        margin = max(own.reach * own.error for own in uncertainties)
+        spread = math.exp(min(margin / value, LARGEST_LOSS)) if value > 0 else 1.0
+        return Estimate(metric, value, value / spread, min(value * spread, ceiling))
+    rows = min(own.rows_worth(value) for own in uncertainties)
+    low, high = wilson(value, rows) if rows else (0, 1)
     return Estimate(metric, value, min(value, float(low)), max(value, float(high)))
 
 
-def mean_estimate(metric: str, values: np.ndarray, groups: np.ndarray | None = None) -> Estimate:
-    mean = float(values.mean())
-    sums = values - mean if groups is None else np.bincount(groups, values - mean)
-    units = len(values) if groups is None else int(np.count_nonzero(np.bincount(groups)))
-    return from_error(metric, mean, math.sqrt((sums**2).sum()) / len(values), units)
+def of_sum(influences: np.ndarray, groupings: tuple[np.ndarray, ...]) -> list[Uncertainty]:
+    """Return the uncertainties of a score to which each row adds its influence. The influences sum to zero."""
+    rows = len(influences)
+    if not groupings:
+        return [Uncertainty(math.sqrt((influences**2).sum()), rows, rows)]
+    found = []
+    for groups in groupings:
+        numbered = np.unique(groups, return_inverse=True)[1]
+        sizes = np.bincount(numbered)
+        # The jackknife over groups, which unlike the plain sum of squares is not too small where groups are few.
+        without_each = np.bincount(numbered, influences) * rows / np.maximum(1, rows - sizes)
+        variance = (without_each**2).sum() * (len(sizes) - 1) / len(sizes)
+        found.append(Uncertainty(math.sqrt(variance), rows, effective_draws(groups)))
+    return found
 
 
-def estimate(metric: str, outcome: Outcome, groups: np.ndarray | None = None) -> Estimate:
-    """Return a metric with its interval. Rows of one group count as one draw, not as many."""
+def of_mean(values: np.ndarray, groupings: tuple[np.ndarray, ...]) -> list[Uncertainty]:
+    return of_sum((values - values.mean()) / len(values), groupings)
+
+
+def _by_resampling(score: Callable[[np.ndarray], float], outcome: Outcome) -> list[Uncertainty]:
+    """Return the uncertainties of a score, which is a function of how much each row counts."""
+    rounds = int(np.clip(RESAMPLED_CELLS / outcome.truth.size, FEWEST_ROUNDS, MOST_ROUNDS))
+    found = []
+    for groups in outcome.groupings or (np.arange(len(outcome)),):
+        numbered = np.unique(groups, return_inverse=True)[1]
+        few_groups = bool(outcome.groupings) and 0 < numbered.max() < rounds
+        error = _jackknife(score, numbered) if few_groups else _bootstrap(score, numbered, rounds)
+        found.append(Uncertainty(error, len(outcome), effective_draws(groups)))
+    return found
+
+
+def _jackknife(score: Callable[[np.ndarray], float], groups: np.ndarray) -> float:
+    """Return the standard error from leaving out each group. The bootstrap's is too small for a few uneven ones."""
+    count = groups.max() + 1
+    without_each = [score((groups != group).astype(float)) for group in range(count)]
+    return float(np.std(without_each)) * math.sqrt(count - 1)
+
+
+def _bootstrap(score: Callable[[np.ndarray], float], groups: np.ndarray, rounds: int) -> float:
+    """Return the standard error from drawing the groups again, with replacement."""
+    random, count = np.random.default_rng(0), groups.max() + 1
+    drawn = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(rounds))
+    return float(np.std([score(times[groups].astype(float)) for times in drawn]))
+
+
+def mean_estimate(metric: str, values: np.ndarray, outcome: Outcome) -> Estimate:
+    """Return the mean of a value for each of the outcome's rows, with its interval."""
+    return interval(metric, float(values.mean()), of_mean(values, outcome.groupings), outcome.stand_ins)
+
+
+def estimate(metric: str, outcome: Outcome) -> Estimate:
+    """Return a metric with its interval."""
     if metric in ("accuracy", "log-loss"):
-        return mean_estimate(metric, outcome.right() if metric == "accuracy" else outcome.losses(), groups)
-    groups = np.arange(len(outcome)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    draws = [outcome.measure(metric, weights) for weights in _resampled(groups, outcome.truth.size)]
-    return from_error(metric, outcome.measure(metric), float(np.std(draws)), groups.max() + 1)
+        return mean_estimate(metric, outcome.right() if metric == "accuracy" else outcome.losses(), outcome)
+    uncertainties = _by_resampling(lambda weights: outcome.measure(metric, weights), outcome)
+    return interval(metric, outcome.measure(metric), uncertainties, outcome.stand_ins)
 
 
-def _resampled(groups: np.ndarray, cells: int) -> Iterator[np.ndarray]:
-    """Yield how often each row is drawn in each bootstrap sample of the groups."""
-    random, size = np.random.default_rng(0), groups.max() + 1
-    for _ in range(int(np.clip(2e7 / cells, 60, 300))):
-        yield np.bincount(random.integers(size, size=size), minlength=size)[groups].astype(float)
+def worth_of_a_row(outcome: Outcome) -> float:
+    """Return each row's worth as evidence of how often predictions are right, where an independent row's is 1."""
+    if not outcome.groupings:
+        return 1.0
+    right = outcome.right()
+    return min(own.rows_worth(float(right.mean())) for own in of_mean(right, outcome.groupings)) / len(outcome)
 
 
 @dataclass(frozen=True)
@@ -77,17 +181,40 @@ class Difference:
 
 
 def paired_difference(metric: str, first: Outcome, second: Outcome) -> Difference:
-    """Compare accuracy by McNemar's exact test, and other metrics by the paired bootstrap."""
+    """Compare accuracy by McNemar's exact test, and other metrics by resampling both alike."""
     value = first.measure(metric) - second.measure(metric)
     if metric == "accuracy":
-        from scipy.special import bdtr
-
         gains = first.right().astype(int) - second.right()
-        wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
-        error = float(gains.std()) / math.sqrt(len(gains))
-        p_value = min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5)))
+        uncertainties = of_mean(gains, first.groupings)
+        groupings = first.groupings or (np.arange(len(first)),)
+        p_value = max(_sign_test(np.bincount(groups, gains)) for groups in groupings)
     else:
-        samples = _resampled(np.arange(len(first)), first.truth.size)
-        error = float(np.std([first.measure(metric, w) - second.measure(metric, w) for w in samples]))
-        p_value = math.erfc(abs(value) / error / math.sqrt(2)) if error else float(value == 0)
-    return Difference(metric, value, value - Z * error, value + Z * error, p_value)
+        uncertainties = _by_resampling(
+            lambda weights: first.measure(metric, weights) - second.measure(metric, weights), first
+        )
+        p_value = max(_t_test(value, own) for own in uncertainties)
+    margin = max(own.reach * own.error for own in uncertainties)
+    widest = LARGEST_LOSS if metric in UNBOUNDED else 1.0
+    return Difference(metric, value, max(-widest, value - margin), min(widest, value + margin), p_value)
+
+
+def _sign_test(gains: np.ndarray) -> float:
+    """Return the chance of a lead this large, if each group's gain were as likely to be a loss.
+
+    Where gains are all of one size, this is McNemar's exact test. Unequal ones amount to fewer tosses of the coin.
+    """
+    from scipy.special import betainc
+
+    if not gains.any():
+        return 1.0
+    per_toss = (gains**2).sum() / np.abs(gains).sum()
+    fewer, more = sorted([gains[gains > 0].sum() / per_toss, -gains[gains < 0].sum() / per_toss])
+    return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5)))
+
+
+def _t_test(value: float, uncertainty: Uncertainty) -> float:
+    from scipy.special import stdtr
+
+    if uncertainty.draws <= 1 or not value:
+        return 1.0
+    return 2 * float(stdtr(uncertainty.freedom, -abs(value) / max(uncertainty.error, 1e-12)))

@@ -1,5 +1,6 @@
 """Scores of predictions against the truth."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ METRICS = {
     "log-loss": "log loss",
 }
 SMALLEST_PROBABILITY = 1e-15
+LARGEST_LOSS = -math.log(SMALLEST_PROBABILITY)
 
 
 def metric_named(name: str) -> str:
@@ -74,6 +76,14 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class StandIns:
+    """The models that made some predictions, in place of the one whose score is wanted. By default, that one itself."""
+
+    learned_share: float = 1.0  # Of its training rows, how many each of them had.
+    took_turns: bool = False  # Whether each learned from the rows that the others were scored on.
+
+
+@dataclass(frozen=True)
 class Outcome:
     """The truth and the predictions: a class number per row or, for multi-label data, a boolean per row and label."""
 
@@ -81,6 +91,9 @@ class Outcome:
     predicted: np.ndarray
     classes: int
     probabilities: np.ndarray | None = None
+    # Each way in which rows are related, as a whole number per row that is equal for related ones.
+    groupings: tuple[np.ndarray, ...] = ()
+    stand_ins: StandIns = StandIns()
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -91,7 +104,8 @@ class Outcome:
 
     def take(self, rows: np.ndarray) -> "Outcome":
         probabilities = None if self.probabilities is None else self.probabilities[rows]
-        return Outcome(self.truth[rows], self.predicted[rows], self.classes, probabilities)
+        groupings = tuple(groups[rows] for groups in self.groupings)
+        return Outcome(self.truth[rows], self.predicted[rows], self.classes, probabilities, groupings, self.stand_ins)
 
     def right(self) -> np.ndarray:
         """Return whether each row is right in every label."""

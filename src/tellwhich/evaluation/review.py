@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tellwhich.errors import InputError
-from tellwhich.evaluation.intervals import wilson
+from tellwhich.evaluation.intervals import wilson, worth_of_a_row
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.summary import Block, Grid, Shown, percent
 
@@ -33,8 +33,9 @@ class Automation(Shown):
     def blocks(self) -> list[Block]:
         if self.threshold is None:
             return [
-                f"Being right {self.target:.1%} of the time is out of reach, or the training rows are too few "
-                "to show otherwise, so every row is marked for review. Lower the target, or label more rows."
+                f"Being right {self.target:.1%} of the time is out of reach, or the training data has too few "
+                "different texts or groups to show otherwise, so every row is marked for review. Lower the target, "
+                "or label more rows."
             ]
         rows = [[label, percent(share), percent(right)] for label, (share, right) in self.labels.items()]
         short = f"Labels that fall short of the target: {', '.join(self.short)}." if self.short else ""
@@ -54,15 +55,17 @@ class TrackRecord:
     right: np.ndarray
     predicted: np.ndarray  # A class per row or, for multi-label data, labels as packed bits.
     truth: np.ndarray | None = None  # Packed likewise, for multi-label data only.
+    worth: float = 1.0  # Of each row as evidence. It is less than 1 where rows come in groups.
 
     @classmethod
     def of(cls, outcome: Outcome, confidence: np.ndarray) -> "TrackRecord":
         rows = np.arange(0, len(outcome), len(outcome) // MOST_ROWS + 1)
         rows = rows[np.argsort(-confidence[rows])]
+        right, worth = outcome.right()[rows], worth_of_a_row(outcome.take(rows))
         if outcome.multi_label:
-            packed = (np.packbits(marks[rows], axis=1) for marks in (outcome.predicted, outcome.truth))
-            return cls(confidence[rows], outcome.right()[rows], *packed)
-        return cls(confidence[rows], outcome.right()[rows], outcome.predicted[rows].astype(np.int16))
+            predicted, truth = (np.packbits(marks[rows], axis=1) for marks in (outcome.predicted, outcome.truth))
+            return cls(confidence[rows], right, predicted, truth, worth)
+        return cls(confidence[rows], right, outcome.predicted[rows].astype(np.int16), None, worth)
 
     def automation(self, target: float, labels: list[str]) -> Automation:
         """Find the lowest threshold at which a one-sided 95% bound on precision meets the target."""
@@ -70,7 +73,7 @@ class TrackRecord:
             raise InputError(f"A precision of {target:g} cannot be promised.", "Give a fraction such as 0.95.")
         rows = np.arange(1, len(self.right) + 1)
         precision = np.cumsum(self.right) / rows
-        low = wilson(precision, rows, ONE_SIDED_Z)[0]
+        low = wilson(precision, rows * self.worth, ONE_SIDED_Z)[0] if self.worth else np.zeros(len(rows))
         between_ties = np.diff(self.confidence, append=-1) < 0
         passing = np.flatnonzero(
             (low >= target) & between_ties & (self.confidence > max(0, 1 - MOST_RISK * (1 - target)))

@@ -33,7 +33,7 @@ class Scorecard(Shown):
             found["auc"] = auc
         if self.stars and not outcome.multi_label:
             errors = np.abs(np.take(self.stars, outcome.truth) - np.take(self.stars, outcome.predicted))
-            found["mean-absolute-error"] = mean_estimate("mean absolute error", errors)
+            found["mean-absolute-error"] = mean_estimate("mean absolute error", errors, outcome)
         return found
 
     @cached_property

@@ -2,13 +2,14 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
 from tellwhich.data.inputs import Inputs
+from tellwhich.features.relations import Relations
 from tellwhich.features.shards import Shards
 from tellwhich.features.side import Side
 from tellwhich.predictors import Predictor
@@ -48,7 +49,7 @@ class Job:
     inputs: Inputs
     targets: np.ndarray  # A class per row or, for multi-label data, a boolean per row and label.
     classes: list[str]
-    groups: np.ndarray  # Rows with equal values must stay on one side of any split.
+    relations: Relations
     seed: int = 0
     deadline: Deadline = Deadline()
     cache: bool = True
@@ -71,6 +72,10 @@ class Job:
     def members(self) -> np.ndarray:
         """Whether each row belongs to each output."""
         return memberships(self.targets, self.outputs)
+
+    def take(self, rows: np.ndarray) -> "Job":
+        inputs, relations = self.inputs.take(rows), self.relations.take(rows)
+        return replace(self, inputs=inputs, targets=self.targets[rows], relations=relations, shards=None)
 
 
 def memberships(targets: np.ndarray, outputs: int) -> np.ndarray:
@@ -111,6 +116,15 @@ class Family:
     def trust(self) -> float:
         """Its share of a blend before there is any evidence, relative to the other members."""
         return 1.0
+
+    @property
+    def reads_digits(self) -> bool:
+        """Whether it could learn something of a long number that only one text has, unless that is replaced first."""
+        return True
+
+    def replayed(self, rows: int) -> "Family":
+        """Return the family for other data, given that these settings were planned for so many rows."""
+        return self
 
     def planned(self, job: Job, fits: int) -> list["Family"]:
         """Return the candidates to enter, set so that so many fits meet the job's deadline, or raise `Skipped`."""

@@ -11,15 +11,12 @@ from tellwhich.families import solver
 from tellwhich.families.blocks import Block, Weights, timed_weights
 from tellwhich.families.linear import LinearFamily, as_predictor
 from tellwhich.families.protocol import Curves, Fit, Job, Learner, memberships
-from tellwhich.features.ngrams import Ngrams, count_ngrams
-from tellwhich.features.packing import fingerprints
+from tellwhich.families.surveys import Survey, survey_of_rest, survey_of_sample, vocabulary_of
 from tellwhich.features.shards import Shard
 from tellwhich.features.side import Side
 from tellwhich.features.vocabulary import Vocabulary
 from tellwhich.progress import status
 from tellwhich.workers import Handle, Workers
-
-MOST_KEYS = 6_000_000  # While counting, the rarest n-grams are forgotten beyond this many.
 
 
 class ShardedLearner(Learner):
@@ -33,34 +30,31 @@ class ShardedLearner(Learner):
         self.family, self.job, self.shards, self.side = family, job, job.shards, family.side(job)
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
-        workers, data, family, job = self.shards.workers, self.shards.data, self.family, self.job
-        # Dealing at random gives each worker every class, however the file was sorted.
-        pieces = np.array_split(np.random.default_rng(job.seed).permutation(train), min(workers.size, len(train)))
-        shards = [workers.put(Shard.of(data, np.sort(rows))) for rows in pieces] + self.shards.rest
-        held = Shard.of(data, scored)
-        banned = workers.put((fingerprints(held.inputs), held.group_keys()))
-        vocabulary = self._vocabulary(shards, banned)
-        shared = (workers.put(vocabulary), banned, self.side, job.classes, job.outputs, job.multi_label)
-        blocks = ShardedBlocks(workers, [workers.submit(_block, shard, *shared) for shard in shards])
+        workers, family, job = self.shards.workers, self.family, self.job
+        data, chains = self.shards.data.with_inputs(job.inputs), job.relations.chains
+        # Dealing at random gives each worker every class, however the file was sorted. Near-duplicates stay together.
+        dealt = np.random.default_rng(job.seed).integers(workers.size, size=len(chains))[chains[train]]
+        pieces = [train[dealt == piece] for piece in np.unique(dealt)]
+        shards = [workers.put(Shard.of(data, rows)) for rows in pieces]
+        surveys = [
+            workers.submit(survey_of_sample, shard, workers.put(chains[rows]), family)
+            for shard, rows in zip(shards, pieces, strict=True)
+        ]
+        held = workers.put(Shard.of(data, scored))
+        for done, shard in enumerate(self.shards.rest):
+            status(f"Looking for near-duplicates: shard {done + 1} of {len(self.shards.rest)}")
+            shards.append(shard)
+            surveys.append(workers.submit(survey_of_rest, shard, held, family, job.seed))
+        vocabulary = vocabulary_of((survey.result() for survey in surveys), family, job.outputs)
+        shared = (workers.put(vocabulary), self.side, job.classes, job.outputs, job.multi_label)
+        blocks = ShardedBlocks(
+            workers, [workers.submit(_block, *own, *shared) for own in zip(shards, surveys, strict=True)]
+        )
+        del surveys
         blocks.shape = (len(vocabulary.keys), 1 + self.side.matrix(job.inputs.take([0])).shape[1], job.outputs)
         weights, curves = family.solve(blocks, vocabulary, job)
         predictor = as_predictor(vocabulary, weights, self.side)
-        return Fit(predictor, predictor.scores(held.inputs), curves)
-
-    def _vocabulary(self, shards: list[Handle], banned: Handle) -> Vocabulary:
-        keys, frequencies, rows = np.zeros(0, np.uint32), np.zeros(0, np.int64), 0
-        for more_keys, more, more_rows in _results(self.shards.workers, _count, shards, banned, self.family.ngrams()):
-            status(f"Counting n-grams: {rows:,} rows")
-            keys, places = np.unique(np.r_[keys, more_keys], return_inverse=True)
-            frequencies, rows = np.bincount(places, np.r_[frequencies, more]).astype(np.int64), rows + more_rows
-            if len(keys) > MOST_KEYS:
-                kept = frequencies > np.partition(frequencies, -MOST_KEYS // 2)[-MOST_KEYS // 2]
-                keys, frequencies = keys[kept], frequencies[kept]
-        order = np.argsort(-frequencies, kind="stable")
-        least = self.family.least_count(frequencies, self.job.outputs)
-        vocabulary = self.family.by_frequency(keys[order], frequencies[order], rows, least)
-        kept = vocabulary.scale > 0
-        return vocabulary.only(kept & (kept.cumsum() <= (self.family.top_k or len(kept))))
+        return Fit(predictor, predictor.scores(job.inputs.take(scored)), curves)
 
 
 def _results(workers: Workers, function: Any, handles: Sequence[Handle], *shared: Any) -> Iterator[Any]:
@@ -69,25 +63,18 @@ def _results(workers: Workers, function: Any, handles: Sequence[Handle], *shared
         yield from (handle.result() for handle in wave)
 
 
-def _allowed(shard: Shard, banned: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """Return the rows that neither copy a held-out text nor share a group with one."""
-    barred = np.isin(fingerprints(shard.inputs), banned[0])
-    if shard.groups:
-        barred |= np.isin(shard.group_keys(), banned[1][banned[1] >= 0])
-    return np.flatnonzero(~barred)
-
-
-def _count(shard: Shard, banned: tuple[np.ndarray, np.ndarray], ngrams: Ngrams) -> tuple[np.ndarray, np.ndarray, int]:
-    counts, rows = count_ngrams(shard.inputs, ngrams), _allowed(shard, banned)
-    return counts.keys, counts.frequencies_in(rows), len(rows)
-
-
 def _block(
-    shard: Shard, vocabulary: Vocabulary, banned: Any, side: Side, classes: list[str], outputs: int, multi_label: bool
+    shard: Shard,
+    survey: Survey,
+    vocabulary: Vocabulary,
+    side: Side,
+    classes: list[str],
+    outputs: int,
+    multi_label: bool,
 ) -> Block:
     targets = encode_labels(shard.labels, {label: place for place, label in enumerate(classes)}, multi_label)
-    counts = vocabulary.count(shard.inputs)
-    return Block(vocabulary, counts, side.matrix(shard.inputs), memberships(targets, outputs), _allowed(shard, banned))
+    inputs = shard.inputs if survey.replaced is None else survey.replaced
+    return Block(vocabulary, vocabulary.count(inputs), side.matrix(inputs), memberships(targets, outputs), survey.rows)
 
 
 class ShardedBlocks:

@@ -1,54 +1,117 @@
 """Finding rows that are copies or near-copies of each other.
 
-Two texts are near-duplicates when they share half of their word 1-2-grams, and also half of their rare ones. A
-signature or template is not rare, so sharing one is not enough.
+Two texts are near-duplicates when they have the same words apart from long numbers. They also are when they share half
+of their word 1-2-grams, and half of their rare ones. A signature or template is not rare, so sharing one is not enough.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray, uint64
 
 from tellwhich.data.folds import regrouped
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.ngrams import word_counts
+from tellwhich.features import sparse
+from tellwhich.features.ngrams import Counts, word_counts
 from tellwhich.features.packing import fingerprints
-from tellwhich.machine import compiled
+from tellwhich.features.plain_words import as_single_texts, bags
+from tellwhich.machine import compiled, inlined
 
 SIMILARITY = 0.5
-PROBES = 4
+PROBES = 4  # How many of a row's rare n-grams are followed to other rows, and the most links that it makes.
+DEPTH = 8  # How many rows each is followed to, since the last that had it may overlap too little.
+# An n-gram is rare if at most one text in fifty has it, within these bounds on the number of texts.
+RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS = 50, 6, 40
+FORM_ONE_IN = 20  # Wording that fills over one text in this many is a form, which new texts will follow too.
+COMMON, UNIQUE, RARE = range(3)  # A unique n-gram is rare too, but no other text can share it.
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates:
+    """Texts that each resemble the next form a chain. A long one is cut up, or no part of it could be held out."""
+
+    originals: ndarray  # For each row, the first of its set of near-duplicates.
+    cuts: ndarray  # Pairs of originals whose sets were parted by a cut.
+    chains: ndarray  # As `originals`, but with no cuts, and joining a form's rows if they all say the same.
 
 
 def exact_copies(inputs: Inputs) -> ndarray:
+    """Return, for each row, the first that differs from it only in case, spacing and punctuation."""
     return inputs.derived("copies", lambda: regrouped(fingerprints(inputs)))
 
 
-def near_duplicates(inputs: Inputs) -> ndarray:
-    """Return, for each row, the first row of its family of near-duplicates."""
-    if inputs.pairs is not None:
-        # Swapping the two texts of a pair makes no new example.
-        either_way = fingerprints(Inputs(inputs.texts)) + fingerprints(Inputs(inputs.pairs))
-        return merged(near_duplicates(Inputs(inputs.joined())), regrouped(either_way))
-    counts, copies = word_counts(inputs), exact_copies(inputs)
-    distinct = np.flatnonzero(copies == np.arange(len(copies)))
+def find_duplicates(inputs: Inputs) -> Duplicates:
+    return inputs.derived("duplicates", lambda: _find(as_single_texts(inputs)))
+
+
+def form_rows(inputs: Inputs) -> ndarray:
+    """Say which rows follow a form. That alone makes them no duplicates."""
+    return _by_words(inputs)[1][exact_copies(as_single_texts(inputs))]
+
+
+def _by_words(inputs: Inputs) -> tuple[ndarray, ndarray]:
+    """Return, for each row that is no exact copy, the first with its plain words, and whether those are a form's."""
+
+    def compute() -> tuple[ndarray, ndarray]:
+        different, same_words = _firsts(exact_copies(inputs)), np.arange(len(inputs))
+        same_words[different] = different[regrouped(bags(inputs)[different])]
+        return same_words, np.bincount(same_words)[same_words] > max(FEWEST_RARE_TEXTS, len(different) // FORM_ONE_IN)
+
+    inputs = as_single_texts(inputs)
+    return inputs.derived("by words", compute)
+
+
+def _find(inputs: Inputs) -> Duplicates:
+    counts, everything = word_counts(inputs), np.arange(len(inputs))
+    same_words, in_form = _by_words(inputs)
+    versions = np.where(in_form, everything, same_words)[exact_copies(inputs)]
+
+    distinct = _firsts(versions)
     frequencies = counts.frequencies_in(distinct)
-    # 0 marks an n-gram that is common, 1 one that a single text has, and 2 one that is rare but shared.
-    rare = frequencies <= np.clip(len(distinct) // 50, 6, 40)
-    rarity = rare.astype(np.uint8) + (rare & (frequencies > 1))
-    return _leaders(counts.starts, counts.columns, counts.keys, rarity, distinct)[copies]
+    common = frequencies > np.clip(len(distinct) // RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS)
+    rarity = np.select([common, frequencies == 1], [COMMON, UNIQUE], RARE).astype(np.uint8)
+    links = _links(counts.starts, counts.columns, counts.keys, rarity, distinct)
+    originals = _joined(everything.copy(), links, max(MOST_RARE_TEXTS, len(distinct) // RARE_ONE_IN))
+    cuts = originals[links]
+    cuts = cuts[cuts[:, 0] != cuts[:, 1]]
+
+    form_links = _uniform_forms(counts, common, np.flatnonzero(in_form & (bags(inputs) != 0)), same_words)
+    chains = _joined(originals.copy(), np.concatenate([cuts, form_links]), len(inputs))
+    if not all(inputs.texts):  # A missing text is a copy of nothing.
+        versions = np.where(list(map(bool, inputs.texts)), versions, everything)
+    return Duplicates(originals[versions], cuts, chains[versions])
+
+
+def _firsts(originals: ndarray) -> ndarray:
+    return np.flatnonzero(originals == np.arange(len(originals)))
+
+
+def _uniform_forms(counts: Counts, common: ndarray, rows: ndarray, forms: ndarray) -> ndarray:
+    """Link each of these rows to its form's first, unless something that recurs, such as a code, tells them apart."""
+    if len(rows):
+        wordings = sparse.set_hashes(counts.starts, counts.columns, counts.keys, common)
+        varied = forms[rows[wordings[rows] != wordings[forms[rows]]]]
+        rows = rows[~np.isin(forms[rows], varied)]
+    return np.column_stack([forms[rows], rows])
 
 
 @compiled
-def _leaders(starts: ndarray, columns: ndarray, keys: ndarray, rarity: ndarray, rows: ndarray) -> ndarray:
-    """Compare each row with the last rows to have had one of its lowest-keyed rare n-grams, as MinHash does."""
-    leaders = np.arange(len(starts) - 1)
-    rare_counts = np.zeros(len(leaders), np.int64)
-    last_row, marks = np.full(len(keys), -1, np.int32), np.full(len(keys), -1, np.int32)
-    lowest = np.empty(PROBES, np.uint64)
+def _links(starts: ndarray, columns: ndarray, keys: ndarray, rarity: ndarray, rows: ndarray) -> ndarray:
+    """Return pairs of near-duplicates among these rows.
+
+    A row's probes are its lowest-keyed rare n-grams, as in MinHash. It is compared with the last rows that had them.
+    """
+    links, size = np.empty((PROBES * len(rows), 2), np.int64), 0
+    rare_counts, last_compared = np.zeros(len(starts) - 1, np.int64), np.full(len(starts) - 1, -1, np.int32)
+    # A use is one probe of one row. Those of each n-gram form a list, the latest first.
+    last_use, use_before = np.full(len(keys), -1, np.int32), np.empty(PROBES * len(starts), np.int32)
+    marks, lowest = np.full(len(keys), -1, np.int32), np.empty(PROBES, np.uint64)
     for row in rows:
         start, end = uint64(starts[row]), uint64(starts[row + 1])
         rare = shared = 0
         for place in range(start, end):
-            rare += rarity[columns[place]] > 0
-            shared += rarity[columns[place]] > 1
+            rare += rarity[columns[place]] != COMMON
+            shared += rarity[columns[place]] == RARE
         rare_counts[row] = rare
         if shared == 0 or shared < SIMILARITY * rare:
             continue
@@ -56,31 +119,62 @@ def _leaders(starts: ndarray, columns: ndarray, keys: ndarray, rarity: ndarray, 
         for place in range(start, end):
             column = columns[place]
             marks[column] = row
-            if rarity[column] > 1:
+            if rarity[column] == RARE:
                 entry = uint64(keys[column]) << uint64(32) | uint64(column)
                 for probe in range(PROBES):
                     lowest[probe], entry = min(lowest[probe], entry), max(lowest[probe], entry)
+        most_links = size + PROBES
         for probe in range(min(PROBES, shared)):
             column = lowest[probe] & uint64(0xFFFFFFFF)
-            other, last_row[column] = last_row[column], row
-            if other < 0 or leaders[row] != row:
-                continue
-            both = both_rare = 0
-            for place in range(uint64(starts[other]), uint64(starts[other + 1])):
-                marked = marks[columns[place]] == row
-                both += marked
-                both_rare += marked & (rarity[columns[place]] > 0)
-            either = starts[row + 1] - starts[row] + starts[other + 1] - starts[other] - both
-            if both >= SIMILARITY * either and both_rare >= SIMILARITY * (rare + rare_counts[other] - both_rare):
-                leaders[row] = leaders[other]
-    return leaders
+            use = use_before[PROBES * row + probe] = last_use[column]
+            last_use[column] = PROBES * row + probe
+            for _ in range(DEPTH):
+                if use < 0 or size == most_links:
+                    break
+                other, use = use // PROBES, use_before[use]
+                if last_compared[other] == row:
+                    continue
+                last_compared[other] = row
+                both, both_rare = _overlap(columns[starts[other] : starts[other + 1]], marks, row, rarity)
+                either = starts[row + 1] - starts[row] + starts[other + 1] - starts[other] - both
+                either_rare = rare + rare_counts[other] - both_rare
+                if both >= SIMILARITY * either and both_rare >= SIMILARITY * either_rare:
+                    links[size, 0], links[size, 1] = other, row
+                    size += 1
+                elif both_rare == 1:  # Unrelated texts use this probe, so the rows before are unlikely to match.
+                    break
+    return links[:size]
 
 
-def merged(first: ndarray, second: ndarray) -> ndarray:
-    """Join two groupings, each given as a member row per row, and return each row's first row."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
+@inlined
+def _overlap(columns: ndarray, marks: ndarray, mark: int, rarity: ndarray) -> tuple[int, int]:
+    """Return how many of these n-grams bear the mark, and how many of those are rare."""
+    both = both_rare = 0
+    for column in columns:
+        marked = marks[column] == mark
+        both += marked
+        both_rare += marked & (rarity[column] != COMMON)
+    return both, both_rare
 
-    size = len(first)
-    links = coo_matrix((np.ones(2 * size), (np.tile(np.arange(size), 2), np.r_[first, second])), (size, size))
-    return regrouped(connected_components(links, directed=False)[1])
+
+@inlined
+def _root(parents: ndarray, row: int) -> int:
+    while parents[row] != row:
+        parents[row] = parents[parents[row]]
+        row = parents[row]
+    return row
+
+
+@compiled
+def _joined(parents: ndarray, links: ndarray, largest: int) -> ndarray:
+    """Return each row's first linked row, by union-find, passing over links that would join over `largest` sets."""
+    sizes = np.ones(len(parents), np.int64)
+    for link in range(len(links)):
+        one, other = _root(parents, links[link, 0]), _root(parents, links[link, 1])
+        if one != other and sizes[one] + sizes[other] <= largest:
+            first, later = min(one, other), max(one, other)
+            parents[later] = first
+            sizes[first] += sizes[later]
+    for row in range(len(parents)):
+        parents[row] = parents[parents[row]]
+    return parents

@@ -5,6 +5,7 @@ a chain of multiplications over its words or characters, cut to the top 32 bits.
 marks an empty slot.
 
 `sizes` holds the shortest and longest word n-gram, then the shortest and longest character n-gram; zeros mean none.
+Its last entry is 1 if character n-grams run on from one word into the next.
 Indices are unsigned throughout, which spares numba a test for negative ones on every access.
 """
 
@@ -186,6 +187,20 @@ def _chain(
 
 
 @inlined
+def _chain_within_words(
+    units: ndarray, count: uint64, low: int, high: int, states: ndarray, keys: ndarray, filled: uint64
+) -> uint64:
+    """As `_chain`, for the characters of each word in turn, with the space on either side of it."""
+    opening = ONE
+    for place in range(uint64(2), count + ONE):
+        if units[place] == 32:
+            word = units[opening - ONE :]
+            filled = _chain(word, place - opening + ONE, low, high, CHARACTER_SEED, states, keys, filled)
+            opening = place
+    return filled
+
+
+@inlined
 def _without(stop_keys: ndarray, units: ndarray, count: uint64) -> uint64:
     kept = ZERO
     for place in range(ONE, count + ONE):
@@ -265,7 +280,8 @@ def _most_characters(data: ndarray, start: int, end: int) -> int:
 
 @inlined
 def _most_keys(characters: int, sizes: tuple) -> int:
-    return (characters + 3) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1))
+    # Taken singly, the space between two words counts for both.
+    return (characters + 3) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1) + (sizes[2] == 1))
 
 
 @compiled
@@ -298,7 +314,10 @@ def _ngrams(
         total = _chain(units, count, sizes[0], sizes[1], ZERO, states, keys, total)
     if sizes[3]:
         count = _characters(data, uint64(start), uint64(end), table, units)
-        total = _chain(units, count, sizes[2], sizes[3], CHARACTER_SEED, states, keys, total)
+        if sizes[4]:
+            total = _chain(units, count, sizes[2], sizes[3], CHARACTER_SEED, states, keys, total)
+        else:
+            total = _chain_within_words(units, count, sizes[2], sizes[3], states, keys, total)
     if total > MOST_SLOTS // 2:
         return _tally_in_passes(keys, total, seen, repeats)
     return _tally(keys, total, seen, repeats, slots)

@@ -1,7 +1,7 @@
 """Which n-grams to take from a text, and a matrix of their counts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,8 @@ from tellwhich.features.characters import character_table
 from tellwhich.features.packing import in_parts
 
 LONGEST_NGRAM = 8
+# Of some texts: how many distinct n-grams each has, then all their keys and counts end to end.
+Keyed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Ngrams:
     characters: tuple[int, int] = (0, 0)
     keep_case: bool = False
     stop_keys: tuple[int, ...] = ()
+    across_words: bool = True  # Character n-grams do run across them in format version 1, which lacks this field.
 
     def __post_init__(self) -> None:
         for low, high in (self.words, self.characters):
@@ -29,12 +32,13 @@ class Ngrams:
     @cached_property
     def arguments(self) -> tuple[np.ndarray, tuple[int, ...], np.ndarray]:
         """The table, sizes and stop keys, as the kernel takes them."""
-        return character_table(self.keep_case), (*self.words, *self.characters), np.array(self.stop_keys, np.uint32)
+        sizes = (*self.words, *self.characters, int(self.across_words))
+        return character_table(self.keep_case), sizes, np.array(self.stop_keys, np.uint32)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "arguments"}
 
-    def keys_of(self, inputs: Inputs) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    def keys_of(self, inputs: Inputs) -> list[Keyed]:
         arguments = self.arguments
         return in_parts(inputs, lambda data, offsets: kernel.count_keys(data, offsets, *arguments))
 
@@ -76,6 +80,26 @@ class Counts:
             self.starts, self.columns, np.flatnonzero(others), len(self.keys)
         )
 
+    def shared_in(self, rows: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """Say which columns occur, among these rows, in rows whose `owners` differ."""
+        return sparse.shared_columns(self.starts, self.columns, rows, owners, len(self.keys))
+
+    def has_key(self, wanted: np.ndarray) -> np.ndarray:
+        """Say which columns have one of these keys."""
+        places = self.keys.copy()
+        kernel.look_up(places, kernel.index_keys(wanted, slots_for(len(wanted))))
+        return places > 0
+
+    def by_frequency(self, kept: np.ndarray) -> "Counts":
+        """Return the columns where `kept` is true, commonest first and then by key, which says nothing of the rows."""
+        columns = np.flatnonzero(kept)
+        rarity = (len(self) - self.frequencies[columns]).astype(np.uint64)
+        columns = columns[np.argsort(rarity << np.uint64(32) | self.keys[columns])]
+        renumbered = np.zeros(len(self.keys), np.int32)
+        renumbered[columns] = np.arange(1, len(columns) + 1)
+        size = int(self.frequencies[columns].sum())
+        return Counts(self.keys[columns], *sparse.keep_columns(*self.arrays, renumbered, size))
+
     def only(self, kept: np.ndarray) -> "Counts":
         """Return the columns where `kept` is true."""
         if kept.all():
@@ -91,8 +115,11 @@ def slots_for(columns: int) -> int:
 
 
 def count_ngrams(inputs: Inputs, ngrams: Ngrams) -> Counts:
-    """Count every n-gram, with columns in order of first use."""
-    parts = ngrams.keys_of(inputs)
+    return counts_of(ngrams.keys_of(inputs))
+
+
+def counts_of(parts: list[Keyed]) -> Counts:
+    """Give every key a column, in order of first use. That order spells out the texts, so no model may keep it."""
     starts = _starts(parts)
     slots, width = np.zeros(slots_for(min(int(starts[-1]) // 5, 2**20)), np.uint64), 0
     known = np.empty(len(slots) // 2, np.uint32)
@@ -125,5 +152,9 @@ def word_counts(inputs: Inputs) -> Counts:
     return inputs.derived(Ngrams(), lambda: count_ngrams(inputs, Ngrams()))
 
 
-def _starts(parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> np.ndarray:
+def counts_for(inputs: Inputs, ngrams: Ngrams) -> Counts:
+    return word_counts(inputs) if replace(ngrams, across_words=True) == Ngrams() else count_ngrams(inputs, ngrams)
+
+
+def _starts(parts: list[Keyed]) -> np.ndarray:
     return np.concatenate([[0], *(part[0] for part in parts)]).cumsum()

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32, ndarray, uint64
 
 from tellwhich.features.kernel import EUCLIDEAN, UNNORMALISED
-from tellwhich.machine import compiled
+from tellwhich.machine import compiled, inlined
 
 
 @compiled
@@ -68,3 +68,49 @@ def totals_per_class(
                 for place in range(uint64(starts[row]), uint64(starts[row + 1])):
                     totals[columns[place], target] += values[counts[place]] * inverse[row]
     return totals
+
+
+@inlined
+def scrambled(value: uint64) -> uint64:
+    """Return a number whose bits each depend on all of the value's: the last step of SplitMix64."""
+    value = (value ^ value >> uint64(30)) * uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ value >> uint64(27)) * uint64(0x94D049BB133111EB)
+    return value ^ value >> uint64(31)
+
+
+@compiled
+def set_hashes(starts: ndarray, columns: ndarray, keys: ndarray, wanted: ndarray) -> ndarray:
+    """Return a hash of each row's set of wanted keys, which is zero if it has none."""
+    hashes = np.empty(len(starts) - 1, np.uint64)
+    for row in range(len(hashes)):
+        total = uint64(0)
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            total += scrambled(uint64(keys[columns[place]])) * uint64(wanted[columns[place]])
+        hashes[row] = total
+    return hashes
+
+
+@compiled
+def shared_columns(starts: ndarray, columns: ndarray, rows: ndarray, owners: ndarray, width: int) -> ndarray:
+    """Say which columns occur, among these rows, in rows with different owners."""
+    nobody, several = np.int32(-1), np.int32(-2)
+    owner_of = np.full(width, nobody)
+    for row in rows:
+        owner = np.int32(owners[row])
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            known = owner_of[columns[place]]
+            owner_of[columns[place]] = owner if (known == nobody) | (known == owner) else several
+    return owner_of == several
+
+
+@compiled
+def row_means(starts: ndarray, columns: ndarray, values: ndarray, wanted: ndarray) -> ndarray:
+    """Return the mean value of each row's wanted columns, or NaN if it has none."""
+    means = np.empty(len(starts) - 1, np.float32)
+    for row in range(len(means)):
+        total, count = float32(0), float32(0)
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            weight = float32(wanted[columns[place]])
+            total, count = total + weight * values[columns[place]], count + weight
+        means[row] = total / count
+    return means

@@ -53,4 +53,6 @@ class Vocabulary:
 
         data = VALUES[self.values][counts.counts] * self.scale.astype(np.float32)[counts.columns]
         data *= np.repeat(self.inverse_lengths(counts), np.diff(counts.starts))
-        return csr_matrix((data, counts.columns.astype(np.int32), counts.starts), (len(counts), len(self.keys)))
+        matrix = csr_matrix((data, counts.columns.astype(np.int32), counts.starts), (len(counts), len(self.keys)))
+        matrix.sort_indices()  # Or sums would round according to the order of a text's words.
+        return matrix

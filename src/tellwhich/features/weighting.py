@@ -39,7 +39,9 @@ class Weighting:
             from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
             stop_words = tuple(ENGLISH_STOP_WORDS)
-        return Ngrams(self.words, self.characters, self.keep_case, word_keys(stop_words) if stop_words else ())
+        stop_keys = word_keys(stop_words) if stop_words else ()
+        # The weight of `e o` would tell in which order a training text had its words.
+        return Ngrams(self.words, self.characters, self.keep_case, stop_keys, across_words=False)
 
     def least_count(self, frequencies: np.ndarray, outputs: int) -> int:
         """Return `min_count`, raised as far as the size of the model demands."""
@@ -57,9 +59,11 @@ class Weighting:
         scale[(possible < max(1, least)) | (possible > self.max_share * rows)] = 0
         return Vocabulary(self.ngrams(), keys, scale.astype(np.float32)[frequencies], self.values, self.normalise)
 
-    def vocabulary(self, counts: Counts, rows: np.ndarray, targets: np.ndarray, least: int) -> Vocabulary:
-        """Return a vocabulary over all of the columns, learned from these rows alone."""
-        frequencies = counts.frequencies_in(rows)
+    def vocabulary(
+        self, counts: Counts, keepable: np.ndarray, rows: np.ndarray, targets: np.ndarray, least: int
+    ) -> Vocabulary:
+        """Return a vocabulary over all of the columns, learned from these rows alone, that uses only keepable ones."""
+        frequencies = counts.frequencies_in(rows) * keepable
         vocabulary = self.by_frequency(counts.keys, frequencies, len(rows), least)
         scale = vocabulary.scale
         if 0 < self.top_k < np.count_nonzero(scale):

@@ -13,7 +13,7 @@ from tellwhich import limits
 from tellwhich.errors import InputError
 from tellwhich.files import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 # The only classes that a file can name, and where each lives. A kind's name and fields are part of the format.
 _HOMES = {
@@ -23,7 +23,7 @@ _HOMES = {
     "evaluation.intervals": "Estimate",
     "evaluation.review": "TrackRecord",
     "features.encoder": "Encoder",
-    "features.familiarity": "Familiarity",
+    "features.familiarity": "KnownWords",
     "features.ngrams": "Ngrams",
     "features.side": "Extra Side",
     "features.subwords": "Subwords",
@@ -31,8 +31,9 @@ _HOMES = {
     "features.vectors": "WordIndex WordVectors",
     "features.vocabulary": "Vocabulary",
     "model.classifier": "Model",
+    "model.first_format": "Familiarity SeenTexts",
     "model.record": "Candidate Plan Record Step",
-    "model.seen": "SeenTexts",
+    "model.seen": "SeenWords",
     "predictors.blend": "Blend Recipe",
     "predictors.dense": "Embedding Kernel Layers Pooled Rounded",
     "predictors.graph": "Graph Tokens",

@@ -12,22 +12,22 @@ from tellwhich.data.columns import Columns
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label
 from tellwhich.errors import InputError, listing
-from tellwhich.evaluation.calibration import probabilities_of
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import confidence_in
 from tellwhich.evaluation.review import Automation, TrackRecord
-from tellwhich.features.familiarity import Familiarity
+from tellwhich.features.familiarity import KnownWords
 from tellwhich.files import PathLike
 from tellwhich.model.archive import read_archive, write_archive
 from tellwhich.model.explaining import Explanation, explain
+from tellwhich.model.first_format import Familiarity, SeenTexts
 from tellwhich.model.record import Record
-from tellwhich.model.seen import SeenTexts
+from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.predictors.linear import Linear
 from tellwhich.summary import Block, Shown, counted
 
 BATCH_ROWS, COSTLY_BATCH_ROWS = 32_768, 2_048
-UNFAMILIAR_LOGIT = 0.25  # The most that a class may lead by for a text unlike any in training.
+BATCH_SCORES = 2**22  # With very many classes a batch has fewer rows, so that each array of scores stays at 32 MB.
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Model(Shown):
     blend: Blend
     columns: Columns
     clean: str | None
-    familiarity: Familiarity
+    familiarity: KnownWords | Familiarity
     track_record: TrackRecord
-    seen: SeenTexts
+    seen: SeenWords | SeenTexts
     record: Record
     # What the training run knew and the file does not keep, for the report.
     training: Any = field(default=None, init=False)
@@ -128,28 +128,31 @@ class Model(Shown):
 
     def assess(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the decisions as numbers, the probabilities, and which rows are unfamiliar."""
-        outputs = len(self.blend.recipe.rule.offsets)
-        parts = [(self.blend.logits(part), self.familiarity.unfamiliar(part)) for part in self._batches(inputs)]
-        logits, unfamiliar = map(np.concatenate, zip(*parts, (np.zeros((0, outputs)), np.zeros(0, bool)), strict=True))
-        decided = self.blend.recipe.rule.decide(logits)
-        if unfamiliar.any():
-            # The order of the classes stays, but nothing in training supports being sure of it.
-            odd = logits[unfamiliar]
-            lead = np.abs(odd) if self.multi_label or outputs == 1 else np.ptp(odd, axis=1, keepdims=True)
-            shrunk = odd * UNFAMILIAR_LOGIT / np.maximum(lead, UNFAMILIAR_LOGIT)
-            logits[unfamiliar] = np.minimum(odd, shrunk) if self.multi_label else shrunk
-        return decided, probabilities_of(logits, self.multi_label), unfamiliar
+        shape = (len(inputs), len(self.labels))
+        decided = np.empty(shape, bool) if self.multi_label else np.empty(len(inputs), np.int64)
+        probabilities, unfamiliar, start = np.empty(shape), np.empty(len(inputs), bool), 0
+        for part in self._batches(inputs):
+            rows, logits = slice(start, start + len(part)), self.blend.logits(part)
+            decided[rows] = self.blend.recipe.rule.decide(logits)
+            probabilities[rows], unfamiliar[rows] = self.familiarity.tempered(part, logits, self.multi_label)
+            start = rows.stop
+        return decided, probabilities, unfamiliar
 
     def predictions(
         self, inputs: Inputs, precision: float | None = None, top_k: int | None = None, explained: bool = False
     ) -> list[Prediction]:
         if top_k is not None and top_k < 1:
             raise InputError(f"top_k cannot be {top_k}.", "Give a whole number from 1 up.")
+        threshold = None if precision is None else self.automation(precision).threshold or np.inf
+        return [own for part in self._batches(inputs) for own in self._predictions(part, threshold, top_k, explained)]
+
+    def _predictions(
+        self, inputs: Inputs, threshold: float | None, top_k: int | None, explained: bool
+    ) -> list[Prediction]:
         decided, probabilities, unfamiliar = self.assess(inputs)
         confidence = confidence_in(decided, probabilities)
         columns: list[Any] = [self.named(decided), confidence.tolist(), unfamiliar.tolist()]
         blank = [None] * len(inputs)
-        threshold = None if precision is None else self.automation(precision).threshold or np.inf
         columns.append(blank if threshold is None else (unfamiliar | (confidence < threshold)).tolist())
         order = (
             np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k] if top_k else np.zeros((len(inputs), 0), int)
@@ -167,7 +170,7 @@ class Model(Shown):
         return np.array(self.labels, object)[decided].tolist()
 
     def _batches(self, inputs: Inputs) -> Iterator[Inputs]:
-        size = COSTLY_BATCH_ROWS if self.blend.costly else BATCH_ROWS
+        size = min(COSTLY_BATCH_ROWS if self.blend.costly else BATCH_ROWS, BATCH_SCORES // len(self.labels))
         for start in range(0, len(inputs), size):
             yield inputs if len(inputs) <= size else inputs.take(range(start, min(start + size, len(inputs))))
 

@@ -12,6 +12,7 @@ from tellwhich.summary import Block, Grid
 class Step:
     family: str
     settings: dict[str, Any]  # All of them, so that a change of defaults leaves a plan as it was.
+    optional: bool = True  # An optional member learns from only the sample of a file that is too large for memory.
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,91 @@
-"""Recognising texts that a model was trained on, without keeping them."""
+"""Recognising texts that a model was trained on, and near-copies of them, without keeping their order or numbers."""
 
-import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy import ndarray, uint64
 
 from tellwhich.data.inputs import Inputs
+from tellwhich.features.duplicates import form_rows
 from tellwhich.features.kernel import GOLDEN
-from tellwhich.features.packing import fingerprints
+from tellwhich.features.plain_words import as_single_texts, bags, plain_counts, word_columns
+from tellwhich.features.sparse import scrambled
+from tellwhich.machine import compiled
+
+# A sketch hashes so many of a text's words, picked as MinHash does. With fewer, unrelated texts would share sketches,
+# and someone could search a word list for the words that went together.
+SKETCH_WORDS = 5
+MOST_SKETCHES = 6  # Per text. Of near-copies that share three quarters of their words, four in five then share one.
+MOST_HASHES = 4_000_000  # Sketches are given up to keep within 16 MB.
+BOILERPLATE_ONE_IN, FEWEST_BOILERPLATE_TEXTS = 20, 7  # A word in so many texts may be from a signature or template.
 
 
 @dataclass(frozen=True, eq=False)
-class SeenTexts:
+class SeenWords:
+    """For each training text, a hash of its set of plain words, and sketches of those that are not boilerplate."""
+
     salt: int
-    hashes: np.ndarray  # 32 bits each, sorted, so that their order says nothing.
+    sketches: int
+    boilerplate: ndarray  # Sorted keys.
+    hashes: ndarray  # 32 bits each, sorted, so that their order says nothing.
+    rows: int
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "SeenTexts":
-        salt = secrets.randbits(52)
-        return cls(salt, np.sort(_hashes(inputs, salt)))
+    def prepared(cls, inputs: Inputs, distinct_rows: ndarray, rows: int) -> "SeenWords":
+        """Return one with no hashes yet, for so many rows that are like these."""
+        counts = plain_counts(as_single_texts(inputs))
+        fewest = max(FEWEST_BOILERPLATE_TEXTS, len(distinct_rows) // BOILERPLATE_ONE_IN)
+        boilerplate = np.sort(counts.keys[counts.frequencies_in(distinct_rows) >= fewest])
+        salt = int(bags(inputs).sum()) >> 12  # JSON's readers may round a number of over 52 bits.
+        sketches = int(np.clip(MOST_HASHES // rows - 1, 0, MOST_SKETCHES))
+        return cls(salt, sketches, boilerplate, np.zeros(0, np.uint32), rows)
 
-    def contains(self, inputs: Inputs) -> np.ndarray:
-        return np.isin(_hashes(inputs, self.salt), self.hashes)
+    def hashes_of(self, training: Inputs) -> ndarray:
+        """Return what to keep of some training rows. A form's are left out, or every new one would count as seen."""
+        hashes = self._hashes(training)[~form_rows(training)]
+        return hashes[hashes != 0]
+
+    def holding(self, hashes: list[ndarray]) -> "SeenWords":
+        ordered = np.sort(np.concatenate(hashes))
+        return replace(self, hashes=ordered[np.diff(ordered, prepend=np.uint32(0)) != 0])
+
+    def contains(self, inputs: Inputs) -> ndarray:
+        if not len(self.hashes):
+            return np.zeros(len(inputs), bool)
+        hashes = self._hashes(inputs)
+        nearest = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
+        return (self.hashes[nearest] == hashes).any(axis=1)
+
+    def _hashes(self, inputs: Inputs) -> ndarray:
+        """Return a row per text, with zero where it has too few words for a sketch."""
+        counts = plain_counts(as_single_texts(inputs))
+        telling = word_columns(counts) & ~counts.has_key(self.boilerplate)
+        sketches = _sketches(counts.starts, counts.columns, counts.keys, telling, self.sketches)
+        whole = np.column_stack([bags(inputs) + uint64(1), sketches])  # Even the empty set of words has a hash.
+        salted = ((whole ^ uint64(self.salt)) * GOLDEN >> uint64(32)).astype(np.uint32)
+        return salted * (whole != 0)
 
 
-def _hashes(inputs: Inputs, salt: int) -> np.ndarray:
-    mixed = (fingerprints(inputs) ^ np.uint64(salt)) * GOLDEN
-    return ((mixed ^ mixed >> np.uint64(32)) * GOLDEN >> np.uint64(32)).astype(np.uint32)
+@compiled
+def _sketches(starts: ndarray, columns: ndarray, keys: ndarray, wanted: ndarray, count: int) -> ndarray:
+    """Return, for each of `count` fixed shuffles of all keys, a hash of each row's first few wanted ones."""
+    sketches = np.zeros((len(starts) - 1, count), np.uint64)
+    lowest = np.empty((SKETCH_WORDS, MOST_SKETCHES), np.uint32)
+    multipliers, ranks = np.empty(MOST_SKETCHES, np.uint32), np.empty(MOST_SKETCHES, np.uint32)
+    for sketch in range(MOST_SKETCHES):
+        multipliers[sketch] = scrambled(uint64(sketch + 1)) | uint64(1)  # An odd multiplier shuffles 32-bit numbers.
+    for row in range(len(sketches) if count else 0):
+        lowest[:], words = np.iinfo(np.uint32).max, 0
+        for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+            if wanted[columns[place]]:
+                words += 1
+                for sketch in range(MOST_SKETCHES):
+                    ranks[sketch] = keys[columns[place]] * multipliers[sketch]
+                for kept in range(SKETCH_WORDS):
+                    for sketch in range(MOST_SKETCHES):
+                        low, high = min(lowest[kept, sketch], ranks[sketch]), max(lowest[kept, sketch], ranks[sketch])
+                        lowest[kept, sketch], ranks[sketch] = low, high
+        for sketch in range(count if words >= SKETCH_WORDS else 0):
+            for kept in range(SKETCH_WORDS):
+                sketches[row, sketch] = scrambled(sketches[row, sketch] + uint64(lowest[kept, sketch]))
+    return sketches

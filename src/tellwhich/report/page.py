@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
@@ -83,11 +83,14 @@ def _of_training(model: Model, quoting: bool, deadline: Deadline) -> Page:
     if training is None:
         raise InputError("A model file keeps no texts to report on.", "Report on the result of evaluate instead.")
     data, blended = training.data, training.blended
-    judged = Judged(data, blended.rows, blended.outcome, model.labels)
-    card = Scorecard(blended.outcome, model.labels, star_values(model.labels), blended.metric)
-    card.headline[blended.metric] = model.estimate
+    rows, outcome = blended.evidence
+    judged = Judged(data, rows, outcome, model.labels)
+    card = Scorecard(outcome, model.labels, star_values(model.labels), blended.metric)
     found = profile(
-        data, training.copies, training.job.groups, PROFILED_CHARACTERS // (1 if deadline.seconds_left > 3 else 4)
+        data,
+        training.copies,
+        training.job.relations.originals,
+        PROFILED_CHARACTERS // (1 if deadline.seconds_left > 3 else 4),
     )
     curve = probes.learning_curve(training) if deadline.seconds_left > 1.5 else {}
     speeds = [
@@ -95,7 +98,7 @@ def _of_training(model: Model, quoting: bool, deadline: Deadline) -> Page:
         for e in training.entries
     ]
     # The first fold's rows are new to the first fold's model.
-    unseen = blended.rows[training.folds.of_row[blended.rows] == 0]
+    unseen = rows[training.folds.of_row[rows] == 0]
 
     def blend_for(row: int) -> Blend | None:
         return training.without(training.folds.of_row[row])
@@ -103,7 +106,7 @@ def _of_training(model: Model, quoting: bool, deadline: Deadline) -> Page:
     headline, reach = advice.verdict(model.estimate, record.baseline)
     lead = [reach, f"Measured on {counted(record.scored_rows, 'row')}, each by a model that had not seen it."]
     lead += [f"Trained on the older rows alone, it scores {record.newest} on the newest fifth."] * bool(record.newest)
-    steps = advice.what_would_help(blended.outcome, model.labels, curve, found.leaks)
+    steps = advice.what_would_help(outcome, model.labels, curve, found.leaks)
     failures = _failures(card, judged, blend_for, unseen, training.job.targets[unseen], quoting, deadline)
     ending = [sections.learning(record, curve), sections.data_profile(found, quoting)]
     return Page(
@@ -112,24 +115,20 @@ def _of_training(model: Model, quoting: bool, deadline: Deadline) -> Page:
 
 
 def _of_evaluation(result: Evaluation, quoting: bool, deadline: Deadline) -> Page:
-    card, data, model = result.scorecard, result.data, result.model
-    headline, reach = advice.verdict(card.headline[card.metric], card.baseline)
+    card, judged, model = result.scorecard, result.scored, result.model
+    if result.estimate is None:
+        assert judged is not None
+        profiled = sections.data_profile(explore(judged.data), quoting)
+        return Page(judged.data.name, "No score, since these rows are not new", result.verdict(), [], [profiled])
+    headline, reach = advice.verdict(result.estimate, card.baseline)
     lead = [reach, f"Measured on {counted(len(card.outcome), 'row')}.", *result.verdict()]
-    if data is None or model is None:
+    if judged is None or model is None:
         steps = advice.what_would_help(card.outcome, card.classes, {}, leaks=False)
         return Page("predictions", headline, lead, steps, [sections.scores(card), _confusions(card, None)])
-    data = data.with_inputs(model.inputs(data.inputs))
-    judged, found = Judged(data, np.arange(len(data)), card.outcome, card.classes), explore(data)
-    truth, own = card.outcome.truth, len(model.labels)
-    failures = _failures(
-        card,
-        judged,
-        lambda _: model.blend,
-        judged.rows,
-        truth[:, :own] if truth.ndim == 2 else truth,
-        quoting,
-        deadline,
-    )
+    data = judged.data.with_inputs(model.inputs(judged.data.inputs))
+    judged, found = replace(judged, data=data), explore(data)
+    truth = card.outcome.truth[:, : len(model.labels)] if card.outcome.multi_label else card.outcome.truth
+    failures = _failures(card, judged, lambda _: model.blend, judged.rows, truth, quoting, deadline)
     steps = advice.what_would_help(card.outcome, card.classes, {}, found.leaks)
     return Page(data.name, headline, lead, steps, [*failures, sections.data_profile(found, quoting)])
 

@@ -84,13 +84,14 @@ def learning_curve(training: Training) -> dict[int, float]:
     order = order[
         : max(10, np.searchsorted(np.cumsum([len(job.inputs.texts[row]) for row in order]), CURVE_CHARACTERS))
     ]
-    job = replace(job, inputs=job.inputs.take(order), targets=job.targets[order], deadline=Deadline())
-    learner, fold_of = family_named("svm", {"epochs": 3}).learner(job), fold_of[order]
-    folds = np.unique(fold_of)[: None if len(order) < 3000 else 1]
+    job = replace(job.take(order), deadline=Deadline())
+    learner, folds = family_named("svm", {"epochs": 3}).learner(job), replace(training.folds, of_row=fold_of[order])
+    scored = np.unique(folds.of_row)[: None if len(order) < 3000 else 1]
+    splits = [folds.split(np.arange(len(order)), fold, job.relations) for fold in scored]
+    splits = [(train, held[job.relations.one_per_text(held)]) for train, held in splits]
     metric = "micro-f1" if job.multi_label else training.blended.metric.replace("log-loss", "accuracy")
     rule, curve = Rule(np.zeros(job.outputs), job.multi_label), {}
     for parts in (8, 4, 2, 1):
-        splits = [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in folds]
         size = len(splits[0][0]) // parts
         if size >= max(4, len(job.classes)):
             held = np.concatenate([held for _, held in splits])

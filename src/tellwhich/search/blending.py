@@ -1,13 +1,14 @@
 """Choosing the members, their weights, the decision rule and the cascade's cut, and scoring that choice honestly."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tellwhich.data.folds import assign_folds, regrouped
 from tellwhich.evaluation.calibration import Calibrator, Combination
 from tellwhich.evaluation.decisions import Rule, fit_rule, neglects_a_class
-from tellwhich.evaluation.metrics import Outcome, merit
+from tellwhich.evaluation.metrics import Outcome, StandIns, merit
 from tellwhich.families.protocol import Job
 from tellwhich.machine import in_threads
 from tellwhich.model.archive import stored_bytes
@@ -27,8 +28,15 @@ class Blended:
     metric: str
     rows: np.ndarray  # Those that every member scored.
     outcome: Outcome  # For those rows, each by a recipe that was chosen without it.
+    counted: np.ndarray  # The places among them of one row for each set of near-duplicates.
+    groupings: tuple[np.ndarray, ...]  # Of the counted rows.
     shares: dict[int, float]
     asked: tuple[float, ...]  # The share of rows that reach each stage after the first.
+
+    @cached_property
+    def evidence(self) -> tuple[np.ndarray, Outcome]:
+        """The rows that every figure about the model rests on, and their outcome."""
+        return self.rows[self.counted], replace(self.outcome.take(self.counted), groupings=self.groupings)
 
 
 def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
@@ -43,7 +51,7 @@ def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metri
     full = [member for member in members if entries[member].scored.sum() > len(blended.rows)]
     if full and set(blended.recipe.members) <= set(full):
         blended = blender.blend(members := full)
-    if metric == "auto" and not job.multi_label and neglects_a_class(blended.outcome):
+    if metric == "auto" and not job.multi_label and neglects_a_class(blended.evidence[1]):
         return replace(blender, metric="macro-f1").blend(members)
     return blended
 
@@ -69,24 +77,38 @@ class Blender:
     def blend(self, members: list[int]) -> Blended:
         job = self.job
         rows = np.flatnonzero(np.logical_and.reduce([self.entries[member].scored for member in members]))
-        count = 5 if len(rows) < EVIDENCE_ROWS else 2 if len(members) == 1 else 3
-        part_of = assign_folds(job.targets[rows], regrouped(job.groups[rows]), count, job.seed)
+        counted = job.relations.one_per_text(rows)
+        evidence = rows[counted]
+        count = 5 if len(evidence) < EVIDENCE_ROWS else 2 if len(members) == 1 else 3
+        groups = regrouped(job.relations.groups[rows])
+        if not groups.any():  # One fold was scored, and it holds one group.
+            groups = regrouped(job.relations.originals[rows])
+        part_of = assign_folds(job.targets[rows], groups, count, job.seed)
         parts = [part_of == part for part in range(part_of.max() + 1)]
-        fitted_on = [rows, *(rows[~part] for part in parts)]
+        fitted_on = [evidence, *(evidence[~part[counted]] for part in parts)]
         threads = 4 if len(rows) * job.outputs * len(members) > 50_000 else 1
         (recipe, shares), *rehearsals = in_threads(lambda own: self.choose(members, own), fitted_on, threads)
         outcomes = [self.outcome(own, rows[part]) for (own, _), part in zip(rehearsals, parts, strict=True)]
         order = np.argsort(np.concatenate([np.flatnonzero(part) for part in parts]))
         predicted = np.concatenate([outcome.predicted for outcome in outcomes])[order]
         probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]
-        outcome = Outcome(job.targets[rows], predicted, len(job.classes), probabilities)
-        reached = self._run(recipe, rows)[1] if recipe.cuts else np.zeros(1)
+        outcome = Outcome(
+            job.targets[rows], predicted, len(job.classes), probabilities, stand_ins=self._stand_ins(rows)
+        )
+        reached = self._run(recipe, evidence)[1] if recipe.cuts else np.zeros(1)
         asked = tuple(float(np.mean(reached > stage)) for stage in range(len(recipe.cuts)))
-        return Blended(recipe, self.metric, rows, outcome, shares, asked)
+        return Blended(recipe, self.metric, rows, outcome, counted, job.relations.groupings(evidence), shares, asked)
+
+    def _stand_ins(self, scored: np.ndarray) -> StandIns:
+        folds = self.fold_of_row
+        streamed = self.job.shards is not None and bool(self.job.shards.rest)  # A fold is then a sliver of the file.
+        learned_share = 1.0 if streamed else 1 - float(np.mean(np.bincount(folds)[folds[scored]])) / len(folds)
+        return StandIns(learned_share, took_turns=len(np.unique(folds[scored])) > 1)
 
     def alone(self, member: int) -> float:
         """Return one candidate's score on its own."""
         rows = np.flatnonzero(self.entries[member].scored)
+        rows = rows[self.job.relations.one_per_text(rows)]
         return self.outcome(self.choose([member], rows)[0], rows).measure(self.metric)
 
     def _run(self, recipe: Recipe, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,12 +4,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from tellwhich.errors import InputError
 from tellwhich.evaluation.decisions import Rule
 from tellwhich.families.protocol import NO_ROWS, Curves, Deadline, Family, Job, Skipped
+from tellwhich.features.relations import Relations
 from tellwhich.machine import in_threads
 from tellwhich.predictors import Predictor
 from tellwhich.progress import say, status
@@ -25,6 +27,11 @@ class Folds:
     count: int
     scored: int  # How many are held out in turn. One makes it a single holdout.
 
+    def split(self, rows: np.ndarray, fold: int, relations: Relations) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows to learn from, and this fold's. Only groups that share a text leave some rows in neither."""
+        inside = self.of_row[rows] == fold
+        return relations.unrelated(rows[~inside], to=rows[inside]), rows[inside]
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -37,6 +44,7 @@ class Entry:
     seconds: float
     curves: Curves
     notes: tuple[str, ...]
+    optional: bool = False  # As its entrant was.
 
     @property
     def scored(self) -> np.ndarray:
@@ -48,9 +56,9 @@ def run_candidate(family: Family, job: Job, folds: Folds) -> Entry:
     learner = family.learner(job)
     rows = np.arange(len(job.inputs)) if learner.rows is None else np.sort(learner.rows)
     held = range(1 if family.slow else folds.scored)
-    splits = [(rows[folds.of_row[rows] != fold], rows[folds.of_row[rows] == fold]) for fold in held]
+    splits = [folds.split(rows, fold, job.relations) for fold in held]
     if not all(len(part) for split in splits for part in split):
-        raise Skipped("it has too few rows to fill the folds")
+        raise Skipped("it has too few unrelated rows to fill the folds")
     *fits, final = in_threads(lambda split: learner.fit(*split), [*splits, (rows, NO_ROWS)], learner.threads)
     scores = np.full((len(job.inputs), job.outputs), np.nan, np.float32)
     for (_, scored), fit in zip(splits, fits, strict=True):
@@ -70,7 +78,8 @@ class Contest:
     entries: list[Entry] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # A name and a reason.
     notes: list[str] = field(default_factory=list)
-    _running: list[tuple[Family, Handle, bool]] = field(default_factory=list)
+    trials: list[dict[str, Any]] = field(default_factory=list)  # Of any tuning beforehand.
+    _running: list[tuple[Family, Handle, Entrant]] = field(default_factory=list)
     _unavailable: bool = False
 
     def run(self, entrants: list[Entrant], planned: bool = False) -> None:
@@ -82,8 +91,8 @@ class Contest:
                     break
                 if not entrant.least_seconds or self._worth_trying(entrant):
                     self._enter(entrant, planned)
-            for family, handle, dispensable in self._running:
-                self._finish(family, handle.result, dispensable)
+            for family, handle, entrant in self._running:
+                self._finish(family, handle.result, entrant, planned)
         except KeyboardInterrupt:
             if not self.entries:
                 raise
@@ -112,15 +121,14 @@ class Contest:
             return self._skip(family, error, entrant.optional)
         # A forecast keeps a candidate within its share; only the whole run's deadline stops one that is under way.
         job = replace(job, deadline=max(job.deadline, self.job.deadline, key=lambda deadline: deadline.at))
-        dispensable = entrant.optional and not planned
         for variant in variants:
             # Variants share work through the job, which would be lost between workers.
             if self.workers and shards is None and len(variants) == 1:
                 handle = self.workers.submit(run_candidate, variant, self.workers.put(job), self.folds)
-                self._running.append((variant, handle, dispensable))
+                self._running.append((variant, handle, entrant))
                 continue
             status(f"Training {variant.describe()}")
-            self._finish(variant, partial(run_candidate, variant, job, self.folds), dispensable)
+            self._finish(variant, partial(run_candidate, variant, job, self.folds), entrant, planned)
         return None
 
     def _make_sure(self, family: Family, job: Job) -> list[Family]:
@@ -132,13 +140,13 @@ class Contest:
                 self.folds = replace(self.folds, scored=1)
         return [family]
 
-    def _finish(self, family: Family, train: Callable[[], Entry], dispensable: bool) -> None:
+    def _finish(self, family: Family, train: Callable[[], Entry], entrant: Entrant, planned: bool) -> None:
         try:
             entry = train()
         except (Skipped, InputError) as error:
-            self._skip(family, error, dispensable)
+            self._skip(family, error, entrant.optional and not planned)
             return
-        self.entries.append(entry)
+        self.entries.append(replace(entry, optional=entrant.optional))
         say(f"Trained {entry.family.describe()} in {entry.seconds:.1f} s.")
 
     def _skip(self, family: Family, error: Skipped | InputError, dispensable: bool) -> None:
@@ -151,8 +159,9 @@ class Contest:
     def _solved(self) -> bool:
         rule = Rule(np.zeros(self.job.outputs), self.job.multi_label)
         for entry in self.entries:
-            rows = entry.scored
+            rows = np.flatnonzero(entry.scored)
+            rows = rows[self.job.relations.one_per_text(rows)]
             outcome = rule.outcome(self.job.targets[rows], entry.scores[rows], with_probabilities=False)
-            if rows.sum() >= SOLVED_ROWS and outcome.measure("macro-f1") >= 1 - SOLVED_ERROR:
+            if len(rows) >= SOLVED_ROWS and outcome.measure("macro-f1") >= 1 - SOLVED_ERROR:
                 return True
         return False

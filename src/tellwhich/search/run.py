@@ -1,41 +1,40 @@
 """One training run, from a Dataset to a Model."""
 
 import math
-import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.folds import assign_folds, regrouped
+from tellwhich.data.folds import assign_folds
 from tellwhich.errors import InputError
-from tellwhich.evaluation.intervals import estimate
-from tellwhich.evaluation.metrics import Outcome, commonest_guess
-from tellwhich.evaluation.review import TrackRecord
+from tellwhich.evaluation.intervals import effective_draws
+from tellwhich.evaluation.metrics import Outcome
 from tellwhich.families import family_named
 from tellwhich.families.protocol import Deadline, Job
-from tellwhich.features.duplicates import exact_copies, merged, near_duplicates
-from tellwhich.features.familiarity import Familiarity
+from tellwhich.features.duplicates import exact_copies
+from tellwhich.features.long_numbers import with_private_numbers_replaced
+from tellwhich.features.relations import Relations
 from tellwhich.features.shards import Shards
-from tellwhich.machine import in_threads, single_threaded_blas
-from tellwhich.model.archive import stored_bytes
+from tellwhich.machine import single_threaded_blas
 from tellwhich.model.classifier import Model
-from tellwhich.model.record import Candidate, Plan, Record, Step
-from tellwhich.model.seen import SeenTexts
+from tellwhich.model.record import Plan
 from tellwhich.predictors.blend import Blend
 from tellwhich.progress import say, status
-from tellwhich.search.blending import Blended, Blender, blend_entries
+from tellwhich.search.assembling import assemble
+from tellwhich.search.blending import Blended, blend_entries
 from tellwhich.search.contest import Contest, Entry, Folds, run_candidate
 from tellwhich.search.lineup import Entrant, line_up
 from tellwhich.search.tuning import tune_entrants
-from tellwhich.version import VERSION
 from tellwhich.workers import Workers
 
 FOLDS = 5
 HOLDOUT_ROWS, HOLDOUT_RARE_ROWS = 1000, 50  # With fewer, in all or of a rare class, one holdout says too little.
 ONE_FOLD_ROWS = 100_000  # From this many, one holdout says enough.
+HOLDOUT_GROUPS = 150  # With fewer, one fold holds too few groups to tell how much they differ.
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,8 @@ class Options:
     seed: int = 0
     cache: bool = True
     plan: Plan | None = None
+    columns: Columns | None = None  # Those that the plan's model read, and how it cleaned them.
+    clean: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,28 +89,45 @@ class Training:
         return every.rows, every.outcome
 
 
-def groups_of(data: Dataset) -> np.ndarray:
-    """Return, for each row, the first row that it must share a fold with."""
-    groups = near_duplicates(data.inputs)
-    if data.groups is None:
-        return groups
-    names = np.array([name.strip() or f"\0{row}" for row, name in enumerate(data.groups)], object)
-    return merged(groups, regrouped(names))
+def job_for(data: Dataset, reads_digits: bool, seed: int) -> Job:
+    """Relate the rows to each other and, if any family would read them, replace their private numbers."""
+    relations = Relations.of(data.inputs, data.groups)
+    if not relations.originals.any():
+        raise InputError(
+            "All the rows are copies of one text, so none can be held out to test on.",
+            "Add different texts, or check --text.",
+        )
+    if not relations.groups.any():
+        raise InputError("All the rows are in one group, so none can be held out to test on.", "Check --group.")
+    inputs = with_private_numbers_replaced(data.inputs, relations.chains, seed) if reads_digits else data.inputs
+    return Job(inputs, data.targets(), data.classes, relations, seed)
 
 
 def make_folds(job: Job, options: Options) -> Folds:
-    distinct = int((job.groups == np.arange(len(job.groups))).sum())
-    if distinct < 2:
-        raise InputError(
-            "All the rows are copies of one text, or in one group, so none can be held out to test on.",
-            "Add different texts, or check --text and --group.",
-        )
-    count = options.plan.folds if options.plan else min(FOLDS, distinct)
+    groups = job.relations.groups
+    most = int(np.count_nonzero(groups == np.arange(len(groups))))
+    if options.plan:
+        count, scored = options.plan.folds, options.plan.scored_folds
+    else:
+        count = FOLDS
+        scored = 1 if options.tune or _one_fold_will_do(job, options.fast) else FOLDS
+    return Folds(assign_folds(job.targets, groups, min(count, most), job.seed), min(count, most), min(scored, most))
+
+
+def _one_fold_will_do(job: Job, fast: bool) -> bool:
+    texts = np.flatnonzero(job.relations.originals == np.arange(len(job.inputs)))
+    if effective_draws(job.relations.groups[texts]) < HOLDOUT_GROUPS:
+        return False
     sizes = job.targets.sum(axis=0) if job.multi_label else np.bincount(job.targets)
     rare = ((sizes >= 5) & (sizes < HOLDOUT_RARE_ROWS) & (sizes * 10 < sizes.max())).any()
-    single = (options.fast and distinct >= HOLDOUT_ROWS and not rare) or distinct >= ONE_FOLD_ROWS
-    scored = options.plan.scored_folds if options.plan else 1 if single or options.tune or job.shards else count
-    return Folds(assign_folds(job.targets, job.groups, count, job.seed), min(count, distinct), min(scored, distinct))
+    return bool(job.shards) or len(texts) >= ONE_FOLD_ROWS or (fast and len(texts) >= HOLDOUT_ROWS and not rare)
+
+
+def _entrants(data: Dataset, options: Options) -> tuple[list[Entrant], list[str]]:
+    if options.plan is None:
+        return line_up(data, options.families, options.fast, options.settings)
+    steps = enumerate(options.plan.steps)
+    return [Entrant(family_named(s.family, s.settings), optional=place > 0 and s.optional) for place, s in steps], []
 
 
 def run(
@@ -117,100 +135,29 @@ def run(
 ) -> Model:
     """`started` is the moment, by `time.time`, from which the budget counts."""
     data.require_trainable()
-    notes: list[str]
-    if options.plan:
-        entrants, notes = (
-            [Entrant(family_named(s.family, s.settings), optional=n > 0) for n, s in enumerate(options.plan.steps)],
-            [],
-        )
-    else:
-        entrants, notes = line_up(data, options.families, options.fast, options.settings)
-    for reason in notes:
+    entrants, reasons = _entrants(data, options)
+    for reason in reasons:
         say(reason)
     # Blending, saving and the report need time too, and more of it the more rows and classes there are.
     finishing = min(0.25 * options.budget_seconds, 6 + 4e-6 * len(data) * len(data.classes))
-    inputs = data.inputs.uncached()
+    deadline = Deadline(started + options.budget_seconds - finishing)
+    working = data.with_inputs(data.inputs.uncached())
     status("Looking for near-duplicates")
     with single_threaded_blas():
-        grouped = data.with_inputs(inputs)
-        deadline = Deadline(started + options.budget_seconds - finishing)
-        job = Job(
-            inputs, data.targets(), data.classes, groups_of(grouped), options.seed, deadline, options.cache, shards
+        # Tuning may switch on character n-grams.
+        reads_digits = options.tune or any(entrant.family.reads_digits for entrant in entrants)
+        job = replace(
+            job_for(working, reads_digits, options.seed), deadline=deadline, cache=options.cache, shards=shards
         )
-        contest = Contest(job, make_folds(job, options), workers)
-        trials: list[dict[str, Any]] = []
+        contest = Contest(job, make_folds(job, options), workers, notes=reasons)
         if options.tune:
-            entrants, trials = tune_entrants(entrants, contest, options.metric, options.settings)
+            entrants, contest.trials = tune_entrants(entrants, contest, options.metric, options.settings)
         contest.run(entrants, planned=options.plan is not None)
         status("Blending")
         blended = blend_entries(contest.entries, job, contest.folds.of_row, options.metric)
-        model = _assemble(data, contest, blended, options, notes, trials, started)
-    training = Training(data, replace(job, shards=None), contest.folds, contest.entries, exact_copies(inputs), blended)
-    inputs.forget_derived()
+        model = assemble(working, contest, blended, options.metric, started)
+    copies = exact_copies(working.inputs)
+    training = Training(data, replace(job, shards=None), contest.folds, contest.entries, copies, blended)
+    job.inputs.forget_derived()
     object.__setattr__(model, "training", training)
     return model
-
-
-def _assemble(
-    data: Dataset,
-    contest: Contest,
-    blended: Blended,
-    options: Options,
-    notes: list[str],
-    trials: list[dict[str, Any]],
-    started: float,
-) -> Model:
-    job, entries, outcome, metric = contest.job, contest.entries, blended.outcome, blended.metric
-    used = blended.recipe.members
-    blend = Blend(tuple(e.predictor if member in used else None for member, e in enumerate(entries)), blended.recipe)
-    expected = estimate(metric, outcome, job.groups[blended.rows])
-    blender = Blender(entries, job, contest.folds.of_row, metric)
-    alone = in_threads(blender.alone, range(len(entries))) if len(entries) > 1 else [expected.value]
-    candidates = [
-        Candidate(
-            e.family.describe(), _part(member, blended), alone[member], e.seconds, stored_bytes(e.predictor), e.curves
-        )
-        for member, e in enumerate(entries)
-    ]
-    candidates += [Candidate(name, "skipped") for name, _ in contest.skipped]
-    notes = [*notes, *contest.notes, *(f"Skipped {name}: {reason}" for name, reason in contest.skipped)]
-    notes += dict.fromkeys(note for member in used for note in entries[member].notes)
-    if blended.asked:
-        slowest = f", and the slowest about {blended.asked[-1]:.0%}" * (len(blended.asked) > 1)
-        notes.append(f"The slow members are asked about only the least sure {blended.asked[0]:.0%} of texts{slowest}.")
-    if options.metric == "auto" and metric == "macro-f1":
-        notes.append("Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead.")
-    if data.sampled:
-        streamed = "The linear model learned from every row; any other members" if entries[0].family.streams else "It"
-        notes.append(f"The file is too large for memory. {streamed} learned from a random {len(data):,}.")
-    steps = tuple(Step(entry.family.name, asdict(entry.family)) for entry in entries)
-    plan = Plan(steps, options.seed, options.metric, contest.folds.count, contest.folds.scored)
-    familiarity = Familiarity.fit(job.inputs, np.flatnonzero(exact_copies(job.inputs) == np.arange(len(data))))
-    track_record, seen = TrackRecord.of(outcome, outcome.confidence()), SeenTexts.of(job.inputs)
-    baseline = commonest_guess(outcome.truth, outcome.classes).measure(metric)
-    sizes = job.targets.sum(axis=0) if job.multi_label else np.bincount(job.targets, minlength=len(job.classes))
-    record = Record(
-        version=VERSION,
-        rows=data.rows_used,
-        scored_rows=len(outcome),
-        class_counts=dict(zip(job.classes, sizes.tolist(), strict=True)),
-        seconds=time.time() - started,
-        plan=plan,
-        candidates=tuple(candidates),
-        baseline=baseline,
-        notes=tuple(notes),
-        trials=tuple(trials),
-    )
-    return Model(
-        list(job.classes), expected, blend, data.columns, data.inputs.clean, familiarity, track_record, seen, record
-    )
-
-
-def _part(member: int, blended: Blended) -> str:
-    if member not in blended.shares:
-        return "in an early stage" if member in blended.recipe.members else "added nothing"
-    return (
-        f"{blended.shares[member] / sum(blended.shares.values()):.0%} of the blend"
-        if len(blended.shares) > 1
-        else "chosen"
-    )

@@ -67,23 +67,24 @@ def tune_entrants(
     return tuned, trials
 
 
-def score_settings(
-    family: Family, job: Job, fold_of_row: np.ndarray, folds: list[int], metric: str
-) -> list[float] | None:
-    """Return the score on each of these folds, leaving fold 0 out of everything; or None if time ran out."""
+def score_settings(family: Family, job: Job, folds: Folds, held_out: list[int], metric: str) -> list[float] | None:
+    """Return the score on each held-out fold, leaving fold 0 out of everything; or None if time ran out."""
     try:
         learner = family.learner(job)
         rows = np.arange(len(job.inputs)) if learner.rows is None else np.sort(learner.rows)
-        rows = rows[fold_of_row[rows] != 0]
+        rows = folds.split(rows, 0, job.relations)[0]
 
         def score(fold: int) -> float:
-            scored = rows[fold_of_row[rows] == fold]
-            scores, truth = learner.fit(rows[fold_of_row[rows] != fold], scored).scores, job.targets[scored]
+            train, scored = folds.split(rows, fold, job.relations)
+            if not len(train) or not len(scored):
+                raise Skipped("it has too few unrelated rows to fill the folds")
+            scored = scored[job.relations.one_per_text(scored)]
+            scores, truth = learner.fit(train, scored).scores, job.targets[scored]
             calibrator = Calibrator({0: scores}, job.members[scored], [1.0], job.softmax)
             logits = calibrator.fit([0])[0].logits(lambda _: scores)
             return fit_rule(metric, logits, truth).outcome(truth, logits).measure(metric)
 
-        return in_threads(score, folds, learner.threads)
+        return in_threads(score, held_out, learner.threads)
     except Skipped:
         return None
 
@@ -158,7 +159,7 @@ class Tuner:
             seconds /= 2  # Should the first trial overrun, there must still be time to train.
         # A trial is never resumed, so a slow family keeps no checkpoints of it.
         job = replace(self.job, deadline=Deadline.after(seconds), cache=self.job.cache and not self.family.slow)
-        families, rest = [replace(self.family, **own) for own in drawn], (self.folds.of_row, folds, self.metric)
+        families, rest = [replace(self.family, **own) for own in drawn], (self.folds, folds, self.metric)
         if self.workers is None or not folds:
             return [score_settings(family, job, *rest) if folds else [] for family in families]
         shared = self.workers.put(job)

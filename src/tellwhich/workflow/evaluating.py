@@ -1,80 +1,217 @@
-"""`evaluate` and `score`: how good predictions are, from a model or from any other tool."""
+"""`evaluate`: how good a model is on rows that are new to it, and whether another differs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from tellwhich.data.choosing import require_column
-from tellwhich.data.columns import Columns, texts_in
 from tellwhich.data.dataset import Dataset, encode_labels
-from tellwhich.data.guessing import guess_label, profile_columns
-from tellwhich.data.inputs import as_list
-from tellwhich.data.labels import find_tag_separator, label_key, natural_order, parse_cells, star_values
+from tellwhich.data.inputs import Inputs
+from tellwhich.data.labels import find_tag_separator, label_key, natural_order, star_values
 from tellwhich.data.reading import Request, read_request
 from tellwhich.errors import InputError, listing
-from tellwhich.evaluation.intervals import Difference, estimate, paired_difference
-from tellwhich.evaluation.metrics import METRICS, Outcome, merit
+from tellwhich.evaluation.intervals import Difference, Estimate, paired_difference
+from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
-from tellwhich.files import PathLike
+from tellwhich.features.relations import Relations
 from tellwhich.model.classifier import Model
 from tellwhich.summary import Block, Shown, counted
+from tellwhich.workflow.sources import Data, source_of
+from tellwhich.workflow.suspecting import Judged
 
 SIGNIFICANCE = 0.05
+FEWEST_NEW_ROWS = 10  # Fewer, left among training rows, are strays rather than a test.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two models on the rows that neither was trained on."""
+
+    rows: int
+    seen_rows: int
+    difference: Difference | None  # None where too few rows are left.
+    one_sided_labels: tuple[str, ...]  # Labels of those rows that only one of the models can give.
+
+    def verdict(self) -> str:
+        difference = self.difference
+        if difference is None:
+            return "No verdict against the other model: too few rows are known to be new to both. Test on new rows."
+        metric, scale = difference.metric, 1 if difference.metric == "log-loss" else 100
+        unit, digits = ("", 3) if metric == "log-loss" else (" points", 1)
+        value, low, high = (f"{scale * n:+.{digits}f}" for n in (difference.value, difference.low, difference.high))
+        where = f", on the {counted(self.rows, 'row')} that neither was trained on" if self.seen_rows else ""
+        doubt = f"{low} to {high}, p = {difference.p_value:.2g}"
+        sentences = [f"Against the other model{where}, {METRICS[metric]} differs by {value}{unit} ({doubt})."]
+        if difference.p_value >= SIGNIFICANCE:
+            sentences.append("That could be chance: these rows do not show that either is better.")
+        else:
+            side = "better" if merit(metric, difference.value) > 0 else "worse"
+            sentences.append(f"The difference is real: this model is {side}.")
+        if self.one_sided_labels:
+            labels = listing(self.one_sided_labels)
+            sentences.append(f"One of the two cannot give {labels}, so those rows count as its misses.")
+        return " ".join(sentences)
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = asdict(self.difference) if self.difference else dict.fromkeys(own.name for own in fields(Difference))
+        return {**figures, "rows": self.rows, "one_sided_labels": self.one_sided_labels, "verdict": self.verdict()}
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Shown):
-    scorecard: Scorecard
+    scorecard: Scorecard  # Of the rows that are new to the model; or of all of them, if the score is withheld.
     notices: tuple[str, ...] = ()
     unseen_labels: tuple[str, ...] = ()
-    seen_rows: int | None = None  # Rows that were also in training.
-    without_seen: Any = None  # The Estimate on the others.
-    difference: Difference | None = None
+    seen_rows: int | None = None  # Rows that were in training, or are near-copies of rows that were.
+    withheld: str | None = None  # Why there is no score.
+    against: Comparison | None = None
     model: Model | None = None
-    data: Dataset | None = None
+    every_row: Judged | None = None
+    scored: Judged | None = None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return None if self.withheld else self.scorecard.headline[self.scorecard.metric]
+
+    @property
+    def with_seen(self) -> float | None:
+        """Where some rows were in training, the score on all rows, as other tools would give it."""
+        return self.every_row.outcome.measure(self.scorecard.metric) if self.seen_rows and self.every_row else None
+
+    @property
+    def without_seen(self) -> Estimate | None:
+        return self.estimate if self.seen_rows else None
 
     def verdict(self) -> list[str]:
         lines = []
+        if self.withheld:
+            lines.append(self.withheld)
+        elif self.seen_rows and self.with_seen is not None:
+            metric, new = self.scorecard.metric, counted(len(self.scorecard.outcome), "row")
+            lines.append(
+                f"Left out {counted(self.seen_rows, 'row')} that the model was trained on, or near-copies of those, "
+                f"and scored the other {new}. With them, {METRICS[metric]} would be {shown(metric, self.with_seen)}."
+            )
         if self.unseen_labels:
             lines.append(f"The model has never seen {listing(self.unseen_labels)}, so those rows count as misses.")
-        if self.seen_rows:
-            others = f" Without them: {self.without_seen}." if self.without_seen else " Test on new rows."
-            seen = counted(self.seen_rows, "row was", "rows were")
-            lines.append(f"{seen} also in training, which makes these scores too high.{others}")
-        if self.difference:
-            lines.append(_in_words(self.difference))
+        if self.against:
+            lines.append(self.against.verdict())
         return lines
 
     def blocks(self) -> list[Block]:
-        return [*self.notices, *self.scorecard.blocks(), *self.verdict()]
+        return [*self.notices, *([] if self.withheld else self.scorecard.blocks()), *self.verdict()]
 
     def to_dict(self) -> dict[str, Any]:
+        figures = self.scorecard.to_dict()
+        if self.withheld:
+            figures |= {"estimate": None, "intervals": {}}
         return {
-            **self.scorecard.to_dict(),
+            **figures,
+            "withheld": self.withheld,
             "notices": self.notices,
             "unseen_labels": self.unseen_labels,
             "seen_rows": self.seen_rows,
+            "with_seen": self.with_seen,
             "without_seen": self.without_seen and asdict(self.without_seen),
-            "against": self.difference and {**asdict(self.difference), "verdict": _in_words(self.difference)},
+            "against": self.against and self.against.to_dict(),
         }
 
 
-def _in_words(difference: Difference) -> str:
-    metric, scale = difference.metric, 1 if difference.metric == "log-loss" else 100
-    unit, digits = ("", 3) if metric == "log-loss" else (" points", 1)
-    value, low, high = (f"{scale * part:+.{digits}f}" for part in (difference.value, difference.low, difference.high))
-    doubt = f"{low} to {high}, p = {difference.p_value:.2g}"
-    opening = f"Against the other model, {METRICS[metric]} differs by {value}{unit} ({doubt})."
-    if difference.p_value >= SIGNIFICANCE:
-        return f"{opening} That could be chance: these rows do not show that either is better."
-    side = "better" if merit(metric, difference.value) > 0 else "worse"
-    return f"{opening} The difference is real: this model is {side}."
+def evaluate(model: Model, data: Data, *, against: Model | None = None, **reading: Any) -> Evaluation:
+    """Score a model on the labelled rows that are new to it, and with `against`, test whether another differs."""
+    source = source_of(data, reading, "evaluate", unused=["time"])
+    data = source if isinstance(source, Dataset) else read_request(source, model.columns)
+    data.require_rows()
+    if against and against.multi_label != model.multi_label:
+        raise InputError("Only one of these models is multi-label.", "Compare models that were trained for one task.")
+    own = set(map(label_key, model.labels))
+    known = model.labels + [label for label in (against.labels if against else ()) if label_key(label) not in own]
+    truth, classes = aligned_labels(data.labels, known, model.multi_label)
+
+    inputs, everything = model.inputs(data.inputs).uncached(), np.arange(len(data))
+    relations = Relations.of(inputs, data.groups)
+    outcome = replace(_outcome(model, inputs, truth, classes), groupings=relations.groupings(everything))
+    seen = _seen_rows(model, inputs, relations)
+    withheld = _reason_to_withhold(model, seen)
+    rows = everything if withheld else np.flatnonzero(~seen)
+    scored = outcome.take(rows)
+
+    comparison = None
+    if against:
+        other_inputs = against.inputs(_inputs_for(against, model, source, data)).uncached()
+        seen_by_other = _seen_rows(against, other_inputs, relations)
+        new = np.flatnonzero(~seen & ~seen_by_other)
+        difference = None
+        if not (withheld or _reason_to_withhold(against, seen_by_other) or _too_few(new, len(data))):
+            other = _outcome(against, other_inputs.take(new), truth[new], classes)
+            difference = paired_difference(model.estimate.metric, outcome.take(new), other)
+        lacking = [set(_labels_beyond(either, outcome.take(new), classes)) for either in (model, against)]
+        comparison = Comparison(len(new), len(data) - len(new), difference, tuple(sorted(lacking[0] ^ lacking[1])))
+
+    return Evaluation(
+        scorecard=Scorecard(scored, classes, star_values(classes), model.estimate.metric),
+        notices=tuple(map(str, data.blocks())),
+        unseen_labels=_labels_beyond(model, scored, classes),
+        seen_rows=int(seen.sum()),
+        withheld=withheld,
+        against=comparison,
+        model=model,
+        every_row=Judged(data, everything, outcome, classes),
+        scored=Judged(data, rows, scored, classes),
+    )
 
 
-def _aligned(labels: list[Any], known: Sequence[str], multi_label: bool) -> tuple[np.ndarray, list[str]]:
+def _seen_rows(model: Model, inputs: Inputs, relations: Relations) -> np.ndarray:
+    """Say which rows the model recognises, or are near-duplicates of one that it does."""
+    return np.isin(relations.originals, relations.originals[model.seen.contains(inputs)])
+
+
+def _too_few(new_rows: np.ndarray, total: int) -> bool:
+    return len(new_rows) < min(FEWEST_NEW_ROWS, total / 2)
+
+
+def _reason_to_withhold(model: Model, seen: np.ndarray) -> str | None:
+    remedy = "Test on rows that it was not trained on."
+    if _too_few(np.flatnonzero(~seen), len(seen)):
+        return (
+            f"No score: of {counted(len(seen), 'row')}, the model was trained on {seen.sum():,} or on near-copies "
+            f"of them, so they say nothing of new texts. {remedy}"
+        )
+    if seen.any() and model.seen.rows < model.record.rows:
+        return (
+            f"No score: the model was trained on at least {seen.sum():,} of these rows, and its file knows only a "
+            f"sample of its training rows, so it cannot tell which of the others are new. {remedy} Or train it again."
+        )
+    return None
+
+
+def _inputs_for(other: Model, model: Model, source: Dataset | Request, data: Dataset) -> Inputs:
+    """Return the rows as the other model reads them, since it may have been trained on other columns."""
+
+    def columns_read(reader: Model) -> tuple[Any, ...]:
+        return reader.columns.text, reader.columns.pair, reader.columns.features
+
+    if isinstance(source, Dataset) or columns_read(other) == columns_read(model):
+        return data.inputs
+    labelled_alike = replace(source, wanted=replace(source.wanted, label=data.columns.label))
+    theirs = read_request(labelled_alike, other.columns)
+    if not np.array_equal(theirs.row_numbers, data.row_numbers):
+        raise InputError(
+            f"The models read different columns of {data.name}, and some rows have a text in only one of them.",
+            "Remove those rows, or name one column for both with --text.",
+        )
+    return theirs.inputs
+
+
+def _labels_beyond(model: Model, outcome: Outcome, classes: list[str]) -> tuple[str, ...]:
+    """Return the true labels of these rows that the model cannot give."""
+    own, present = set(map(label_key, model.labels)), outcome.tally().support > 0
+    return tuple(label for label, there in zip(classes, present, strict=True) if there and label_key(label) not in own)
+
+
+def aligned_labels(labels: list[Any], known: Sequence[str], multi_label: bool) -> tuple[np.ndarray, list[str]]:
     """Encode labels by their place in `known`, however they are spelled, and add any others at the end."""
     if multi_label:
         # A model trained on lists may be tested on cells of tags, which its own labels show how to split.
@@ -93,79 +230,13 @@ def _aligned(labels: list[Any], known: Sequence[str], multi_label: bool) -> tupl
     return encode_labels(labels, exact, multi_label), classes
 
 
-def _outcome(model: Model, data: Dataset, known: Sequence[str]) -> tuple[Outcome, list[str]]:
-    truth, classes = _aligned(data.labels, known, model.multi_label)
-    decided, own, _ = model.assess(model.inputs(data.inputs))
+def _outcome(model: Model, inputs: Inputs, truth: np.ndarray, classes: list[str]) -> Outcome:
+    decided, own, _ = model.assess(inputs)
     keys = {label_key(label): place for place, label in enumerate(classes)} | {c: p for p, c in enumerate(classes)}
     places = np.array([keys.get(label, keys[label_key(label)]) for label in model.labels])
-    probabilities = np.zeros((len(data), len(classes)))
+    probabilities = np.zeros((len(inputs), len(classes)))
     probabilities[:, places] = own
     predicted = np.zeros(truth.shape, bool) if model.multi_label else places[decided]
     if model.multi_label:
         predicted[:, places] = decided
-    return Outcome(truth, predicted, len(classes), probabilities), classes
-
-
-def evaluate(
-    model: Model, data: Dataset | PathLike | Sequence[PathLike], *, against: Model | None = None, **reading: Any
-) -> Evaluation:
-    """Score a model on labelled rows, and with `against`, test whether it differs from another."""
-    if not isinstance(data, Dataset):
-        data = read_request(Request.of(data, **reading), model.columns)
-    data.require_rows()
-    if against and against.multi_label != model.multi_label:
-        raise InputError("Only one of these models is multi-label.", "Compare models that were trained for one task.")
-    own = {label_key(label) for label in model.labels}
-    known = model.labels + [label for label in (against.labels if against else ()) if label_key(label) not in own]
-    outcome, classes = _outcome(model, data, known)
-    metric, seen = model.estimate.metric, model.seen.contains(model.inputs(data.inputs))
-    supported = outcome.tally().support > 0
-    return Evaluation(
-        Scorecard(outcome, classes, star_values(classes), metric),
-        tuple(map(str, data.blocks())),
-        tuple(
-            label for label, present in zip(classes, supported, strict=True) if present and label_key(label) not in own
-        ),
-        int(seen.sum()),
-        estimate(metric, outcome.take(~seen)) if 0 < seen.sum() < len(seen) else None,
-        paired_difference(metric, outcome, _outcome(against, data, known)[0]) if against else None,
-        model,
-        data,
-    )
-
-
-def score(truth: Any, predicted: Any) -> Evaluation:
-    """Score any tool's predictions. Each is a label per row or, for multi-label data, a list per row."""
-    true_cells = parse_cells(as_list(truth, "true labels"))
-    said_cells = parse_cells(as_list(predicted, "predictions", len(true_cells)))
-    multi_label = any(isinstance(cell, tuple) for cell in true_cells + said_cells)
-    kept = [
-        row for row, cell in enumerate(true_cells) if cell is not None and (isinstance(cell, tuple) or cell.strip())
-    ]
-    if not kept:
-        raise InputError("No row has a true label.", "Name the column of true labels with --label.")
-
-    def tidy(cell: Any) -> Any:
-        if isinstance(cell, tuple):
-            return tuple(tag for tag in cell if tag.strip())
-        return cell if cell and cell.strip() else () if multi_label else "(no prediction)"
-
-    both = [tidy(cells[row]) for cells in (true_cells, said_cells) for row in kept]
-    encoded, classes = _aligned(both, [], multi_label)
-    outcome = Outcome(encoded[: len(kept)], encoded[len(kept) :], len(classes))
-    dropped = len(true_cells) - len(kept)
-    scorecard = Scorecard(outcome, classes, star_values(classes), "micro-f1" if multi_label else "accuracy")
-    return Evaluation(scorecard, (f"Set aside {counted(dropped, 'row')} with no true label.",) * bool(dropped))
-
-
-def score_file(request: Request, predicted: str) -> Evaluation:
-    """Score a file that has a column of true labels and a column of predicted ones."""
-    table = replace(request, wanted=replace(request.wanted, text=(predicted,))).open()
-    rows = [row for _, row in table.rows]
-    said = require_column(predicted, table.columns, table)
-    true = tuple(require_column(name, table.columns, table) for name in request.wanted.label)
-    true = true or guess_label(table, profile_columns(table, rows, [said, "confidence", "review", "unfamiliar"]))[0]
-    separator = find_tag_separator(texts_in(rows, true[0]) + texts_in(rows, said))
-    result = score(*(Columns(label=names, tag_separator=separator).labels(rows) for names in (true, (said,))))
-    opening = f"Scored {listing([said])} against {listing(true)} in {counted(len(rows), 'row')} of {table.name}."
-    return replace(result, notices=(opening, *table.notices, *result.notices))
+    return Outcome(truth, predicted, len(classes), probabilities)

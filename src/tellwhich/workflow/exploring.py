@@ -1,19 +1,18 @@
 """`explore`: what is in a data set, and whether it is sound."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.reading import Request, read_request
-from tellwhich.features.duplicates import exact_copies, near_duplicates
+from tellwhich.data.reading import read_request
+from tellwhich.features.duplicates import exact_copies, find_duplicates
 from tellwhich.features.terms import TEMPLATE, Giveaway, Terms
-from tellwhich.files import PathLike
 from tellwhich.search.guide import advise
 from tellwhich.summary import Block, Grid, Shown, counted, percent, shorten
+from tellwhich.workflow.sources import Data, source_of
 
 SHOWN_CLASSES, SHOWN_CONFLICTS, SHOWN_GIVEAWAYS = 25, 5, 8
 PERCENTILES = (0, 5, 25, 50, 75, 95, 100)
@@ -123,12 +122,13 @@ class Exploration(Shown):
         return {**asdict(self), "classes": len(self.class_counts)}
 
 
-def explore(data: Dataset | PathLike | Sequence[PathLike], **reading: Any) -> Exploration:
+def explore(data: Data, **reading: Any) -> Exploration:
     """Describe a data set. Lengths and wording are measured on an even sample of a large one."""
-    data = data if isinstance(data, Dataset) else read_request(Request.of(data, **reading), may_sample=True)
+    source = source_of(data, reading, "explore", unused=["group", "time"])
+    data = source if isinstance(source, Dataset) else read_request(source, may_sample=True)
     data.require_rows()
     inputs = data.inputs.uncached()
-    copies, groups = exact_copies(inputs), near_duplicates(inputs)
+    copies, groups = exact_copies(inputs), find_duplicates(inputs).originals
     return profile(data, copies, groups)
 
 
@@ -146,9 +146,12 @@ def profile(data: Dataset, copies: np.ndarray, groups: np.ndarray, most_characte
     names = [
         f"{low}" if high == low + 1 else f"{low}–{high - 1}" for low, high in zip(edges, edges[1:-1], strict=False)
     ]
+    notices = list(map(str, data.blocks()))
+    if data.sampled:
+        notices.append(f"The file is too large for memory, so these counts are of a random {len(data):,} rows.")
     return Exploration(
         name=data.name,
-        notices=list(map(str, data.blocks())),
+        notices=notices,
         rows=len(data),
         class_counts=data.class_counts(),
         median_words=advice.median_words,

@@ -2,29 +2,29 @@
 
 import contextlib
 import math
-import time as clock
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
-
+from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.reading import Request, read_request
-from tellwhich.data.times import moments
-from tellwhich.errors import InputError
-from tellwhich.evaluation.intervals import estimate
-from tellwhich.evaluation.metrics import Outcome, metric_named
+from tellwhich.errors import InputError, listing
+from tellwhich.evaluation.metrics import metric_named
+from tellwhich.families import family_named
 from tellwhich.features.shards import Shards, spill
 from tellwhich.files import PathLike
 from tellwhich.model.classifier import Model, load
+from tellwhich.model.record import Plan, Record
 from tellwhich.progress import say
 from tellwhich.search.run import Options, run
 from tellwhich.summary import counted
 from tellwhich.workers import Disk, Workers
+from tellwhich.workflow.drift import record_with_drift, split_by_time
+from tellwhich.workflow.sources import Data, source_of
 
 DEFAULT_BUDGET_SECONDS = 120
-FEWEST_DATED_ROWS = 10
 
 
 def options_from(
@@ -50,16 +50,29 @@ def options_from(
             raise InputError(
                 "A plan already fixes the families, settings, metric and time.", "Leave those options out."
             )
-        steps = (plan if isinstance(plan, Model) else load(plan)).record.plan
-        return Options(metric=steps.metric, seed=steps.seed if seed is None else seed, cache=cache, plan=steps)
+        earlier = plan if isinstance(plan, Model) else load(plan)
+        steps = _replayed(earlier.record)
+        seed = steps.seed if seed is None else seed
+        return Options(
+            metric=steps.metric, seed=seed, cache=cache, plan=steps, columns=earlier.columns, clean=earlier.clean
+        )
     if budget is None:
         budget = math.inf if (families or fast) and not tune else DEFAULT_BUDGET_SECONDS
     metric = "auto" if metric in (None, "auto") else metric_named(str(metric))
     return Options(budget, fast, families, settings, tune, metric, seed or 0, cache)
 
 
+def _replayed(record: Record) -> Plan:
+    """Return a model's plan without the settings that merely fitted the size of its data."""
+    steps = [
+        replace(step, settings=asdict(family_named(step.family, step.settings).replayed(record.rows)))
+        for step in record.plan.steps
+    ]
+    return replace(record.plan, steps=tuple(steps))
+
+
 def train(
-    data: Dataset | PathLike | Sequence[PathLike],
+    data: Data,
     *,
     budget: float | None = None,
     fast: bool = False,
@@ -80,15 +93,9 @@ def train(
 
     `data` is a Dataset, or files to read with `read`'s keywords, which may then be larger than memory.
     """
-    started = clock.time()
+    started = time.time()
     options = options_from(budget, fast, family, settings, tune, encoder, metric, seed, plan, cache)
-    if isinstance(data, Dataset):
-        if reading:
-            raise InputError(f"{next(iter(reading))!r} is not an option for training on a Dataset.", "See help(train).")
-        source: Dataset | Request = data.with_inputs(data.inputs.cleaned(clean))
-    else:
-        source = Request.of(data, clean=clean, **reading)
-    return train_from(source, options, started, workers, scheduler)
+    return train_from(source_of(data, {**reading, "clean": clean}, "train"), options, started, workers, scheduler)
 
 
 def train_from(
@@ -98,11 +105,17 @@ def train_from(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Model:
-    data = source if isinstance(source, Dataset) else read_request(source, may_sample=True)
+    if isinstance(source, Request):
+        source = replace(source, clean=source.clean or options.clean)
+        data = read_request(source, options.columns, may_sample=True)
+    else:
+        data = source.with_inputs(source.inputs.cleaned(options.clean))
+    if options.columns:
+        _require_as_planned(data, options.columns)
     data.require_trainable()
     say(f"Training on {counted(data.rows_read if data.sampled else len(data), 'row')}.")
-    newest = _newest_fifth(data)
-    if newest is not None:
+    by_time = None if data.times is None else split_by_time(data.times)
+    if by_time:
         # The second model repeats the first one's plan, quickly if its embeddings are cached.
         options = replace(options, budget_seconds=(0.75 if options.cache else 0.55) * options.budget_seconds)
     with contextlib.ExitStack() as stack:
@@ -114,31 +127,23 @@ def train_from(
         shards = Shards(cluster, data) if cluster else None
         if data.sampled and isinstance(source, Request):
             disk = stack.enter_context(contextlib.closing(Disk()))
-            shards, started = spill(source, data, disk, cluster or disk, options.seed), clock.time()
+            shards, started = spill(source, data, disk, cluster or disk, options.seed), time.time()
         model = run(data, options, started, shards, cluster)
-    return model if newest is None else _with_drift(model, data, newest, options)
-
-
-def _newest_fifth(data: Dataset) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return the older rows and the newest fifth. Rows of one moment stay together, and undated ones are in neither."""
-    if data.times is None:
-        return None
-    when = moments(data.times)
-    dated = np.sort(when[~np.isnan(when)])
-    if len(dated) < FEWEST_DATED_ROWS or dated[0] == dated[-1]:
-        raise InputError("The time column has too few different times to split by.", "Check it, or leave out --time.")
-    cut = max(dated[len(dated) * 4 // 5], dated[dated > dated[0]][0])
-    return np.flatnonzero(when < cut), np.flatnonzero(when >= cut)
-
-
-def _with_drift(model: Model, data: Dataset, split: tuple[np.ndarray, np.ndarray], options: Options) -> Model:
-    say("Training again on the older rows alone, to score the newest fifth.")
-    older, newest = map(data.take, split)
-    # The newest rows take no part in choosing this second model, but the plan that fitted the budget is kept.
-    plan = replace(model.record.plan, metric=model.estimate.metric)
-    rehearsal = run(older, Options(metric=plan.metric, seed=options.seed, cache=options.cache, plan=plan), clock.time())
-    predicted, probabilities, _ = rehearsal.assess(newest.inputs)
-    outcome = Outcome(newest.targets(), predicted, len(data.classes), probabilities)
-    dated = replace(model, record=replace(model.record, newest=estimate(model.estimate.metric, outcome)))
+    if not by_time:
+        return model
+    dated = replace(model, record=record_with_drift(model, data, *by_time, options.cache))
     object.__setattr__(dated, "training", model.training)
     return dated
+
+
+def _require_as_planned(data: Dataset, planned: Columns) -> None:
+    lacking = [] if data.inputs.features else list(planned.features)
+    if planned.pair and data.inputs.pairs is None:
+        lacking.append(planned.pair)
+    if planned.group and data.groups is None:
+        lacking.append(planned.group)
+    if lacking:
+        raise InputError(
+            f"The plan also used {listing(lacking)}, which {data.name} lacks.",
+            "Add that, name what stands for it with --feature, --pair or --group, or train without the plan.",
+        )

@@ -1,7 +1,7 @@
 """`validate`: one family's score by a textbook resampling method."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -9,19 +9,22 @@ import numpy as np
 
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds
-from tellwhich.data.reading import read
+from tellwhich.data.reading import read_request
 from tellwhich.errors import InputError, require_choice
 from tellwhich.evaluation import resampling
 from tellwhich.evaluation.calibration import Calibrator
 from tellwhich.evaluation.decisions import Rule, fit_rule
-from tellwhich.evaluation.intervals import Estimate, estimate, from_error
-from tellwhich.evaluation.metrics import Outcome, commonest_guess, metric_named, shown
+from tellwhich.evaluation.intervals import Estimate, Uncertainty, effective_draws, estimate, interval
+from tellwhich.evaluation.metrics import Outcome, StandIns, commonest_guess, metric_named, shown
 from tellwhich.families.protocol import Family, Job, Skipped
-from tellwhich.files import PathLike
 from tellwhich.progress import say, status
 from tellwhich.search.lineup import line_up
-from tellwhich.search.run import groups_of
+from tellwhich.search.run import job_for
 from tellwhich.summary import Block, Grid, Shown, counted
+from tellwhich.workflow.sources import Data, source_of
+
+DEFAULT_FOLDS, DEFAULT_ROUNDS = 10, 50
+IN_TURN = StandIns(took_turns=True)  # The score wanted is that of the method's own models, so none has more rows.
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +52,12 @@ class _Validator:
     def __init__(self, family: Family, job: Job, metric: str) -> None:
         self.family, self.job, self.metric, self.fits = family, job, metric, 0
         self.learner = family.learner(job)
+        self.counted = np.zeros(len(job.inputs), bool)  # One row of each set of near-duplicates is scored.
+        self.counted[job.relations.one_per_text(np.arange(len(job.inputs)))] = True
+
+    def unrelated(self, splits: Iterable[resampling.Split]) -> Iterable[resampling.Split]:
+        """Take out of each split's training rows any that are related to its held-out ones."""
+        return ((self.job.relations.unrelated(train, to=held), held) for train, held in splits)
 
     def scores(self, splits: Iterable[resampling.Split], count: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
         """Yield the held-out rows and their scores for each split, reporting progress."""
@@ -68,8 +77,8 @@ class _Validator:
         if len(np.unique(train)) == len(train):
             return self.learner.fit(train, held).scores
         # A row drawn twice must be two rows to the learner.
-        rows, job = np.r_[train, held], self.job
-        drawn = replace(job, inputs=job.inputs.take(rows), targets=job.targets[rows], groups=job.groups[rows])
+        rows = np.r_[train, held]
+        drawn = self.job.take(rows)
         family = replace(self.family, rows=0) if self.learner.rows is not None else self.family  # type: ignore[call-arg]
         return family.learner(drawn).fit(np.arange(len(train)), np.arange(len(train), len(rows))).scores
 
@@ -90,7 +99,8 @@ class _Validator:
 
     def pooled(self, found: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, Outcome]:
         rows, scores = map(np.concatenate, zip(*found, strict=True))
-        return rows, self.outcome(rows, scores)
+        rows, scores = rows[self.counted[rows]], scores[self.counted[rows]]
+        return rows, replace(self.outcome(rows, scores), groupings=self.job.relations.groupings(rows))
 
 
 def _duration(seconds: float) -> str:
@@ -104,14 +114,14 @@ def _duration(seconds: float) -> str:
 
 
 def validate(
-    data: Dataset | PathLike | Sequence[PathLike],
+    data: Data,
     method: str = "kfold",
     *,
     family: str = "svm",
     settings: Mapping[str, Any] | None = None,
     metric: str | None = None,
-    folds: int = 10,
-    rounds: int = 50,
+    folds: int = DEFAULT_FOLDS,
+    rounds: int = DEFAULT_ROUNDS,
     validation_part: bool = False,
     seed: int = 0,
     **reading: Any,
@@ -120,13 +130,21 @@ def validate(
     require_choice("method", method, resampling.METHODS)
     if folds < 2 or rounds < 1 or seed < 0:
         raise InputError("Validation needs two folds or more, a round or more, and a seed from 0.", "Raise them.")
-    data = data if isinstance(data, Dataset) else read(data, **reading)
+    for name, changed, needed in (
+        ("--folds", folds != DEFAULT_FOLDS, "kfold"),
+        ("--rounds", rounds != DEFAULT_ROUNDS, "bootstrap"),
+        ("--validation-part", validation_part, "holdout"),
+    ):
+        if changed and method != needed:
+            raise InputError(f"{name} has no effect on the method {method}.", f"Leave it out, or use {needed}.")
+    source = source_of(data, reading, "validate", unused=["time"])
+    data = source if isinstance(source, Dataset) else read_request(source)
     data.require_trainable()
-    data = data.with_inputs(data.inputs.uncached())
-    job = Job(data.inputs, data.targets(), data.classes, groups_of(data), seed)
+    named = line_up(data, [family], False, settings or {})[0][0].family
+    job = job_for(data.with_inputs(data.inputs.uncached()), named.reads_digits, seed)
     metric = metric_named(metric or ("micro-f1" if data.multi_label else "accuracy"))
     try:
-        chosen = line_up(data, [family], False, settings or {})[0][0].family.planned(job, 1)[0]
+        chosen = named.planned(job, 1)[0]
         validator = _Validator(chosen, job, metric)
     except Skipped as error:
         raise InputError(f"{family} cannot be validated here: {error}.", "Choose another family.") from error
@@ -138,46 +156,52 @@ def validate(
         found, details = _holdout(validator, validation_part)
     else:
         found, details = _each_in_turn(validator, method, folds)
-    baseline = commonest_guess(job.targets, len(data.classes)).measure(metric)
+    baseline = commonest_guess(job.targets[validator.counted], len(data.classes)).measure(metric)
     return Validation(method, chosen.describe(), found, validator.fits, baseline, details)
 
 
 def _holdout(validator: _Validator, validation_part: bool) -> tuple[Estimate, dict[str, float]]:
     job, metric = validator.job, validator.metric
     # Of each ten rows dealt, these places are held out, spread so that small classes are split evenly too.
-    tenth = assign_folds(job.targets, job.groups, 10, job.seed)
+    tenth = assign_folds(job.targets, job.relations.groups, 10, job.seed)
     test = np.isin(tenth, (1, 6) if validation_part else (1, 4, 8))
     held = test | np.isin(tenth, (3, 8) if validation_part else ())
-    rows, outcome = validator.pooled(validator.scores([(np.flatnonzero(~held), np.flatnonzero(held))], 1))
+    rows, outcome = validator.pooled(
+        validator.scores(validator.unrelated([(np.flatnonzero(~held), np.flatnonzero(held))]), 1)
+    )
     middle = ~test[rows]
     details = {"validation_part": outcome.take(middle).measure(metric)} if middle.any() else {}
-    return estimate(metric, outcome.take(~middle), job.groups[rows[~middle]]), details
+    return estimate(metric, outcome.take(~middle)), details
 
 
 def _each_in_turn(validator: _Validator, method: str, folds: int) -> tuple[Estimate, dict[str, float]]:
     job, metric = validator.job, validator.metric
-    fold_of = assign_folds(job.targets, job.groups, folds, job.seed) if method == "kfold" else job.groups
+    fold_of = (
+        assign_folds(job.targets, job.relations.groups, folds, job.seed) if method == "kfold" else job.relations.groups
+    )
     names = np.unique(fold_of)
-    rows, outcome = validator.pooled(validator.scores(resampling.by_folds(fold_of), len(names)))
+    rows, outcome = validator.pooled(validator.scores(validator.unrelated(resampling.by_folds(fold_of)), len(names)))
+    names = np.unique(fold_of[rows])  # A group may hold nothing but copies of other groups' texts.
     if method == "jackknife":
         without = np.array([outcome.take(fold_of[rows] != name).measure(metric) for name in names])
         value, error = resampling.jackknife(outcome.measure(metric), without)
         value = max(0.0, value if metric == "log-loss" else min(1.0, value))
         details = {"bias": outcome.measure(metric) - value, "standard_error": error}
-        return from_error(metric, value, error, len(names)), details
+        uncertainty = Uncertainty(error, len(rows), effective_draws(fold_of[rows]))
+        return interval(metric, value, [uncertainty], IN_TURN), details
     each = {
         f"fold_{name + 1}": outcome.take(fold_of[rows] == name).measure(metric) for name in names if method == "kfold"
     }
-    return estimate(metric, outcome, job.groups[rows]), each
+    return estimate(metric, replace(outcome, stand_ins=IN_TURN)), each
 
 
 def _bootstrap(validator: _Validator, rounds: int) -> tuple[Estimate, dict[str, float]]:
     job, metric, everything = validator.job, validator.metric, np.arange(len(validator.job.inputs))
     apparent = validator.pooled(validator.scores([(everything, everything)], 1))[1].measure(metric)
-    if len(np.unique(job.groups)) < 2:
-        raise InputError("All the rows are copies of one text.", "Add different texts.")
     rows, outcome = validator.pooled(
-        validator.scores(resampling.bootstrap_splits(job.groups, rounds, job.seed), rounds)
+        validator.scores(
+            validator.unrelated(resampling.bootstrap_splits(job.relations.groups, rounds, job.seed)), rounds
+        )
     )
-    found = estimate(metric, outcome, job.groups[rows])
+    found = estimate(metric, outcome)
     return found, {"out_of_bag": found.value, "apparent": apparent, ".632": resampling.point_632(apparent, found.value)}

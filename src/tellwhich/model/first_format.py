@@ -1,0 +1,70 @@
+"""Parts that only files in format version 1 hold. Those files must keep giving the answers that they gave."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tellwhich.data.inputs import Inputs
+from tellwhich.evaluation.calibration import probabilities_of
+from tellwhich.features import kernel
+from tellwhich.features.ngrams import Ngrams, slots_for
+from tellwhich.features.packing import fingerprints
+
+_WORDS = Ngrams((1, 1))
+UNFAMILIAR_LOGIT = 0.25  # The most that a class may lead by for a text unlike any in training.
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """As `KnownWords`, but punctuation counts, and an unfamiliar text's classes are made about equally likely."""
+
+    keys: np.ndarray
+    credits: np.ndarray
+    cut: float
+
+    def __post_init__(self) -> None:
+        if self.keys.dtype != np.uint32 or self.keys.ndim != 1 or self.credits.shape != self.keys.shape:
+            raise ValueError("familiarity needs one credit for each 32-bit key")
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        return kernel.index_keys(self.keys, slots_for(len(self.keys)))
+
+    @cached_property
+    def _credits(self) -> np.ndarray:
+        return np.concatenate([[0], self.credits]).astype(np.float32)
+
+    def _unfamiliar(self, inputs: Inputs) -> np.ndarray:
+        found = []
+        for lengths, keys, _ in _WORDS.keys_of(inputs):
+            kernel.look_up(keys, self._slots)
+            totals = np.bincount(np.repeat(np.arange(len(lengths)), lengths), self._credits[keys], len(lengths))
+            found.append((lengths == 0) | (totals / np.maximum(1, lengths) < self.cut))
+        return np.concatenate(found)
+
+    def tempered(self, inputs: Inputs, logits: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
+        unfamiliar = self._unfamiliar(inputs)
+        odd = logits[unfamiliar]
+        lead = np.abs(odd) if multi_label or logits.shape[1] == 1 else np.ptp(odd, axis=1, keepdims=True)
+        shrunk = odd * UNFAMILIAR_LOGIT / np.maximum(lead, UNFAMILIAR_LOGIT)
+        logits = logits.copy()
+        logits[unfamiliar] = np.minimum(odd, shrunk) if multi_label else shrunk
+        return probabilities_of(logits, multi_label), unfamiliar
+
+
+@dataclass(frozen=True, eq=False)
+class SeenTexts:
+    """A salted hash of each training text that was in memory. It recognises exact copies only."""
+
+    salt: int
+    hashes: np.ndarray
+
+    @property
+    def rows(self) -> int:
+        return len(self.hashes)
+
+    def contains(self, inputs: Inputs) -> np.ndarray:
+        mixed = (fingerprints(inputs) ^ np.uint64(self.salt)) * kernel.GOLDEN
+        hashes = ((mixed ^ mixed >> np.uint64(32)) * kernel.GOLDEN >> np.uint64(32)).astype(np.uint32)
+        return np.isin(hashes, self.hashes)

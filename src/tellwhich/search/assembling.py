@@ -1,0 +1,139 @@
+"""Making a Model of a finished contest: its members, its estimate, and what it remembers."""
+
+import time
+from collections import Counter
+from dataclasses import asdict, replace
+from itertools import chain
+
+import numpy as np
+
+from tellwhich.data.dataset import Dataset
+from tellwhich.evaluation.intervals import effective_draws, estimate
+from tellwhich.evaluation.metrics import Outcome, commonest_guess
+from tellwhich.evaluation.review import TrackRecord
+from tellwhich.families.protocol import Job
+from tellwhich.features.familiarity import FAMILIAR, KnownWords
+from tellwhich.features.shards import Shard
+from tellwhich.machine import in_threads
+from tellwhich.model.archive import stored_bytes
+from tellwhich.model.classifier import Model
+from tellwhich.model.record import Candidate, Plan, Record, Step
+from tellwhich.model.seen import SeenWords
+from tellwhich.predictors.blend import Blend
+from tellwhich.search.blending import Blended, Blender
+from tellwhich.search.contest import Contest
+from tellwhich.summary import counted
+from tellwhich.version import VERSION
+
+FEW_GROUPS = 30  # With fewer, an interval is much wider than the rows suggest, and the user is told why.
+MANY_COPIES = 0.05  # The share of scored rows from which the user is told that copies counted once.
+
+
+def assemble(data: Dataset, contest: Contest, blended: Blended, asked_metric: str, started: float) -> Model:
+    job, entries, metric = contest.job, contest.entries, blended.metric
+    rows, outcome = blended.evidence
+    used = blended.recipe.members
+    blend = Blend(tuple(e.predictor if member in used else None for member, e in enumerate(entries)), blended.recipe)
+    expected = estimate(metric, outcome)
+
+    distinct = np.unique(job.relations.originals)
+    seen, class_counts = _of_every_row(data, job, distinct)
+    shares = np.array([class_counts[label] for label in job.classes]) / data.rows_used
+    known_words, strangeness = KnownWords.fit(data.inputs, distinct, shares)
+    # An unfamiliar text is always marked for review, so it must not count towards what is automated.
+    confidence = outcome.confidence() * (strangeness[rows] == FAMILIAR)
+
+    columns = data.columns
+    if data.groups is not None and not columns.group:
+        columns = replace(columns, group="group")  # Groups from Python have no name, but a plan must know of them.
+    steps = tuple(Step(entry.family.name, asdict(entry.family), entry.optional) for entry in entries)
+    record = Record(
+        version=VERSION,
+        rows=data.rows_used,
+        scored_rows=len(outcome),
+        class_counts=class_counts,
+        seconds=time.time() - started,
+        plan=Plan(steps, job.seed, asked_metric, contest.folds.count, contest.folds.scored),
+        candidates=_candidates(contest, blended, expected.value),
+        baseline=commonest_guess(outcome.truth, outcome.classes).measure(metric),
+        notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(blended, outcome)),
+        trials=tuple(contest.trials),
+    )
+    return Model(
+        labels=list(job.classes),
+        estimate=expected,
+        blend=blend,
+        columns=columns,
+        clean=data.inputs.clean,
+        familiarity=known_words.calibrated(outcome, strangeness[rows]),
+        track_record=TrackRecord.of(outcome, confidence),
+        seen=seen,
+        record=record,
+    )
+
+
+def _of_every_row(data: Dataset, job: Job, distinct: np.ndarray) -> tuple[SeenWords, dict[str, int]]:
+    """Return what recognises the training rows, and each class's number of them, in memory or not."""
+    seen = SeenWords.prepared(data.inputs, distinct, data.rows_used)
+    hashes = [seen.hashes_of(data.inputs)]
+    sizes = job.targets.sum(axis=0) if job.multi_label else np.bincount(job.targets, minlength=len(job.classes))
+    counts = Counter(dict(zip(job.classes, sizes.tolist(), strict=True)))
+    if job.shards:
+        for handle in [job.shards.workers.submit(_of_shard, shard, seen, job.multi_label) for shard in job.shards.rest]:
+            more_hashes, more_counts = handle.result()
+            hashes.append(more_hashes)
+            counts.update(more_counts)
+    return seen.holding(hashes), dict(counts)
+
+
+def _of_shard(shard: Shard, seen: SeenWords, multi_label: bool) -> tuple[np.ndarray, Counter]:
+    labels = chain.from_iterable(shard.labels) if multi_label else shard.labels
+    return seen.hashes_of(shard.inputs.uncached()), Counter(labels)
+
+
+def _candidates(contest: Contest, blended: Blended, blend_score: float) -> tuple[Candidate, ...]:
+    entries = contest.entries
+    blender = Blender(entries, contest.job, contest.folds.of_row, blended.metric)
+    alone = in_threads(blender.alone, range(len(entries))) if len(entries) > 1 else [blend_score]
+    finished = [
+        Candidate(
+            e.family.describe(), _part(member, blended), alone[member], e.seconds, stored_bytes(e.predictor), e.curves
+        )
+        for member, e in enumerate(entries)
+    ]
+    return (*finished, *(Candidate(name, "skipped") for name, _ in contest.skipped))
+
+
+def _part(member: int, blended: Blended) -> str:
+    if member not in blended.shares:
+        return "in an early stage" if member in blended.recipe.members else "added nothing"
+    if len(blended.shares) == 1:
+        return "chosen"
+    return f"{blended.shares[member] / sum(blended.shares.values()):.0%} of the blend"
+
+
+def _notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_metric: str) -> list[str]:
+    entries = contest.entries
+    notes = [*contest.notes, *(f"Skipped {name}: {reason}" for name, reason in contest.skipped)]
+    notes += dict.fromkeys(note for member in blended.recipe.members for note in entries[member].notes)
+    if blended.asked:
+        slowest = f", and the slowest about {blended.asked[-1]:.0%}" if len(blended.asked) > 1 else ""
+        notes.append(f"The slow members are asked about only the least sure {blended.asked[0]:.0%} of texts{slowest}.")
+    if asked_metric == "auto" and blended.metric == "macro-f1":
+        notes.append("Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead.")
+    if data.sampled:
+        streamed = "The linear model learned from every row; any other members" if entries[0].family.streams else "It"
+        notes.append(f"The file is too large for memory. {streamed} learned from a random {len(data):,}.")
+    return notes
+
+
+def _notes_on_evidence(blended: Blended, outcome: Outcome) -> list[str]:
+    notes = []
+    if len(outcome) < (1 - MANY_COPIES) * len(blended.rows):
+        texts = counted(len(outcome), "different text")
+        notes.append(f"Copies and near-copies count once: the {len(blended.rows):,} scored rows hold {texts}.")
+    for groups in outcome.groupings:
+        if effective_draws(groups) < FEW_GROUPS:
+            number = counted(len(np.unique(groups)), "group")
+            notes.append(f"The scored rows come from {number}, too few or too uneven for a narrow interval.")
+    return notes

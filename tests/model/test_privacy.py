@@ -1,0 +1,149 @@
+"""A row is planted in the training data, and the saved file is searched for its order and its numbers."""
+
+import io
+import random
+import zipfile
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from features.reference import key, word_hash
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import topics, write_csv
+
+import tellwhich
+from tellwhich.data import reading
+from tellwhich.data.inputs import Inputs
+from tellwhich.families import FAMILIES
+from tellwhich.features.long_numbers import with_private_numbers_replaced
+
+SECRET = ["marguerite", "okonkwo", "lives", "near", "quayside", "pharmacy", "and", "takes", "lithium", "nightly"]
+CARD, OTHER_CARD = "4539 1488 0343 6467 pin 7391", "5105 2906 8817 2254 pin 6028"
+QUICK = {
+    "gbdt": {"rounds": 5, "min_count": 1},
+    "mlp": {"epochs": 2, "min_count": 1},
+    "embedding-bag": {"epochs": 2},
+    "finetune": {"epochs": 1},
+}
+SEQUENCES = {"epochs": 1, "width": 8, "dimensions": 8}
+
+
+def planted(words, card, copies=1, rows=300):
+    """Return data with a row of these words and this card; any copies of it each have a reference number too."""
+    data = topics(rows)
+    texts, labels = list(data.texts), list(data.labels)
+    for copy in range(copies):
+        reference = f" ref {80_000 + 7 * copy}" if copies > 1 else ""
+        texts.insert(copy * (rows // copies), f"{' '.join(words)} card {card}{reference}")
+        labels.insert(copy * (rows // copies), "billing")
+    return tellwhich.Dataset(texts, labels)
+
+
+def parts_of(model, path):
+    model.save(path)
+    with zipfile.ZipFile(path) as archive:
+        contents = {name: archive.read(name) for name in archive.namelist()[1:]}
+    return [
+        np.load(io.BytesIO(data)) if name.endswith(".npy") else np.frombuffer(data, np.uint8)
+        for name, data in contents.items()
+    ]
+
+
+def keys_in(parts):
+    return [part.tolist() for part in parts if part.dtype == np.uint32]
+
+
+def assert_unreadable(parts):
+    """Look for the secret's pairs of words, for its numbers, and for its words in their order."""
+    private = [*pairwise(SECRET), *((word,) for word in CARD.split() if word.isdigit())]
+    traces = {key(list(map(word_hash, words))) for words in private}
+    words = [key([word_hash(word)]) for word in SECRET]
+    lists = keys_in(parts)
+    assert not any(traces & set(keys) for keys in lists)
+    holders = [keys for keys in lists if set(words) <= set(keys)]
+    assert holders  # The search can find what is there: single words are kept.
+    assert not any([own for own in keys if own in words] == words for keys in holders)
+
+
+@pytest.mark.parametrize("copies", [1, 4, 60])
+@pytest.mark.parametrize("options", [{}, {"fast": True}])
+def test_a_planted_row_cannot_be_read_back(options, copies, tmp_path):
+    assert_unreadable(parts_of(tellwhich.train(planted(SECRET, CARD, copies), **options), tmp_path / "m"))
+
+
+@pytest.mark.parametrize("settings", [{}, {"characters": "3-5"}])
+def test_near_copies_in_different_shards_do_not_vouch_for_each_other(settings, tmp_path, monkeypatch):
+    for name, value in (("MEMORY_ROWS", 500), ("SAMPLE_ROWS", 400), ("BATCH_ROWS", 200)):
+        monkeypatch.setattr(reading, name, value)
+    path = write_csv(tmp_path / "t.csv", planted(SECRET, CARD, copies=12, rows=1500))
+    assert_unreadable(parts_of(tellwhich.train(path, fast=True, settings=settings), tmp_path / "m"))
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        *((name, QUICK.get(name, {})) for name in ("svm", "nbsvm", "naive-bayes", "embedding-bag", "gbdt", "mlp")),
+        ("svm", {"words": "1-4", "top_k": 330, "select": "frequency"}),
+        ("svm", {"words": "2-3", "keep_case": True}),
+    ],
+)
+def test_another_order_of_the_planted_words_gives_the_same_file(family, settings, tmp_path):
+    first, second = (
+        parts_of(tellwhich.train(planted(words, CARD), family=family, settings=settings), tmp_path / "m")
+        for words in (SECRET, random.Random(0).sample(SECRET, len(SECRET)))
+    )
+    assert keys_in(first) == keys_in(second)
+    for one, other in zip(first, second, strict=True):
+        assert np.allclose(one, other, rtol=2e-3, atol=1e-4)  # Sums in another order round differently.
+
+
+def test_character_ngrams_do_not_join_the_planted_words():
+    model = tellwhich.train(planted(SECRET, CARD), family="svm", settings={"words": 0, "characters": "2-6"})
+    true, reversed_order = model.predict_proba([" ".join(SECRET), " ".join(SECRET[::-1])])
+    assert true == pytest.approx(reversed_order, abs=1e-6)
+
+
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name not in ("stacked-rnn", "cnn-rnn", "sepcnn")])
+def test_another_card_number_gives_the_same_file(family, checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setenv("TELLWHICH_THREADS", "1")
+    settings = QUICK.get(family, SEQUENCES if "nn" in family else {})
+    if family in ("encoder", "finetune"):
+        settings = {**settings, "encoder": checkpoint}
+    if family in ("svm", "gbdt"):
+        settings = {**settings, "characters": "2-4"}
+    first, second = (
+        parts_of(tellwhich.train(planted(SECRET, card, 3), family=family, settings=settings), tmp_path / "m")
+        for card in (CARD, OTHER_CARD)
+    )
+    assert all(np.array_equal(one, other) for one, other in zip(first, second, strict=True))
+
+
+def test_a_code_that_many_texts_share_is_still_learned():
+    texts = topics(400, clarity=0).texts
+    codes = [("error 4032", "error 4033")[row % 2] for row in range(400)]
+    data = tellwhich.Dataset(
+        [f"{text} {code} 2026-03-{row}" for row, (text, code) in enumerate(zip(texts, codes, strict=True))], codes
+    )
+    for options in ({}, {"fast": True}):
+        assert tellwhich.train(data, **options).predict(["error 4032", "error 4033"]) == ["error 4032", "error 4033"]
+
+
+@pytest.mark.parametrize(
+    "number",
+    ["4539148803436467", "06 12 34 56 78", "(555) 010-9988", "AB12CD34", "٠٥٠١٢٣٤٥٦٧", "１３８００１３８０００"],
+)
+def test_a_number_is_found_however_it_is_written(number):
+    replaced = [
+        with_private_numbers_replaced(Inputs([f"call 我的 {own}, after 10"]), np.zeros(1, int), 0).texts[0]
+        for own in (number, "".join(chr(ord(c) - int(c)) if c.isdecimal() else c for c in number))
+    ]
+    assert replaced[0] == replaced[1] != f"call 我的 {number}, after 10"
+    assert replaced[0].endswith(", after 10")
+
+
+@given(st.lists(st.text("ab 019-é好", max_size=25), min_size=1, max_size=6))
+def test_replacing_numbers_changes_nothing_but_digits(texts):
+    replaced = with_private_numbers_replaced(Inputs(texts), np.arange(len(texts)), 0).texts
+    zeros = str.maketrans("123456789", "0" * 9)
+    assert [text.translate(zeros) for text in replaced] == [text.translate(zeros) for text in texts]
