@@ -79,6 +79,50 @@ def test_the_cache_is_private_bounded_and_spares_the_work(checkpoint, tmp_path, 
     assert cache_bytes() == 0
 
 
+@pytest.fixture
+def cached(checkpoint, tmp_path, monkeypatch):
+    """A filled cache's file, the right vectors, and a function that gives them and how many it had to compute."""
+    monkeypatch.setenv("TELLWHICH_CACHE", str(tmp_path))
+    encoder, computed, run = load_encoder(checkpoint), [], Encoder.run
+    tokens = encoder.subwords.tokens(topics(12).texts, 32)
+    monkeypatch.setattr(Encoder, "run", lambda self, tokens: (computed.extend(tokens), run(self, tokens))[1])
+
+    def embed():
+        computed.clear()
+        return embedding_cache.run_cached(encoder, tokens), len(computed)
+
+    embed()
+    # A text that is computed again is in another batch, where a 32-bit mean can round the other way.
+    return tmp_path / "embeddings/vectors.sqlite", pytest.approx(run(encoder, tokens), abs=1e-6), embed
+
+
+def test_no_flipped_bit_in_the_cache_changes_a_vector(cached):
+    file, expected, embed = cached
+    intact, random = file.read_bytes(), np.random.default_rng(0)
+    for place in random.choice(np.flatnonzero(np.frombuffer(intact, np.uint8)), 150):
+        damaged = bytearray(intact)
+        damaged[place] ^= 1 << random.integers(8)
+        file.write_bytes(damaged)
+        assert embed()[0] == expected
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda contents: b"damaged" * 999,
+        lambda contents: contents[: len(contents) // 2],
+        lambda contents: contents.replace(b"vector BLOB", b"vectos BLOB"),
+        lambda contents: contents[:-300] + bytes(100) + contents[-200:],
+    ],
+    ids=["overwritten", "cut", "schema", "row"],
+)
+def test_a_damaged_cache_is_rebuilt(damage, cached):
+    file, expected, embed = cached
+    file.write_bytes(damage(file.read_bytes()))
+    assert embed()[0] == expected
+    assert embed()[1] == 0
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
