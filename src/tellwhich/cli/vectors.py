@@ -5,6 +5,7 @@ import click
 
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show
+from tellwhich.errors import InputError
 
 
 @click.group("vectors")
@@ -15,6 +16,8 @@ def command() -> None:
 def _texts(data: Sequence[str], reading: dict[str, Any]) -> list[str]:
     from tellwhich.data.reading import Request, read_texts
 
+    if reading["feature"]:
+        raise InputError("Vectors are of words alone, so --feature has no use here.", "Leave it out.")
     return read_texts(Request.of(data, **reading))
 
 
@@ -30,10 +33,11 @@ def train(
     data: tuple[str, ...], output: str, method: str, dimensions: int, epochs: int, seed: int, **reading: Any
 ) -> None:
     """Learn vectors from the texts in DATA, which need no labels."""
-    from tellwhich.features.vector_sources import save_vectors, train_vectors
+    from tellwhich.features.vector_sources import require_compressor, save_vectors, train_vectors
     from tellwhich.files import require_writable
 
     require_writable(output, data)
+    require_compressor(output)
     model = train_vectors(_texts(data, reading), method, dimensions, epochs, seed)
     save_vectors(model, output)
     show([f"Saved vectors for {len(model.wv):,} words as {output}."])
@@ -52,6 +56,8 @@ def similar(vectors: str, query: str, among: tuple[str, ...], pooling: str, top_
     from tellwhich.summary import Grid, shorten
     from tellwhich.workflow.neighbours import nearest
 
+    if not among and (given := [name for name, value in reading.items() if value not in (None, ())]):
+        raise InputError(f"--{given[0]} says how to read the texts of --among.", "Give --among too, or leave it out.")
     found = nearest(load_vectors(vectors), query, top_k, pooling, _texts(among, reading) if among else None)
     show(
         [

@@ -8,6 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from tellwhich.data.inputs import Inputs
+from tellwhich.features.duplicates import exact_copies
 from tellwhich.features.subwords import both_ends
 from tellwhich.features.words import words
 
@@ -15,9 +17,30 @@ PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"sum": np.sum, "mean": np.mean, "max": np.max}
 
 
-def commonest_words(texts: Iterable[list[str]], most: int, min_count: int = 1) -> list[str]:
+def commonest_words(texts: Iterable[list[str]], most: int) -> list[str]:
+    """Return the `most` commonest words, or all for zero."""
+    return list(word_counts(texts))[: most or None]
+
+
+def word_counts(texts: Iterable[list[str]]) -> dict[str, int]:
+    """Return each word's count, the commonest first, in an order that owes nothing to where the words occur.
+
+    In order of first use, the words that only one text has would spell that text out.
+    """
     counts = Counter(word for text in texts for word in text)
-    return [word for word, count in counts.most_common(most or None) if count >= min_count]
+    return {word: counts[word] for word in sorted(counts, key=lambda word: (-counts[word], _key(word), word))}
+
+
+def shared_words(texts: list[str]) -> set[str]:
+    """Return the words that occur in two texts that are not copies of each other."""
+    originals = exact_copies(Inputs(texts))
+    first_users: dict[str, int] = {}
+    shared = set()
+    for text, original in zip(texts, originals.tolist(), strict=True):
+        for word in words(text):
+            if first_users.setdefault(word, original) != original:
+                shared.add(word)
+    return shared
 
 
 def _key(word: str) -> int:
