@@ -1,4 +1,7 @@
 import math
+import zipfile
+import zlib
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +11,7 @@ from samples import CUES, accuracy, paraphrases, topics
 
 import tellwhich
 from tellwhich.families import family_named
-from tellwhich.families.neural import loop
+from tellwhich.families.neural import export, loop
 from tellwhich.families.protocol import NO_ROWS, Job
 from tellwhich.features.relations import Relations
 from tellwhich.search.guide import advise
@@ -84,21 +87,90 @@ def test_fine_tuning_resumes_where_it_was_killed(checkpoint, monkeypatch, tmp_pa
     assert len(steps) == 2 * 20 + 1
 
 
+@pytest.mark.parametrize("damage", ["emptied", "cut", "flipped"])
+def test_fine_tuning_starts_afresh_from_a_damaged_checkpoint(damage, checkpoint, monkeypatch, tmp_path):
+    monkeypatch.setenv("TELLWHICH_CACHE", str(tmp_path))
+    family, rows = family_named("finetune", {"encoder": checkpoint, "epochs": 1}), (np.arange(20), np.arange(20, 40))
+    unbroken = family.learner(JOB).fit(*rows).scores
+    (file,) = (tmp_path / "finetune").iterdir()
+    contents = bytearray(file.read_bytes())
+    with zipfile.ZipFile(file) as archive:
+        positions = archive.read(next(name for name in archive.namelist() if name.endswith("data/1")))
+    contents[contents.index(positions) + 3] ^= 0x40  # The highest bit of the first weight's exponent.
+    file.write_bytes({"emptied": b"", "cut": file.read_bytes()[:-2000], "flipped": contents}[damage])
+    assert family.learner(JOB).fit(*rows).scores == pytest.approx(unbroken, abs=1e-6)
+
+
+def test_fine_tuning_goes_on_when_its_checkpoint_cannot_be_written(checkpoint, monkeypatch):
+    def full(*_):
+        raise RuntimeError("PytorchStreamWriter failed writing file data/0: file write failed")
+
+    monkeypatch.setattr(torch, "save", full)
+    learner = family_named("finetune", {"encoder": checkpoint, "epochs": 1}).learner(JOB)
+    assert np.isfinite(learner.fit(np.arange(20), np.arange(20, 40)).scores).all()
+
+
+MPS_FULL = RuntimeError("MPS backend out of memory (MPS allocated: 17.9 GB, max allowed: 18.1 GB).")
+
+
 @pytest.mark.parametrize(
-    ("failure", "cause"),
-    [(torch.OutOfMemoryError("CUDA out of memory."), "ran out of memory"), (torch.AcceleratorError("lost"), "lost")],
+    ("step", "failure", "cause"),
+    [
+        ((loop.Loop, "measure"), torch.OutOfMemoryError("CUDA out of memory."), "ran out of memory"),
+        ((loop.Loop, "measure"), torch.AcceleratorError("lost"), "lost"),
+        ((loop.Loop, "measure"), MPS_FULL, "ran out of memory"),
+        ((export.Live, "scores"), torch.OutOfMemoryError("CUDA out of memory."), "ran out of memory"),
+    ],
 )
-def test_a_failing_gpu_costs_the_default_contest_only_its_fine_tuning(failure, cause, checkpoint, monkeypatch):
-    def failing(self, rows):
+def test_a_failing_gpu_costs_the_default_contest_only_its_fine_tuning(step, failure, cause, checkpoint, monkeypatch):
+    def failing(*_):
         raise failure
 
-    monkeypatch.setattr(loop.Loop, "measure", failing)
+    monkeypatch.setattr(*step, failing)
     settings = {"encoder": checkpoint}
     with pytest.raises(tellwhich.InputError, match=f"{cause}.*set device to cpu"):
         tellwhich.train(DATA, family="finetune", settings=settings)
     model = tellwhich.train(DATA, budget=math.inf, settings=settings)
     assert [note for note in model.record.notes if note.startswith("Skipped finetune") and cause in note]
     assert accuracy(model, topics(200, seed=1, clarity=1)) > 0.75
+
+
+def test_any_failure_on_a_gpu_is_a_refusal_but_on_the_cpu_it_is_a_bug(monkeypatch):
+    def failing(*_):
+        raise NotImplementedError("The operator 'aten::odd' is not currently implemented for the MPS device.")
+
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(loop.Loop, "__init__", failing)
+    with pytest.raises(tellwhich.InputError, match="aten::odd.*set device to cpu"):
+        tellwhich.train(DATA, family="cnn", settings={"device": "mps"}, budget=1000)
+    with pytest.raises(NotImplementedError):
+        tellwhich.train(DATA, family="cnn", settings={"device": "cpu"})
+
+
+def test_a_sequence_model_states_its_cost():
+    settings = {"epochs": 1, "dimensions": 8, "width": 5, "sizes": "3"}
+    model = tellwhich.train(topics(60), family="cnn", settings=settings)
+    assert model.blend.members[0].cost == 5 * (3 * 8 + 1)  # Five filters, each of three words and a bias.
+
+
+@pytest.mark.parametrize("family", ["cnn", "mlp"])
+def test_a_model_lists_the_same_words_in_the_same_order_wherever_they_occur(family, checkpoint, tmp_path):
+    secret, data = [f"secret{letter}" for letter in "qwertyuiopas"], topics(60)
+    keys = {zlib.crc32(word.encode()) for word in secret}
+    once = sum(count == 1 for count in Counter(" ".join(data.texts).split()).values())
+    top_k = len(set(" ".join(data.texts).split())) - once // 2  # It falls among the words that occur once.
+
+    def saved_keys(planted, row):
+        texts = [*data.texts[:row], " ".join(planted), *data.texts[row:]]
+        labels = [*data.labels[:row], "login", *data.labels[row:]]
+        options = {"family": family, "settings": {"vectors": checkpoint, "epochs": 1, "top_k": top_k}}
+        tellwhich.train(tellwhich.Dataset(texts, labels), **options).save(tmp_path / "m")
+        member = tellwhich.load(tmp_path / "m").blend.members[0]
+        return (member.tokens.source if family == "cnn" else member.source.vectors.index).keys.tolist()
+
+    listed = saved_keys(secret, 0)
+    assert keys & set(listed)
+    assert listed == saved_keys(secret[::-1], 60)
 
 
 def test_fine_tuned_pairs_agree_with_their_hugging_face_folder(checkpoint, tmp_path):

@@ -32,6 +32,12 @@ class NeuralFamily(Family):
         require_extra("torch", "torch", "onnxscript")
         if math.isinf(job.deadline.at):
             return [self]
+        from tellwhich.families.neural.devices import device_failures
+
+        with device_failures(self.device):
+            return [self._within_deadline(job, fits)]
+
+    def _within_deadline(self, job: Job, fits: int) -> Family:
         rows = np.arange(len(job.inputs))
         sample = np.random.default_rng(0).permutation(rows)[: PROBE_BATCHES * self.batch_size]
         learner = self.learner(replace(job, deadline=Deadline()))
@@ -44,7 +50,7 @@ class NeuralFamily(Family):
         learner.probe(network, sample)
         epoch_seconds = fits * (time.perf_counter() - started) * len(rows) / len(sample)
         job.deadline.require(fixed + epoch_seconds)
-        return [replace(self, epochs=min(self.epochs, int((job.deadline.seconds_left - fixed) / epoch_seconds)) or 1)]
+        return replace(self, epochs=min(self.epochs, int((job.deadline.seconds_left - fixed) / epoch_seconds)) or 1)
 
     def space(self, trial: Any) -> dict[str, Any]:
         rate = trial.suggest_float("learning_rate", self.learning_rate / 4, self.learning_rate * 4, log=True)
@@ -78,6 +84,12 @@ class NeuralLearner(Learner):
         Loop(self, network).run(rows, rows[:0], 1)
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        from tellwhich.families.neural.devices import device_failures
+
+        with device_failures(self.family.device):
+            return self._fit(train, scored)
+
+    def _fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
         from tellwhich.families.neural.loop import Loop, seeded
 
         self.stopping = self.stopping or Stopping(self.job, self.family.epochs)
@@ -88,4 +100,5 @@ class NeuralLearner(Learner):
         self.stopping.found(best)
         predictor = self.predictor(network.eval(), final=not len(scored))
         scores = predictor.scores(self.job.inputs.take(scored)) if len(scored) else np.zeros((0, self.job.outputs))
+        network.cpu()  # The next fit needs the GPU's memory, and the report, which scores later, must not depend on it.
         return Fit(predictor, scores, curves)

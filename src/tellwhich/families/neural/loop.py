@@ -10,29 +10,15 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from tellwhich.errors import InputError
+from tellwhich.families.neural.devices import device_named, has_bfloat16
+from tellwhich.families.neural.progress_file import load_progress, save_progress
 from tellwhich.families.protocol import Curves
-from tellwhich.files import replacing
 from tellwhich.machine import thread_count
 from tellwhich.progress import say, status
 
 WARM_UP_SHARE = 0.1
 CHECKPOINT_SECONDS = 60
 FEWEST_STEPS = 20  # Per epoch; a small data set gets smaller batches.
-
-
-def device_named(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name != "auto" and not present[name]:
-        raise InputError(f"PyTorch finds no {name} device.", "Leave the device setting out, or set it to cpu.")
-    return torch.device(next(found for found in present if present[found]) if name == "auto" else name)
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Say whether the hardware has it. There it is several times as fast; emulated, a hundred times slower."""
-    if device.type == "cpu":
-        return any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
-    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 @contextlib.contextmanager
@@ -51,19 +37,7 @@ def seeded(seed: int) -> Iterator[None]:
             torch.use_deterministic_algorithms(strict, warn_only=lenient)
 
 
-@contextlib.contextmanager
-def _device_failures() -> Iterator[None]:
-    try:
-        yield
-    except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
-        cause = "it ran out of memory" if isinstance(error, torch.OutOfMemoryError) else str(error).partition("\n")[0]
-        raise InputError(
-            f"Training on the GPU failed: {cause}.", "Lower batch_size or max_tokens, or set device to cpu."
-        ) from error
-
-
 class Loop:
-    @_device_failures()
     def __init__(self, learner: Any, network: Any, checkpoint: Path | None = None) -> None:
         self.learner, self.job, self.family, self.checkpoint = learner, learner.job, learner.family, checkpoint
         self.device = device_named(self.family.device)
@@ -92,7 +66,6 @@ class Loop:
             rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (16 * size)))]
         return [rows[start : start + size] for start in size * random.permutation(-(-len(rows) // size))]
 
-    @_device_failures()
     def run(self, train: np.ndarray, validation: np.ndarray, epochs: int) -> tuple[Curves, int]:
         """Train, leave the best epoch's weights in the network, and return the curves and that epoch's number."""
         state = self._resumed() or {"epoch": 0, "step": 0, "sums": [0.0, 0.0], "curves": {}, "best": None}
@@ -153,14 +126,16 @@ class Loop:
         return (np.sum(sums, axis=0) / len(rows)).tolist()
 
     def _save(self, state: dict[str, Any]) -> None:
-        if self.checkpoint:
-            with replacing(self.checkpoint, private=True) as scratch:
-                torch.save((state, self.network.state_dict(), self.optimiser.state_dict()), scratch)
+        if self.checkpoint is None:
+            return
+        if not save_progress(self.checkpoint, (state, self.network.state_dict(), self.optimiser.state_dict())):
+            self.checkpoint = None
 
     def _resumed(self) -> dict[str, Any] | None:
-        if not self.checkpoint or not self.checkpoint.exists():
+        progress = load_progress(self.checkpoint) if self.checkpoint else None
+        if progress is None:
             return None
-        state, weights, optimiser = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
+        state, weights, optimiser = progress
         self.network.load_state_dict(weights)
         self.optimiser.load_state_dict(optimiser)
         say(f"Resuming {self.family.name} after {state['epoch']} epochs and {state['step']} steps.")

@@ -150,5 +150,7 @@ class SequenceLearner(NeuralLearner):
         from tellwhich.families.neural.export import Live
 
         del network.batch
-        live = Live(network, self.tokens, self.side, cost=0)
+        # Each weight of the stages is used about once per token. The embeddings are only looked up.
+        cost = sum(parameter.numel() for parameter in network.stages.parameters())
+        live = Live(network, self.tokens, self.side, cost)
         return live.exported(self.job.inputs, traced=True) if final else live
