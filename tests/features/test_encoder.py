@@ -165,6 +165,16 @@ tellwhich.train(data.take(rows)).save({str(tmp_path / "m")!r})
     subprocess.run([sys.executable, "-c", script], env={k: v for k, v in online.items() if v}, check=True)
     model = tellwhich.load(tmp_path / "m")
     if any("downloaded" in note for note in model.record.notes):
+        assert not os.environ.get("CI"), model.record.notes
         pytest.skip("the encoder cannot be downloaded")
     assert tellwhich.evaluate(model, ROOT / "examples/tickets.csv").without_seen.value > 0.5  # Chance is 0.2.
     assert Path(tmp_path / "m").stat().st_size < 80e6
+
+    # A copy of it under another name, with no model card, is still known to need its prefix.
+    script = f"""
+import shutil
+from tellwhich.features.checkpoint import ENGLISH, find_checkpoint
+copy = shutil.copytree(find_checkpoint(ENGLISH).folder, {str(tmp_path / "copy")!r}, ignore=lambda *_: ["README.md"])
+assert find_checkpoint(copy).prefix == "query: "
+"""
+    subprocess.run([sys.executable, "-c", script], env={k: v for k, v in online.items() if v}, check=True)

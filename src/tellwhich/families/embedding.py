@@ -59,9 +59,10 @@ def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> tu
     if (encoder, max_tokens, rows) in _finished(job):
         return max_tokens, rows
     wanted = min(rows or MOST_ROWS, len(job.inputs))
-    limits = [min(limit, encoder.most_tokens) for limit in ([max_tokens] if max_tokens else TOKEN_LIMITS)]
+    most_tokens = min(max_tokens or encoder.stated_tokens or encoder.most_tokens, encoder.most_tokens)
+    limits = [most_tokens] if max_tokens else [min(limit, most_tokens) for limit in TOKEN_LIMITS]
     if math.isinf(job.deadline.at):
-        return min(max_tokens or USUAL_TOKENS, encoder.most_tokens), wanted
+        return min(max_tokens or USUAL_TOKENS, most_tokens), wanted
     sample = row_order(job)[:400]
     tokens = encoder.subwords.tokens(_texts(job, sample), limits[0])
     lengths, distinct = np.array(list(map(len, tokens))), len(np.unique(fingerprints(job.inputs))) / len(job.inputs)

@@ -1,12 +1,17 @@
-"""Finding a pretrained model's files, and what they say about how to use it. None of its code is ever run."""
+"""Finding a pretrained model's files, and the prefix that it expects. None of its code is ever run."""
 
+import hashlib
 import json
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tellwhich.errors import InputError
-from tellwhich.progress import say
+from tellwhich.features.hub import Repository, cached_path, require_hub_name
+from tellwhich.features.sentence_settings import SentenceSettings, read_sentence_settings
+from tellwhich.features.subwords import Subwords
 
 ENGLISH = "intfloat/e5-small-v2"
 SECOND_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -16,76 +21,164 @@ REVISIONS = {
     SECOND_ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
-REQUIRED = ("config.json", "tokenizer.json", "model.safetensors")
-OPTIONAL = ("tokenizer_config.json", "config_sentence_transformers.json", "1_Pooling/config.json")
-CONNECT_SECONDS = 4
+WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+# All that is read of the default encoders. Each pools by the mean, and takes as many tokens as it has positions.
+PINNED_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", WEIGHTS]
+
+# The E5 models state their prefix only in their model cards.
+E5_PREFIX = "query: "
+E5_CARD_LINE = b'Each input text should start with "query: "'
+# One small tensor and its SHA-256 tell a copy of the English encoder, whatever it is called and however it was saved.
+ENGLISH_TENSOR = "embeddings.LayerNorm.weight"
+ENGLISH_TENSOR_HASH = "3cd7ddbc708a0beb3250106e3460293053c52716db9df79e9bd0ce11c15dd33e"
+
+Finder = Callable[[str], Path | None]  # From a file's name to the file, if the checkpoint has it.
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """Two are equal only if they are the same files, unchanged."""
+
     name: str
     folder: Path
+    config: dict[str, Any] = field(compare=False, repr=False)
+    weights: tuple[Path, ...]
+    prefix: str
+    sentence: SentenceSettings
+    stamps: tuple[tuple[int, int], ...]  # Each file's size, and when it was changed.
 
-    def settings(self, file: str) -> dict[str, Any]:
-        path = self.folder / file
+    def subwords(self, reserved: tuple[int, ...] = ()) -> Subwords:
+        path = self.folder / "tokenizer.json"
         try:
-            return json.loads(path.read_bytes()) if path.exists() else {}
-        except ValueError as error:
-            raise InputError(f"{path} is not valid JSON.", "Download or save the encoder again.") from error
+            definition = _lower_cased(path.read_bytes()) if self.sentence.lower_case else path.read_bytes()
+            subwords = Subwords(definition, self.prefix, reserved)
+            subwords.tokens([""], 1)  # The definition is parsed at its first use.
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{path} is damaged or cut short ({str(error)[:120]}).", "Download or save the encoder again."
+            ) from error
+        return subwords
 
-    @property
-    def pooling(self) -> str:
-        pooling = self.settings("1_Pooling/config.json")
-        return "cls" if pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls" else "mean"
 
-    @property
-    def prefix(self) -> str:
-        settings = self.settings("config_sentence_transformers.json")
-        prompts = settings.get("prompts") or {}
-        own = prompts.get("classification") or prompts.get(settings.get("default_prompt_name"))
-        # The E5 models state their prefix only in their model cards.
-        return own or ("query: " if "e5" in self.name.lower().replace("_", "-").split("-") else "")
+def _lower_cased(definition: bytes) -> bytes:
+    """Return a tokenizer that lowers the case first, as sentence-transformers makes it for `do_lower_case`."""
+    from tokenizers import Tokenizer, normalizers
+
+    tokenizer = Tokenizer.from_buffer(definition)
+    own = [] if tokenizer.normalizer is None else [tokenizer.normalizer]
+    tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
+    return tokenizer.to_str().encode()
 
 
 def find_checkpoint(name: str) -> Checkpoint:
     """Return a local folder, or a model from the Hugging Face hub, which is downloaded only once."""
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
-        folder = _from_hub(name)
-    if lacking := [file for file in REQUIRED if not (folder / file).exists()]:
+    local = _local_folder(name)
+    find = _in_folder(local) if local else _repository(name).path
+    config, tokenizer = (_required(name, find, file) for file in ("config.json", "tokenizer.json"))
+    try:
+        sentence = read_sentence_settings(lambda file: _json_in(find(file)), pinned=name in REVISIONS and not local)
+        weights = _weights(name, find)
+    except InputError:
+        raise
+    except (AttributeError, TypeError, ValueError) as error:
         raise InputError(
-            f"The encoder {name} has no {lacking[0]}.",
-            "Give a Hugging Face model saved with safetensors and a fast tokenizer, as save_pretrained writes it.",
-        )
-    return Checkpoint(Path(name).name, folder)
-
-
-def _downloaded(name: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = [try_to_load_from_cache(name, file, revision=REVISIONS.get(name)) for file in REQUIRED]
-    return Path(str(cached[0])).parent if all(isinstance(path, str) for path in cached) else None
+            f"A JSON file of the encoder {name} holds the wrong kind of value ({error}).", "Download or save it again."
+        ) from error
+    prefix = sentence.prompt
+    if prefix is None:
+        prefix = _folder_prefix(local, weights) if local else _hub_prefix(name)
+    stamps = tuple((own.st_size, own.st_mtime_ns) for own in map(Path.stat, (config, tokenizer, *weights)))
+    return Checkpoint(Path(name).name, config.parent, _json_in(config), weights, prefix, sentence, stamps)
 
 
 def needs_download(name: str) -> bool:
-    return name in REVISIONS and not Path(name).is_dir() and _downloaded(name) is None
+    if name not in REVISIONS or _local_folder(name):
+        return False
+    return cached_path(name, WEIGHTS, REVISIONS[name]) is None
 
 
-def _from_hub(name: str) -> Path:
-    import huggingface_hub as hub
-
-    revision = REVISIONS.get(name)
+def _local_folder(name: str) -> Path | None:
     try:
-        if folder := _downloaded(name):
-            return folder
-        # One quick question first, since a download would retry for a long time on a machine that is offline.
-        hub.model_info(name, revision=revision, timeout=CONNECT_SECONDS)
-        say(f"Downloading {name}, which happens only once.")
-        # The weights come last, so that their presence shows that the rest is there.
-        hub.snapshot_download(name, revision=revision, allow_patterns=[*OPTIONAL, *REQUIRED[:-1]])
-        return Path(str(hub.snapshot_download(name, revision=revision, allow_patterns=REQUIRED[-1])))
-    except Exception as error:  # The hub's client lets its HTTP library's many errors through.
+        folder = Path(name).expanduser()
+        return folder if folder.is_dir() else None
+    except (OSError, RuntimeError) as error:  # The second is for an unknown user's home.
+        raise InputError(f"The folder {name} cannot be read ({error}).", "Check the path.") from error
+
+
+def _in_folder(folder: Path) -> Finder:
+    return lambda file: folder / file if (folder / file).is_file() else None
+
+
+def _repository(name: str) -> Repository:
+    if name in REVISIONS:
+        return Repository(name, REVISIONS[name], PINNED_FILES)
+    require_hub_name(name)
+    return Repository.named(name)
+
+
+def _required(name: str, find: Finder, file: str) -> Path:
+    if (path := find(file)) is None:
         raise InputError(
-            f"The encoder {name} is not a folder, and could not be downloaded ({type(error).__name__}).",
-            "Check its name and the connection, or give --encoder a folder.",
-        ) from error
+            f"The encoder {name} has no {file}.",
+            "Give a Hugging Face model saved with safetensors and a fast tokenizer, as save_pretrained writes it.",
+        )
+    return path
+
+
+def _json_in(path: Path | None) -> Any:
+    """Return the list in modules.json, the object in any other file, or None for no file."""
+    if path is None:
+        return None
+    try:
+        value = json.loads(path.read_bytes())
+        if not isinstance(value, list if path.name == "modules.json" else dict):
+            raise ValueError("it holds the wrong kind of value")
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read as JSON ({error}).", "Download or save the encoder again.") from error
+    return value
+
+
+def _weights(name: str, find: Finder) -> tuple[Path, ...]:
+    if whole := find(WEIGHTS):
+        return (whole,)
+    index = _json_in(find(SHARD_INDEX)) or {}
+    shards = sorted(set(index.get("weight_map", {}).values()))
+    return tuple(_required(name, find, file) for file in shards or [WEIGHTS])
+
+
+def _says_e5(name: str) -> bool:
+    return "e5" in re.split("[-_]", Path(name).name.lower())
+
+
+def _hub_prefix(name: str) -> str:
+    return E5_PREFIX if _says_e5(name) else ""
+
+
+def _folder_prefix(folder: Path, weights: tuple[Path, ...]) -> str:
+    """Anyone can rename a folder, so only what is in it decides."""
+    card = folder / "README.md"
+    if _is_english_encoder(weights) or (card.is_file() and E5_CARD_LINE in card.read_bytes()):
+        return E5_PREFIX
+    if _says_e5(folder.resolve().name):
+        raise InputError(
+            f"{folder} is named like an E5 model, but nothing in it says whether its texts need {E5_PREFIX!r} first.",
+            'Put {"prompts": {"classification": "query: "}} in its config_sentence_transformers.json, '
+            'or the same with "" for no prefix.',
+        )
+    return ""
+
+
+def _is_english_encoder(weights: tuple[Path, ...]) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    for path in weights:
+        try:
+            with safe_open(path, "np") as file:
+                for name in file.keys():  # noqa: SIM118  It is no dict.
+                    if name.endswith(ENGLISH_TENSOR) and file.get_slice(name).get_dtype() == "F32":
+                        return hashlib.sha256(file.get_tensor(name).tobytes()).hexdigest() == ENGLISH_TENSOR_HASH
+        except (OSError, SafetensorError) as error:
+            raise InputError(
+                f"{path} is damaged or cut short ({error}).", "Download or save the encoder again."
+            ) from error
+    return False

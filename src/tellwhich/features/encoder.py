@@ -21,6 +21,7 @@ class Encoder:
     transformer: Transformer
     pooling: str
     layers: tuple[int, ...]  # Those that are pooled: the middle one, the one three quarters up, and the last.
+    stated_tokens: int = 0  # The most that its checkpoint says to read, if it says.
 
     @cached_property
     def _session(self) -> Any:
@@ -33,7 +34,8 @@ class Encoder:
     def identity(self) -> bytes:
         """A hash of all that decides the vector for a list of tokens."""
         network = self.transformer
-        digest = hashlib.sha256(repr((self.pooling, self.layers, network.heads, network.activation)).encode())
+        shape = (self.pooling, self.layers, network.heads, network.activation, network.epsilon)
+        digest = hashlib.sha256(repr(shape).encode())
         for name in sorted(network.weights):
             digest.update(np.ascontiguousarray(network.weights[name]).data)
         return digest.digest()
@@ -61,13 +63,14 @@ class Encoder:
 
 def load_encoder(name: str, pooling: str = "auto", quantise: bool = True) -> Encoder:
     checkpoint = find_checkpoint(name)
-    changed = (checkpoint.folder / "model.safetensors").stat().st_mtime_ns
-    return _built(checkpoint, checkpoint.pooling if pooling == "auto" else pooling, quantise, changed)
+    if pooling == "auto":
+        pooling = checkpoint.sentence.pooling(checkpoint.name, checkpoint.prefix)
+    return _built(checkpoint, pooling, quantise)
 
 
 @lru_cache(maxsize=2)
-def _built(checkpoint: Checkpoint, pooling: str, quantise: bool, changed: int) -> Encoder:
+def _built(checkpoint: Checkpoint, pooling: str, quantise: bool) -> Encoder:
     transformer = Transformer.load(checkpoint, quantise)
     layers = tuple(sorted({max(1, transformer.layers * quarters // 4) for quarters in (2, 3, 4)}))
-    subwords = Subwords((checkpoint.folder / "tokenizer.json").read_bytes(), checkpoint.prefix)
-    return Encoder(checkpoint.name, subwords, transformer, pooling, layers)
+    stated_tokens = min(checkpoint.sentence.max_tokens, len(transformer.weights["positions"]))
+    return Encoder(checkpoint.name, checkpoint.subwords(), transformer, pooling, layers, stated_tokens)

@@ -46,23 +46,23 @@ class Transformer:
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, quantise: bool) -> "Transformer":
-        config = checkpoint.settings("config.json")
+        config = checkpoint.config
         shape, activation = config.get("model_type"), config.get("hidden_act", config.get("activation", "gelu"))
         absolute = config.get("position_embedding_type", "absolute") == "absolute"
-        if shape not in SHAPES or activation not in _ACTIVATIONS or not absolute:
+        if shape not in SHAPES or activation not in _ACTIVATIONS or not absolute or config.get("is_decoder"):
             raise InputError(
                 f"{checkpoint.name} is a {shape!r} model, which cannot run as a frozen encoder.",
-                f"Use one of the shapes {listing(SHAPES)}, or --family finetune, which takes any.",
+                f"Use one of the shapes {listing(SHAPES)}, or try --family finetune, which takes more.",
             )
-        layers = config.get("num_hidden_layers") or config["n_layers"]
         # RoBERTa numbers its positions from after the padding token's id.
         first_position = 0 if shape.endswith("bert") and shape != "camembert" else config.get("pad_token_id", 1) + 1
         names = _DISTILBERT_NAMES if shape == "distilbert" else _BERT_NAMES
         try:
+            layers = config.get("num_hidden_layers") or config["n_layers"]
+            heads = config.get("num_attention_heads") or config["n_heads"]
             weights = _renamed(_tensors(checkpoint), names, layers, first_position, quantise)
         except KeyError as error:
-            raise InputError(f"{checkpoint.name} has no weights for {error}.", "Download or save it again.") from error
-        heads = config.get("num_attention_heads") or config["n_heads"]
+            raise InputError(f"{checkpoint.name} has no {error}.", "Download or save it again.") from error
         return cls(weights, layers, heads, config.get("layer_norm_eps", 1e-12), _ACTIVATIONS[activation])
 
     @property
@@ -85,10 +85,8 @@ class Transformer:
             domain = {"Gelu": "com.microsoft", "FastGelu": "com.microsoft", "Relu": ""}[self.activation]
             inner = graph.op(self.activation, graph.linear(state, f"{layer}.up"), domain=domain)
             state = graph.norm(graph.op("Add", graph.linear(inner, f"{layer}.down"), state), f"{layer}.down_norm")
-            if layer + 1 in pooled_layers and pooling == "mean":
-                pooled.append(graph.op("ReduceMean", state, axes=[1]))
-            elif layer + 1 in pooled_layers:
-                pooled.append(graph.op("Gather", state, graph.constant(np.zeros(1, np.int64)), axis=1))
+            if layer + 1 in pooled_layers:
+                pooled.append(graph.pooled(state, pooling))
         return graph.finished(graph.op("Concat", *pooled, axis=1))
 
 
@@ -98,7 +96,7 @@ def _tensors(checkpoint: Checkpoint) -> dict[str, np.ndarray]:
     from safetensors.numpy import load_file
 
     try:
-        tensors = load_file(checkpoint.folder / "model.safetensors")
+        tensors = {name: tensor for path in checkpoint.weights for name, tensor in load_file(path).items()}
     except SafetensorError as error:
         raise InputError(f"The weights of {checkpoint.name} are damaged ({error}).", "Download them again.") from error
 
@@ -174,6 +172,12 @@ class _Graph:
         scale = self.constant(weights[f"{name}.scale"])
         product = self.op("MatMulIntegerToFloat", rounded, matrix, step, scale, middle, domain="com.microsoft")
         return self.op("Add", self.op("Mul", product, peak), bias)
+
+    def pooled(self, value: str, pooling: str) -> str:
+        if pooling in ("mean", "max"):
+            return self.op({"mean": "ReduceMean", "max": "ReduceMax"}[pooling], value, axes=[1])
+        place = {"cls": 0, "lasttoken": -1}[pooling]
+        return self.op("Gather", value, self.constant(np.array([place], np.int64)), axis=1)
 
     def finished(self, output: str) -> bytes:
         describe, kind = self.onnx.helper.make_tensor_value_info, self.onnx.TensorProto.FLOAT

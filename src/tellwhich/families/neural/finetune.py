@@ -1,6 +1,7 @@
 """Fine-tuning a Hugging Face sequence classifier."""
 
 import hashlib
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from tellwhich.families.protocol import Family, Fit, Job, Learner, Skipped
 from tellwhich.features.checkpoint import find_checkpoint
 from tellwhich.features.language import default_encoder
 from tellwhich.features.side import Side
-from tellwhich.features.subwords import Subwords
 from tellwhich.predictors.graph import Tokens
 from tellwhich.settings import require_within
 
@@ -44,17 +44,24 @@ class Finetune(NeuralFamily):
         require_extra("torch", "torch", "transformers", "onnxscript")
         if job.inputs.features:
             raise Skipped("it reads texts alone, and there are extra columns")
-        if (
-            self.export
-            and Path(self.export).exists()
-            and (Path(self.export).is_file() or any(Path(self.export).iterdir()))
-        ):
-            raise InputError(f"{self.export} already exists.", "Set export to a new or empty folder.")
+        if self.export:
+            _require_new_folder(Path(self.export))
+        from tellwhich.families.neural.rehearsal import rehearse
+
         named = replace(self, encoder=self.encoder or default_encoder(job.inputs.texts))
+        job.inputs.derived(("rehearsal", named.encoder, named.max_tokens), lambda: rehearse(named.learner(job)))
         return NeuralFamily.planned(named, job, fits)
 
     def learner(self, job: Job) -> Learner:
         return FinetuneLearner(self, job)
+
+
+def _require_new_folder(folder: Path) -> None:
+    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
+        raise InputError(f"{folder} already exists.", "Set export to a new or empty folder.")
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot make the folder {folder}.", "Set export to another place.")
 
 
 class FinetuneLearner(NeuralLearner):
@@ -64,12 +71,12 @@ class FinetuneLearner(NeuralLearner):
 
     def __init__(self, family: Finetune, job: Job) -> None:
         self.family, self.job, self.source = family, job, find_checkpoint(family.encoder)
-        config = self.source.settings("config.json")
+        config = self.source.config
         # RoBERTa spends two of its positions on an offset.
         max_tokens = min(family.max_tokens, config.get("max_position_embeddings", config.get("n_positions", 514)) - 2)
-        self.tokens = Tokens(
-            Subwords((self.source.folder / "tokenizer.json").read_bytes(), self.source.prefix), max_tokens
-        )
+        # BART and T5 read a text's class at its last end mark, and fail unless all texts of a batch have as many.
+        end_mark = config.get("eos_token_id") if config.get("is_encoder_decoder") else None
+        self.tokens = Tokens(self.source.subwords(() if end_mark is None else (end_mark,)), max_tokens)
         self.sequences = self.tokens.sequences(job.inputs)
         self.lengths = np.array([len(ids) for ids, _ in self.sequences])
         if (cut := np.mean(self.lengths >= max_tokens)) >= 0.001:
@@ -82,15 +89,7 @@ class FinetuneLearner(NeuralLearner):
         folder = cache_folder("finetune") if self.job.cache else None
         if folder is None:
             return None
-        weights = (self.source.folder / "model.safetensors").stat()
-        run = (
-            replace(self.family, export=""),
-            self.job.seed,
-            stage,
-            weights.st_size,
-            weights.st_mtime_ns,
-            self.sequences,
-        )
+        run = (replace(self.family, export=""), self.job.seed, stage, self.source.stamps, self.sequences)
         digest = hashlib.sha256(repr(run).encode() + train.tobytes() + self.job.targets.tobytes())
         self.kept.append(folder / f"{digest.hexdigest()[:32]}.pt")
         return self.kept[-1]
@@ -110,8 +109,9 @@ class FinetuneLearner(NeuralLearner):
         live = Live(network, self.tokens, Side(), cost=sum(parameter.numel() for parameter in network.parameters()))
         if not final:
             return live
+        network.cpu()
         if self.family.export:
-            network.write_folder(self.family.export, self.source.folder, self.job)
+            network.write_folder(self.family.export, self.source, self.job)
         return live.exported(self.job.inputs, traced=False)
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:

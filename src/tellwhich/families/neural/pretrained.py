@@ -1,32 +1,53 @@
 """Hugging Face models inside the shared loop: as a classifier, and first as a masked language model."""
 
+import contextlib
 import inspect
+import json
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from tellwhich.errors import InputError
 from tellwhich.families.neural.loop import Loop
 from tellwhich.families.neural.networks import padded
 from tellwhich.families.protocol import Job
+from tellwhich.features.checkpoint import Checkpoint
 
 MASKED_SHARE = 0.15  # Devlin et al. 2019, as are the 80% of those that are hidden and the 10% that are swapped.
 IGNORED = -100
 
 
-def _load(kind: Any, folder: Any, **settings: Any) -> Any:
+@contextlib.contextmanager
+def _loading() -> Iterator[None]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return kind.from_pretrained(folder, local_files_only=True, trust_remote_code=False, **settings)
-    except (ValueError, OSError) as error:
+        yield
+    except Exception as error:  # Each architecture, and each kind of damaged file, fails in a way of its own.
+        detail = str(error).strip().partition("\n")[0][:200]
         raise InputError(
-            f"This checkpoint cannot be fine-tuned: {str(error).splitlines()[0][:200]}",
-            "Use an architecture that transformers has built in.",
+            f"This checkpoint cannot be fine-tuned: {detail}",
+            "Use an architecture that transformers has built in or, if a file is damaged, download it again.",
         ) from error
+
+
+def _load(kind: Any, folder: Path, **settings: Any) -> Any:
+    with _loading():
+        return kind.from_pretrained(folder, local_files_only=True, trust_remote_code=False, **settings)
+
+
+def parameter_count(folder: Path) -> int:
+    """Return the size of the classifier that a checkpoint would give, without loading its weights."""
+    config = _load(transformers.AutoConfig, folder)
+    with _loading(), torch.device("meta"):
+        model = transformers.AutoModelForSequenceClassification.from_config(config, trust_remote_code=False)
+    return model.num_parameters()
 
 
 class Classifier(nn.Module):
@@ -60,7 +81,7 @@ class Classifier(nn.Module):
             input_ids=ids, attention_mask=mask, **({"token_type_ids": types} if self.typed else {})
         ).logits
 
-    def write_folder(self, folder: str, source: Any, job: Job) -> None:
+    def write_folder(self, folder: str, source: Checkpoint, job: Job) -> None:
         weights = dict(self.model.state_dict())
         config = self.model.config.__class__.from_dict(self.model.config.to_dict())
         config.id2label = dict(enumerate(job.classes))
@@ -72,8 +93,21 @@ class Classifier(nn.Module):
             if value.shape != weights[name].shape:
                 weights[name] = torch.cat([-weights[name], weights[name]]) / 2
         copy.load_state_dict(weights)
-        copy.save_pretrained(folder)
-        _load(transformers.AutoTokenizer, source).save_pretrained(folder)
+        tokenizer = _load(transformers.AutoTokenizer, source.folder)
+        try:
+            copy.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+            _write_reading(Path(folder), source)
+        except (OSError, SafetensorError) as error:
+            raise InputError(f"Could not write {folder} ({error}).", "Check the folder and its space.") from error
+
+
+def _write_reading(folder: Path, source: Checkpoint) -> None:
+    """Say how texts were read in training, in the files where sentence-transformers says it."""
+    prompts = {"prompts": {"classification": source.prefix}, "default_prompt_name": "classification"}
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    if source.sentence.lower_case:
+        (folder / "sentence_bert_config.json").write_text(json.dumps({"do_lower_case": True}))
 
 
 class _MaskedLoop(Loop):
