@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from in_process import call
 from samples import SHARED, needs_shared, topics, write_csv
 
 import tellwhich
@@ -100,9 +101,9 @@ def test_a_model_remembers_its_group_column_but_does_not_need_it(tmp_path):
     data = read(tmp_path, {"group": "Customer"}, text=DATA.texts, label=DATA.labels, customer=customers)
     model = tellwhich.train(data, fast=True)
     assert (model.columns.group, model.columns.names()) == ("customer", ("text", "label"))
-    assert tellwhich.evaluate(model, tmp_path / "t.csv").data.columns.group == "customer"
+    assert tellwhich.evaluate(model, tmp_path / "t.csv").scored.data.groups == customers
     read(tmp_path, text=DATA.texts, label=DATA.labels)
-    assert tellwhich.evaluate(model, tmp_path / "t.csv").data.columns.group is None
+    assert tellwhich.evaluate(model, tmp_path / "t.csv").scored.data.groups is None
 
 
 @pytest.mark.parametrize("name", ["Tags", "Issue tags"])
@@ -175,6 +176,26 @@ def test_a_column_that_holds_the_model_s_labels_stands_in_for_its_own(labels, co
 def test_an_unrelated_column_does_not(labels, columns):
     with pytest.raises(InputError, match="lacks the model's label column, 'product'.*--label"):
         stand_in(labels, **columns)
+
+
+def test_evaluate_asks_rather_than_score_an_unrelated_column(tmp_path):
+    new, notes = topics(30, seed=1), ["veteran", "elderly"] * 15
+    model = tellwhich.train(read(tmp_path, text=DATA.texts, product=DATA.labels), fast=True)
+    unrelated = write_csv(tmp_path / "a.csv", zip(new.texts, notes, strict=True), ["text", "tags"])
+    with pytest.raises(InputError, match="lacks the model's label column, 'product'.*--label"):
+        tellwhich.evaluate(model, unrelated)
+    renamed = write_csv(tmp_path / "b.csv", zip(new.texts, notes, new.labels, strict=True), ["text", "tags", "team"])
+    right = np.mean(np.array(model.predict(new.texts)) == new.labels)
+    assert tellwhich.evaluate(model, renamed).to_dict()["accuracy"] == pytest.approx(right)
+
+
+def test_a_column_of_predictions_is_not_scored_against_an_unrelated_one_unasked(tmp_path):
+    path = write_csv(tmp_path / "t.csv", zip(["veteran", "elderly"] * 15, DATA.labels, strict=True), ["tags", "said"])
+    with pytest.raises(InputError, match="holds none of the labels in 'said'.*--label"):
+        call("evaluate", path, "--predicted", "said")
+    assert (
+        json.loads(call("evaluate", path, "--predicted", "said", "--label", "tags", "--json").stdout)["accuracy"] == 0
+    )
 
 
 def test_dates_are_ordered_or_refused():

@@ -6,14 +6,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from in_process import call
 from samples import tagged, topics, write_csv
 from scipy import sparse
 from sklearn.metrics import f1_score
 
 import tellwhich
 from tellwhich import Dataset, InputError
-from tellwhich.data.inputs import as_list
-from tellwhich.data.labels import parse_both
 
 TEXTS = topics(4).texts
 Y = np.array([[0, 1, 1, 0], [1, 0, 0, 0], [0, 0, 0, 0], [1, 1, 0, 0]])
@@ -149,21 +148,30 @@ def test_rows_that_all_have_the_same_tags_are_not_trained_on():
 
 
 @pytest.mark.parametrize(
-    ("truth", "predicted", "expected"),
+    ("truth", "predicted", "hits", "misses"),
     [
-        (pd.DataFrame({"a": [1, 0], "b": [1, 1]}), np.array([[1, 0], [0, 0]]), [("a",), ()]),
-        ([[1, 1], [0, 0]], [[0, 1], [0, 1]], [("1",), ("1",)]),
-        ([[0], [0, 1]], [[0, 1], [1, 0]], [("0", "1"), ("1", "0")]),
-        ([[1, 0]], [[0, 1]], [("1",)]),
-        ([0, 1], [[0, 1], [1, 0]], [("1",), ("0",)]),
-        ([[1, 1], [0, 0]], [("0", "1"), ("0", "1")], [("0", "1"), ("0", "1")]),
+        (pd.DataFrame({"a": [1, 0], "b": [1, 1]}), np.array([[1, 0], [0, 0]]), 1, 2),
+        ([[1, 1], [0, 0]], [[0, 1], [0, 1]], 1, 2),
+        ([[0], [0, 1]], [[0, 1], [1, 0]], 3, 1),
+        ([[1, 0]], [[0, 1]], 0, 2),
+        ([0, 1], [[0, 1], [1, 0]], 0, 4),
+        ([[1, 1], [0, 0]], [("0", "1"), ("0", "1")], 2, 2),
     ],
 )
-def test_true_labels_show_how_to_read_predictions(truth, predicted, expected):
-    assert parse_both(as_list(truth, "labels"), as_list(predicted, "labels"))[1] == expected
+def test_true_labels_show_how_to_read_predictions(truth, predicted, hits, misses):
+    assert tellwhich.score(truth, predicted).to_dict()["micro_f1"] == pytest.approx(2 * hits / (2 * hits + misses))
 
 
 @pytest.mark.parametrize(("predicted", "cause"), [(Y[:, :3], "4 values in a row"), ([["a"]] * 4, "are called '0'")])
 def test_predictions_that_cannot_be_matched_with_vectors_are_refused(predicted, cause):
     with pytest.raises(InputError, match=cause):
-        parse_both(as_list(Y, "labels"), as_list(predicted, "labels"))
+        tellwhich.score(Y, predicted)
+
+
+@pytest.mark.parametrize("separator", [None, ",", ";"], ids=["vectors", "commas", "semicolons"])
+def test_a_column_of_predictions_is_scored_against_vectors(tmp_path, separator):
+    truth, said = np.random.default_rng(0).integers(2, size=(2, 30, 4))
+    cells = [separator.join(map(str, np.flatnonzero(row))) if separator else row.tolist() for row in said]
+    path = write_csv(tmp_path / "t.csv", zip(truth.tolist(), cells, strict=True), ["label", "said"])
+    found = json.loads(call("evaluate", path, "--predicted", "said", "--json").stdout)
+    assert found["micro_f1"] == pytest.approx(f1_score(truth, said, average="micro"))

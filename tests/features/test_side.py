@@ -31,6 +31,7 @@ def test_overlap_by_hand():
 
 
 TEXTS = topics(200).texts
+LETTER = "kindly cancel our quarterly magazine since nobody here gardens anymore and refund whatever remains"
 AMOUNTS = [row / 4 + 0.25 for row in range(200)]  # From 0.25 to 50.
 SIZES = ["large" if amount > 25 else "small" for amount in AMOUNTS]
 
@@ -39,9 +40,13 @@ def with_column(cells):
     return Dataset(TEXTS[: len(cells)], SIZES[: len(cells)], features={"x": cells})
 
 
+def side_of(cells):
+    return Side.fit(with_column(cells).inputs, chains=np.arange(len(cells)))
+
+
 def seen_as(trained_on, cells):
     """Return the numbers that a model trained on one column is given for another."""
-    return Side.fit(with_column(trained_on).inputs).matrix(with_column(cells).inputs).tolist()
+    return side_of(trained_on).matrix(with_column(cells).inputs).tolist()
 
 
 @pytest.mark.parametrize(
@@ -56,7 +61,7 @@ def seen_as(trained_on, cells):
 )
 def test_numbers_are_read_as_people_write_them(cells):
     plain = [1.5, 1200.25, -3, None, 1100]
-    assert Side.fit(with_column(cells).inputs).extras[0].quantiles[[0, -1]].tolist() == [-3, 1200]
+    assert side_of(cells).extras[0].quantiles[[0, -1]].tolist() == [-3, 1200]
     assert seen_as(cells, cells) == seen_as(plain, plain)
 
 
@@ -130,14 +135,14 @@ def test_a_model_of_the_first_format_reads_written_numbers_as_it_learned_them():
 
 
 def saved_numbers(tmp_path, cells, family):
-    """Return the arrays and `Extra` fields of a model trained on three copies of one text, and on other texts."""
-    texts, labels = [*TEXTS, TEXTS[0], TEXTS[0].upper()], [*SIZES, SIZES[0], SIZES[0]]
+    """Return the arrays and `Extra` fields of a model trained on three near-duplicates, and on other texts."""
+    texts, labels = [LETTER, *TEXTS[1:], LETTER.upper(), f"{LETTER} thanks"], [*SIZES, SIZES[0], SIZES[0]]
     path = write_csv(tmp_path / "t.csv", zip(texts, labels, cells, strict=True), ("text", "label", "x"))
     tellwhich.train(path, feature="x", family=family).save(tmp_path / "m")
     with zipfile.ZipFile(tmp_path / "m") as archive:
         objects = json.loads(archive.read("manifest.json"))["objects"]
         # The hashes of the texts are salted afresh in every run.
-        salted = json.dumps([own for own in objects if own["kind"] == "SeenTexts"])
+        salted = json.dumps([own for own in objects if own["kind"] == "SeenWords"])
         names = [name for name in archive.namelist() if name != "manifest.json" and name not in salted]
         parts = {name: archive.read(name) for name in names}
     return parts, [own["fields"] for own in objects if own["kind"] == "Extra"]
@@ -151,13 +156,7 @@ def test_a_model_is_the_same_whatever_the_later_digits_of_one_text_s_number(tmp_
     assert first == second
 
 
-def test_a_category_that_only_copies_of_one_text_have_is_not_kept(tmp_path):
+def test_a_category_that_only_near_duplicates_of_one_text_have_is_not_kept(tmp_path):
     phone = "+44 (0)7700 900123"
     extra = saved_numbers(tmp_path, [phone, "fax", *["web"] * 198, phone, phone], "svm")[1][0]
     assert extra["categories"] == [zlib.crc32(b"web")]
-
-
-def test_rows_of_one_given_chain_count_as_one_text():
-    inputs = with_column(["a", "a", "b", "b"]).inputs
-    assert len(Side.fit(inputs).extras[0].categories) == 2
-    assert Side.fit(inputs, chains=np.array([0, 0, 2, 3])).extras[0].categories == (zlib.crc32(b"b"),)

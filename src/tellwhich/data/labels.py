@@ -27,11 +27,6 @@ def label_key(label: str) -> str:
     return re.sub(r"^(-?(?:0|[1-9]\d*))\.0$", r"\1", key) if key.endswith(".0") else key
 
 
-def parse_cells(cells: Sequence[Any]) -> list[Any]:
-    """Return a string per cell or, if any cell is a list or a vector, a tuple of tags per cell."""
-    return tags_or_classes(marked_rows(cells) or cells)
-
-
 def parse_both(truth: Sequence[Any], predicted: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """Parse true and predicted labels so that they name the classes alike, or refuse if they cannot."""
     width = len(names_in(marked_rows(truth, 0)) or names_in(marked_rows(predicted, 0))) or None

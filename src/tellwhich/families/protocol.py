@@ -160,4 +160,4 @@ class SideSettings:
     parts_of_speech: bool = False
 
     def side(self, job: Job) -> Side:
-        return Side.fit(job.inputs, self.counted, self.word_list, self.parts_of_speech)
+        return Side.fit(job.inputs, job.relations.chains, self.counted, self.word_list, self.parts_of_speech)

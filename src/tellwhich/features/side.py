@@ -11,7 +11,6 @@ from tellwhich.data.amounts import Number, Survey, amounts, first_format_amounts
 from tellwhich.data.inputs import Inputs
 from tellwhich.errors import InputError
 from tellwhich.features.counted import counted_features, overlap_features
-from tellwhich.features.duplicates import exact_copies
 
 MOST_CATEGORIES = 200
 QUANTILES = 9
@@ -118,23 +117,19 @@ class Side:
     def fit(
         cls,
         inputs: Inputs,
+        chains: np.ndarray,
         counted: bool = False,
         word_list: tuple[str, ...] = (),
         parts_of_speech: bool = False,
-        chains: np.ndarray | None = None,
     ) -> "Side":
-        """`chains` has a number per row, equal for rows that count as one text. By default those are exact copies."""
+        """`chains` is as in `Relations`: rows with an equal number count as one text."""
 
         def fitted() -> Side:
-            extras = tuple(
-                Extra.fit(name, cells, exact_copies(inputs) if chains is None else chains)
-                for name, cells in inputs.features.items()
-            )
+            extras = tuple(Extra.fit(name, cells, chains) for name, cells in inputs.features.items())
             kinds = (inputs.pairs is not None, counted, word_list, parts_of_speech)
             return cls(extras, *kinds, tuple(map(_quantiles, cls(extras, *kinds)._measured(inputs).T)))
 
-        grouping = None if chains is None else chains.tobytes()
-        return inputs.derived(("side", counted, word_list, parts_of_speech, grouping), fitted)
+        return inputs.derived(("side", counted, word_list, parts_of_speech, chains.tobytes()), fitted)
 
     @cached_property
     def empty(self) -> bool:

@@ -122,7 +122,7 @@ class Evaluation(Shown):
 def evaluate(model: Model, data: Data, *, against: Model | None = None, **reading: Any) -> Evaluation:
     """Score a model on the labelled rows that are new to it, and with `against`, test whether another differs."""
     source = source_of(data, reading, "evaluate", unused=["time"])
-    data = source if isinstance(source, Dataset) else read_request(source, model.columns)
+    data = source if isinstance(source, Dataset) else read_request(source, model.columns, model_labels=model.labels)
     data.require_rows()
     if against and against.multi_label != model.multi_label:
         raise InputError("Only one of these models is multi-label.", "Compare models that were trained for one task.")
