@@ -147,3 +147,11 @@ def test_replacing_numbers_changes_nothing_but_digits(texts):
     replaced = with_private_numbers_replaced(Inputs(texts), np.arange(len(texts)), 0).texts
     zeros = str.maketrans("123456789", "0" * 9)
     assert [text.translate(zeros) for text in replaced] == [text.translate(zeros) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [("mp3 x264 RTX4090 user_12", True), ("ticket INC0012345", False), ("GB29 6016 1331", False), ("pin:7391", False)],
+)
+def test_a_name_with_a_few_digits_is_no_long_number(text, kept):
+    assert (with_private_numbers_replaced(Inputs([text]), np.zeros(1, int), 0).texts == [text]) == kept

@@ -13,9 +13,9 @@ from tellwhich.data import reading
 MANY_WORDS = [first + second for first in WORDS[:60] for second in WORDS[:60]]
 
 
-def coin_tosses(texts, copies, edit):
+def coin_tosses(texts, copies, edit, seed=0):
     """Return rows whose labels say nothing of their texts. Half have each, so that any guess is right half the time."""
-    chance = random.Random(0)
+    chance = random.Random(seed)
     originals = [(" ".join(chance.sample(MANY_WORDS, 10)), "ab"[text % 2]) for text in range(texts)]
     rows = [(edit(text, chance), label) for text, label in originals for _ in range(copies)]
     chance.shuffle(rows)
@@ -38,8 +38,10 @@ def test_near_copies_with_coin_toss_labels_stay_at_chance(texts, copies, edit, s
     if streamed:
         for name, value in (("MEMORY_ROWS", 2000), ("SAMPLE_ROWS", 1500), ("BATCH_ROWS", 500)):
             monkeypatch.setattr(reading, name, value)
-    found = tellwhich.train(write_csv(tmp_path / "t.csv", coin_tosses(texts, copies, edit)), fast=True).estimate
-    assert found.low < 0.5 < found.high
+    paths = [write_csv(tmp_path / f"{seed}.csv", coin_tosses(texts, copies, edit, seed)) for seed in range(8)]
+    found = [tellwhich.train(path, fast=True).estimate for path in paths]
+    assert sum(own.low < 0.5 < own.high for own in found) >= 7
+    assert np.mean([own.value for own in found]) == pytest.approx(0.5, abs=3 * np.sqrt(0.25 / (8 * texts / 5)))
 
 
 def test_a_held_out_group_is_kept_out_of_the_shards(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """Long numbers, such as those of cards, phones and orders: finding them, and keeping one-off ones out of a model.
 
 A long number is a run of words that each hold a digit, with three digits or more in all: `4417`, `AB12CD34` and
-`06 12 34 56 78` are each one.
+`06 12 34 56 78` are each one. Letters and then up to four digits, as in `mp3` and `RTX4090`, are a name instead.
 """
 
 import random
@@ -19,6 +19,7 @@ from tellwhich.features.packing import in_parts
 from tellwhich.machine import compiled, inlined
 
 FEWEST_DIGITS = 3  # A card's security code is the shortest number worth hiding.
+NAME_DIGITS = 4  # The most that products and error codes commonly have.
 WIDEST_GAP = 3  # In bytes, between the words of one number: enough for " - " and ") ".
 CODE_TEXTS = 5  # A word such as `404` that this many unrelated texts use is a code, whatever stands beside it.
 _FIRST_DIGIT_BYTE = 0xD9  # In UTF-8, no digit beyond ASCII starts with a lower byte.
@@ -31,8 +32,9 @@ def _digit_table() -> ndarray:
 
 
 @inlined
-def _is_ascii_letter(byte: int) -> bool:
-    return 97 <= byte | 32 <= 122
+def _is_letter(byte: int) -> bool:
+    """Say whether a byte is an ASCII letter or, as in a program's names, an underscore."""
+    return 97 <= byte | 32 <= 122 or byte == 95
 
 
 @inlined
@@ -46,17 +48,17 @@ def _after_digit(data: ndarray, at: uint64, table: ndarray, digits: ndarray) -> 
 
 @inlined
 def _word_end(data: ndarray, at: uint64, end: uint64, table: ndarray, digits: ndarray) -> tuple[uint64, int]:
-    """Return the place after the digits and ASCII letters that start here, and how many are digits."""
-    count = 0
+    """Return the place after the digits and letters that start here, and how many are digits; none, for a name."""
+    count, like_a_name = 0, at < end and _is_letter(data[at])
     while at < end:
         after = _after_digit(data, at, table, digits)
         if after > at:
             at, count = after, count + 1
-        elif _is_ascii_letter(data[at]):
-            at += ONE
+        elif _is_letter(data[at]):
+            at, like_a_name = at + ONE, like_a_name and count == 0
         else:
             break
-    return at, count
+    return at, 0 if like_a_name and count <= NAME_DIGITS else count
 
 
 @inlined
@@ -64,7 +66,7 @@ def _number_end(data: ndarray, at: uint64, end: uint64, table: ndarray, digits: 
     """Return the place after the run of words with digits that starts here, and how many digits it has."""
     at, total = _word_end(data, at, end, table, digits)
     ahead = at
-    while ahead < end and ahead - at <= WIDEST_GAP:
+    while total and ahead < end and ahead - at <= WIDEST_GAP:
         after, count = _word_end(data, ahead, end, table, digits)
         if count:
             at, ahead, total = after, after, total + count
@@ -86,7 +88,7 @@ def _find(data: ndarray, offsets: ndarray, table: ndarray, digits: ndarray) -> n
                 at += ONE
                 continue
             start = at
-            while start > offsets[row] and _is_ascii_letter(data[start - ONE]):
+            while start > offsets[row] and _is_letter(data[start - ONE]):
                 start -= ONE
             at, count = _number_end(data, start, end, table, digits)
             if count >= FEWEST_DIGITS:
@@ -100,11 +102,12 @@ def _find(data: ndarray, offsets: ndarray, table: ndarray, digits: ndarray) -> n
 @compiled
 def _blank(data: ndarray, spans: ndarray) -> None:
     for span in range(len(spans)):
-        data[spans[span, 1] : spans[span, 2]] = 32
+        data[spans[span, 1] : spans[span, 2]] = ord(" ")
+        data[spans[span, 1] + 1] = ord("#")
 
 
 def without_long_numbers(data: bytes, offsets: ndarray) -> bytes:
-    """Return packed texts with spaces in place of their long numbers."""
+    """Return packed texts with `#` and spaces in place of each long number."""
     spans = _find(data, offsets, character_table(), _digit_table())
     if not len(spans):
         return data
