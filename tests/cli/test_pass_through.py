@@ -38,11 +38,15 @@ FLOATS = st.floats(allow_nan=False, allow_infinity=False)
 INTEGERS = st.integers(-(2**63), 2**63 - 1)
 RECORDS = st.fixed_dictionaries({"a": INTEGERS, "b": st.lists(TEXTS, max_size=2)})
 COMMON_VALUES = [TEXTS, st.booleans(), INTEGERS, FLOATS, st.lists(FLOATS, max_size=3), RECORDS]
+UNSIGNED = st.integers(2**63, 2**64 - 1)
+DECIMALS = st.decimals(-(10**20), 10**20, places=2)
+BYTES = st.binary(min_size=1, max_size=4)
+TIMES = [st.dates(), st.datetimes(), st.datetimes(timezones=st.just(UTC)), st.times()]
 COLUMN_VALUES = {
     "csv": [TEXTS],
     "tsv": [TEXTS],
     "jsonl": [*COMMON_VALUES, st.integers(-(10**30), 10**30), st.one_of(COMMON_VALUES)],
-    "parquet": [*COMMON_VALUES, st.dates(), st.datetimes(), st.datetimes(timezones=st.just(UTC)), st.times()],
+    "parquet": [*COMMON_VALUES, *TIMES, UNSIGNED, DECIMALS, BYTES],
     "xlsx": [*SHEET_VALUES, st.one_of(SHEET_VALUES)],
 }
 
@@ -58,10 +62,20 @@ def tables(draw, form):
     return columns
 
 
+def arrow_column(place, cells):
+    """Return the cells in Arrow. It has three forms of text, and the columns take them in turn."""
+    unsigned = any(type(cell) is int and cell >= 2**63 for cell in cells)
+    column = pa.array(cells, pa.uint64() if unsigned else None)
+    if column.type != pa.string():
+        return column
+    return [column, column.cast(pa.large_string()), column.dictionary_encode()][place % 3]
+
+
 def write_table(path, columns):
     lines = [list(columns), *zip(*columns.values(), strict=True)]
     if path.suffix == ".parquet":
-        pq.write_table(pa.table(columns), path)
+        arrays = [arrow_column(place, cells) for place, cells in enumerate(columns.values())]
+        pq.write_table(pa.table(arrays, list(columns)), path)
     elif path.suffix == ".jsonl":
         path.write_text("".join(json.dumps(dict(zip(columns, cells, strict=True))) + "\n" for cells in lines[1:]))
     elif path.suffix == ".xlsx":
@@ -101,7 +115,9 @@ def parsed_like(original, text):
     """Return the value that a text stands for, by Python's own parser for the original's type."""
     if isinstance(original, datetime | date | time):
         return type(original).fromisoformat(text)
-    return strict_json(text)
+    if isinstance(original, bytes):
+        return bytes.fromhex(text[2:]) if text.startswith("0x") else text.encode()
+    return Decimal(text) if isinstance(original, Decimal) else strict_json(text)
 
 
 def is_same(original, found, blank_is_missing):
@@ -128,7 +144,7 @@ def through(model_file, tmp_path):
 
 @pytest.mark.parametrize("target", FORMATS)
 @pytest.mark.parametrize("source", FORMATS)
-@settings(max_examples=20)
+@settings(max_examples=30)
 @given(data=st.data())
 def test_every_value_passes_between_every_pair_of_formats(through, source, target, data):
     columns = data.draw(tables(source))
@@ -312,7 +328,7 @@ def test_parquet_s_types_hold_for_the_last_record_too(through, tmp_path):
 @pytest.mark.parametrize("target", ["csv", "xlsx"])
 def test_a_key_that_only_the_last_record_has_becomes_a_column(through, tmp_path, target):
     path = through(write_records(tmp_path / "in.jsonl", {"text": "a\nb"}, {"text": "c", "new": "x"}), target)
-    frame = pd.read_csv(path) if target == "csv" else pd.read_excel(path)
+    frame = pd.read_csv(path) if target == "csv" else pd.read_excel(path, engine="openpyxl")
     assert (frame["text"].tolist(), frame["new"].dropna().to_dict()) == (["a\nb"] * LATE + ["c"], {LATE: "x"})
     assert target == "xlsx" or read_csv(path)[0]["new"] == ""
 
