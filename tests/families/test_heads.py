@@ -1,13 +1,17 @@
 """The heads on an encoder's vectors: what they learn, and what they give away."""
 
+import random
+
 import numpy as np
 import pytest
+from samples import FILLER, paraphrases, topics
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
+import tellwhich
 from tellwhich.evaluation.calibration import probabilities_of
 from tellwhich.families import heads
-from tellwhich.predictors.dense import unit_length
+from tellwhich.predictors.dense import Kernel, Rounded, unit_length
 
 TRAIN, TEST = np.arange(200), np.arange(200, 260)
 
@@ -26,15 +30,70 @@ def test_the_logistic_head_matches_scikit_learn():
 
 def test_the_kernel_head_is_ridge_regression_on_nystroem_features():
     vectors, members = vectors_and_members()
-    landmarks = heads.landmarks_of(vectors[:60])
+    landmarks = Rounded.of(0.75 * vectors[:20])
     head, marks = heads.KernelRidge(vectors, landmarks), landmarks.values().astype(float)
-    whitening = np.linalg.inv(np.linalg.cholesky(rbf_kernel(marks, gamma=heads.GAMMA))).T
+    whitening = np.linalg.inv(np.linalg.cholesky(heads.KERNEL_PENALTY * rbf_kernel(marks, gamma=heads.GAMMA))).T
     features = np.hstack([rbf_kernel(vectors, marks, heads.GAMMA) @ whitening, vectors / heads.LINEAR_PENALTY**0.5])
     expected = Ridge(alpha=0.3).fit(features[TRAIN], members[TRAIN]).predict(features[TEST])
     assert head.scores(TEST, *head.fit(TRAIN, members, 0.3)) == pytest.approx(expected, abs=5e-3)
 
 
-def test_each_landmark_averages_three_texts_of_its_own():
-    shares = heads.landmarks_of(np.eye(20, dtype=np.float32)).values()
-    assert (shares > 0).sum(axis=1).tolist() == [3] * 6
-    assert (shares > 0).sum(axis=0).max() == 1
+def kernel_model(data, checkpoint, **settings):
+    return tellwhich.train(data, family="encoder", encoder=checkpoint, settings={"head": "kernel", **settings})
+
+
+def saved_landmarks(data, checkpoint, path, **settings):
+    kernel_model(data, checkpoint, **settings).save(path)
+    (head,) = tellwhich.load(path).blend.members
+    assert isinstance(head, Kernel)
+    return head.landmarks.values()
+
+
+def with_planted(data, words, copies):
+    """Return the data with these words in its first rows. Copies differ in their last word."""
+    planted = [" ".join([*words, FILLER[-1 - copy]]) for copy in range(copies)]
+    pairs = data.inputs.pairs and planted + data.inputs.pairs[copies:]
+    return tellwhich.Dataset(planted + data.texts[copies:], data.labels, pairs=pairs)
+
+
+@pytest.mark.parametrize(
+    ("rows", "words", "copies"),
+    [(topics, 20, 1), (topics, 20, 12), (topics, 150, 1), (paraphrases, 20, 1)],
+    ids=["one text", "near-duplicates", "a text that is cut short", "a pair"],
+)
+def test_another_order_of_a_texts_words_gives_the_same_landmarks(rows, words, copies, checkpoint, tmp_path):
+    first, second = (
+        saved_landmarks(with_planted(rows(150), order, copies), checkpoint, tmp_path / "m")
+        for order in (FILLER[:words], random.Random(0).sample(FILLER[:words], words))
+    )
+    assert np.array_equal(first, second)
+
+
+def test_words_that_only_near_duplicates_have_are_in_no_landmark(checkpoint, tmp_path):
+    def landmarks_with(rare_words):
+        data = topics(150)
+        others = [" ".join(word for word in text.split() if word not in FILLER[:40]) for text in data.texts]
+        planted = with_planted(tellwhich.Dataset(others, data.labels), rare_words, copies=5)
+        return saved_landmarks(planted, checkpoint, tmp_path / "m")
+
+    assert np.array_equal(landmarks_with(FILLER[:20]), landmarks_with(FILLER[20:40]))
+
+
+def test_the_kernel_head_learns_how_two_columns_act_together(checkpoint):
+    def exclusive_or(rows, seed):
+        first, second = np.random.default_rng(seed).choice(["yes", "no"], (2, rows))
+        labels = np.where(first == second, "same", "different")
+        return tellwhich.Dataset(topics(rows, seed, clarity=0).texts, labels, features={"a": first, "b": second})
+
+    model = kernel_model(exclusive_or(900, 0), checkpoint)
+    assert tellwhich.evaluate(model, exclusive_or(200, 1)).to_dict()["accuracy"] > 0.85  # A line gets at most 0.75.
+
+
+def test_texts_that_share_no_word_still_get_a_kernel_head(checkpoint):
+    model = kernel_model(tellwhich.Dataset(FILLER[:60], ["a", "b"] * 30), checkpoint)
+    assert model.predict_proba(FILLER[:2]).sum(axis=1) == pytest.approx(1)
+
+
+def test_a_plan_keeps_a_limit_on_the_encoders_rows_only_if_it_was_one(checkpoint):
+    whole, limited = (kernel_model(topics(150), checkpoint, rows=rows) for rows in (0, 100))
+    assert [tellwhich.train(topics(240), plan=plan).record.scored_rows for plan in (whole, limited)] == [240, 100]

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from tellwhich.families import heads
-from tellwhich.families.embedding import USUAL_TOKENS, Embedded, embed_rows, plan_embedding
+from tellwhich.families.embedding import MOST_ROWS, USUAL_TOKENS, Embedded, embed_rows, plan_embedding
+from tellwhich.families.landmarks import landmarks_for
 from tellwhich.families.protocol import Deadline, Family, Fit, Job, Learner, SideSettings, Skipped
 from tellwhich.features.checkpoint import needs_download
 from tellwhich.features.encoder import Encoder, load_encoder
 from tellwhich.features.language import default_encoder
-from tellwhich.features.packing import fingerprints
 from tellwhich.predictors.dense import Embedding, Kernel, Layers, unit_length
 from tellwhich.settings import require_within
 
@@ -44,6 +44,10 @@ class FrozenEncoder(SideSettings, Family):
 
     def loaded(self) -> Encoder:
         return load_encoder(self.encoder, self.pooling, self.quantise)
+
+    def replayed(self, rows: int) -> Family:
+        """An encoder that covered every row does so again. One that a budget or a setting held back keeps its rows."""
+        return replace(self, rows=max(self.rows, MOST_ROWS)) if self.rows >= rows else self
 
     def planned(self, job: Job, fits: int) -> list[Family]:
         job.deadline.require(LOADING_SECONDS)
@@ -113,11 +117,8 @@ class EncoderLearner(Learner):
         self.source = Embedding(encoder, max_tokens, centres, tuple((shares / shares.sum()).tolist()), side)
         self.vectors = self.source.vectors(embedded.pooled, side.matrix(job.inputs)[embedded.rows])
         self.kernel = None
-        if family.head == "kernel":
-            distinct = embedded.distinct
-            distinct = np.sort(distinct[np.unique(fingerprints(job.inputs)[self.rows[distinct]], return_index=True)[1]])
-            if len(distinct) >= 2 * heads.TEXTS_PER_LANDMARK:
-                self.kernel = heads.KernelRidge(self.vectors, heads.landmarks_of(self.vectors[distinct]))
+        if family.head == "kernel" and (landmarks := landmarks_for(job, self.source, len(self.rows))):
+            self.kernel = heads.KernelRidge(self.vectors, landmarks)
         if family.head == "names":
             if not _as_words(job.classes) or side.pairs:
                 raise Skipped("the labels are not words that describe single texts")

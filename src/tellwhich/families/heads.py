@@ -7,28 +7,10 @@ from tellwhich.machine import in_threads
 from tellwhich.predictors.dense import Rounded, likeness
 
 GAMMA = 1.5
-LINEAR_PENALTY = 3.0  # On the vector itself, which joins the landmarks as features, relative to the kernel's.
-MOST_LANDMARKS = 2000
-TEXTS_PER_LANDMARK = 3
+# Multiples of the ridge. The vector itself joins the landmarks as features, but is trusted less.
+KERNEL_PENALTY, LINEAR_PENALTY = 0.5, 3.0
 CHUNK_ROWS = 2048
 CONSTANT = 0.3
-
-
-def landmarks_of(vectors: np.ndarray) -> Rounded:
-    """Return the means of disjoint threes of distinct vectors, each a vector and its two nearest still free."""
-    vectors = vectors[: TEXTS_PER_LANDMARK * MOST_LANDMARKS]
-    free = -(vectors**2).sum(axis=1) / 2  # With a dot product added, this ranks by distance. Used ones get -inf.
-    threes: list[list[int]] = []
-    chunks = [vectors[start : start + CHUNK_ROWS] for start in range(0, len(vectors), CHUNK_ROWS)]
-    products = in_threads(lambda chunk: chunk @ vectors.T, chunks)
-    for row in range(len(vectors)):
-        if len(threes) < len(vectors) // TEXTS_PER_LANDMARK and free[row] > -np.inf:
-            free[row] = -np.inf
-            closeness = products[row // CHUNK_ROWS][row % CHUNK_ROWS] + free
-            nearest = np.argpartition(closeness, 1 - TEXTS_PER_LANDMARK)[1 - TEXTS_PER_LANDMARK :]
-            free[nearest] = -np.inf
-            threes.append([row, *nearest])
-    return Rounded.of(vectors[np.array(threes)].mean(axis=1))
 
 
 class KernelRidge:
@@ -67,7 +49,7 @@ class KernelRidge:
         products = (self.features.T @ targets).astype(float)
         mean, marks = products[:, -1], len(self.among_landmarks)
         system -= np.outer(len(rows) * mean, mean)
-        system[:marks, :marks] += ridge * self.among_landmarks
+        system[:marks, :marks] += ridge * KERNEL_PENALTY * self.among_landmarks
         diagonal = np.einsum("ii->i", system)
         diagonal[marks:] += ridge * LINEAR_PENALTY
         diagonal += 1e-3 + 1e-6 * diagonal.sum() / np.sqrt(len(diagonal))  # Outweighs the rounding in the products.

@@ -129,7 +129,7 @@ class Rounded:
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """Weights on a text's likeness to landmarks and then on its vector. A landmark averages three distinct texts."""
+    """Weights on a text's likeness to landmarks and then on its vector."""
 
     source: Predictor
     landmarks: Rounded
