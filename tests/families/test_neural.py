@@ -173,6 +173,29 @@ def test_a_model_lists_the_same_words_in_the_same_order_wherever_they_occur(fami
     assert listed == saved_keys(secret[::-1], 60)
 
 
+@pytest.mark.parametrize("family", ["cnn", "rnn"])
+def test_a_sequence_model_is_the_same_whatever_order_only_one_text_has(family):
+    secret, data = ["marguerite", "okonkwo", "login", "quayside", "lithium", "billing", "nightly", "takes"], topics(60)
+    settings, answers = {"epochs": 2, "dimensions": 8, "width": 8}, []
+    for planted in (secret, secret[::-1]):
+        near_copies = [f"{' '.join(planted)} {ending}" for ending in ("today", "tonight")]
+        both = tellwhich.Dataset([*data.texts, *near_copies], [*data.labels, "login", "login"])
+        job = Job(both.inputs, both.targets(), both.classes, Relations.of(both.inputs, None))
+        fit = family_named(family, settings).learner(job).fit(np.arange(62), NO_ROWS)
+        answers.append(fit.predictor.graph)
+    assert answers[0] == answers[1]
+
+
+def test_a_sequence_model_learns_an_order_that_many_texts_share():
+    def bites(seed):
+        phrases = ["dog bites man", "man bites dog"] * 150
+        texts = [f"{text} {phrase}" for text, phrase in zip(topics(300, seed).texts, phrases, strict=True)]
+        return tellwhich.Dataset(texts, phrases)
+
+    model = tellwhich.train(bites(0), family="cnn", settings={"epochs": 5, "dimensions": 16, "width": 16})
+    assert accuracy(model, bites(1)) > 0.9  # The words alone give 0.5.
+
+
 def test_fine_tuned_pairs_agree_with_their_hugging_face_folder(checkpoint, tmp_path):
     import transformers
 

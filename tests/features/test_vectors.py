@@ -65,7 +65,8 @@ def test_trained_vectors_are_not_listed_in_the_order_of_the_texts(method):
 def test_trained_vectors_keep_no_trace_of_the_order_of_one_text_s_own_words(method, tmp_path):
     secret, saved = ["marguerite", "okonkwo", "quayside", "lithium", "4539", "1488"], []
     for planted in (secret, secret[1::2] + secret[::2]):
-        save_vectors(train_vectors([*topics(30).texts, *[" ".join(planted)] * 3], method, 4, 1), tmp_path / "v")
+        near_copies = [f"{' '.join(planted)} {ending}" for ending in ("today", "tonight", "tomorrow")]
+        save_vectors(train_vectors([*topics(30).texts, *near_copies], method, 4, 1), tmp_path / "v")
         saved.append(hashlib.sha256((tmp_path / "v").read_bytes()).digest())
     assert saved[0] == saved[1]
 

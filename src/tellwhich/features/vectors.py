@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.duplicates import exact_copies
+from tellwhich.features.duplicates import find_duplicates
 from tellwhich.features.subwords import both_ends
 from tellwhich.features.words import words
 
@@ -32,13 +32,13 @@ def word_counts(texts: Iterable[list[str]]) -> dict[str, int]:
 
 
 def shared_words(texts: list[str]) -> set[str]:
-    """Return the words that occur in two texts that are not copies of each other."""
-    originals = exact_copies(Inputs(texts))
+    """Return the words that occur in two texts that are not near-duplicates of each other."""
+    chains = find_duplicates(Inputs(texts)).chains
     first_users: dict[str, int] = {}
     shared = set()
-    for text, original in zip(texts, originals.tolist(), strict=True):
+    for text, chain in zip(texts, chains.tolist(), strict=True):
         for word in words(text):
-            if first_users.setdefault(word, original) != original:
+            if first_users.setdefault(word, chain) != chain:
                 shared.add(word)
     return shared
 

@@ -1,5 +1,6 @@
 """Families that read a text as a sequence of words."""
 
+import random
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tellwhich.errors import InputError
 from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
+from tellwhich.families.neural.phrases import shared_phrases, shuffled
 from tellwhich.families.protocol import Job, Learner, SideSettings
 from tellwhich.features.vector_sources import vectors_for
 from tellwhich.features.vectors import FIRST_WORD, PADDING, UNKNOWN, WordIndex, commonest_words
@@ -137,13 +139,18 @@ class SequenceLearner(NeuralLearner):
         vectors = self._first_embeddings(vocabulary, texts)
         stages, frozen = family.stages(networks, vectors.shape[1]), family.embeddings == "frozen"
         network = networks.SequenceNetwork(vectors, frozen, stages, side.shape[1], job.outputs, family.dropout)
-        batch = networks.padded(sequences, side, PADDING)
+        as_written, generator = networks.padded(sequences, side, PADDING), random.Random(job.seed)
+        cut_up = shared_phrases([sequences[row] for row in train], job.relations.chains[train])
+        phrases = dict(zip(train.tolist(), cut_up, strict=True))
 
-        def with_word_dropout(rows: np.ndarray) -> tuple[Any, ...]:
-            ids, *rest = batch(rows)
-            return ids.masked_fill(torch.rand(ids.shape) < WORD_DROPOUT * network.training, UNKNOWN), *rest
+        def batch(rows: np.ndarray) -> tuple[Any, ...]:
+            ids, types, extras, mask = as_written(rows)
+            if network.training:
+                ids[mask] = torch.tensor([word for row in rows for word in shuffled(phrases[row], generator)])
+                ids[torch.rand(ids.shape) < WORD_DROPOUT] = UNKNOWN
+            return ids, types, extras, mask
 
-        network.batch = with_word_dropout
+        network.batch = batch
         return network
 
     def predictor(self, network: Any, final: bool) -> Any:
