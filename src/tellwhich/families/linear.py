@@ -104,7 +104,7 @@ class Perceptron(Iterative):
 class Svm(Iterative):
     name = "svm"
     loss = solver.SQUARED_HINGE
-    c: float = 1.0
+    c: float = 0.5  # Below the textbook 1, since the one-off n-grams that would soak up noisy rows are left out.
 
     def __post_init__(self) -> None:
         super().__post_init__()
