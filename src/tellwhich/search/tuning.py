@@ -17,7 +17,7 @@ from tellwhich.machine import in_threads
 from tellwhich.progress import say, status
 from tellwhich.search.contest import Contest, Folds
 from tellwhich.search.lineup import Entrant
-from tellwhich.settings import setting_names
+from tellwhich.settings import setting_names, with_settings
 from tellwhich.workers import Workers
 
 MOST_TRIALS = 60
@@ -102,6 +102,8 @@ class Tuner:
         self.job, self.metric, self.fixed = replace(job, shards=None), metric, fixed
         self.folds: Folds = contest.folds
         self.workers: Workers | None = contest.workers
+        if job.shards and family.streams and "select" not in fixed:
+            family = with_settings(family, {"select": "frequency"})  # The only kind that the sharded fit can repeat.
         self.family, self.overhead_seconds = self._prepared(family)
         self.slowest_seconds = 0.0
         self.sweeps = "select" in setting_names(family) and "top_k" not in fixed
