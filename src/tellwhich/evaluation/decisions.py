@@ -8,6 +8,9 @@ from tellwhich.evaluation.calibration import probabilities_of
 from tellwhich.evaluation.curves import Ranking
 from tellwhich.evaluation.metrics import Outcome
 
+# A rare class has few rows, so one power's macro-F1 is noisy. It is averaged with those of the powers this near.
+NEARBY_POWERS = 0.11
+
 
 @dataclass(frozen=True, eq=False)
 class Rule:
@@ -47,8 +50,11 @@ def fit_rule(metric: str, logits: np.ndarray, truth: np.ndarray) -> Rule:
     rarity = np.diff(rarity) if outputs == 1 else rarity - rarity.mean()
     if metric == "balanced-accuracy":
         return Rule(rarity, False)
-    rules = [Rule(power * rarity, False) for power in np.linspace(0, 1, 41 if outputs < 10 else 11)]
-    return max(rules, key=lambda rule: rule.outcome(truth, logits, False).measure(metric))
+    powers = np.linspace(0, 1, 41 if outputs < 10 else 11)
+    scores = [Rule(power * rarity, False).outcome(truth, logits, False).measure(metric) for power in powers]
+    nearby = np.abs(powers[:, None] - powers) < NEARBY_POWERS
+    smoothed = nearby @ scores / nearby.sum(axis=1)
+    return Rule(powers[smoothed.argmax()] * rarity, False)
 
 
 def _offsets_per_label(metric: str, logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
