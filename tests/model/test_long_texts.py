@@ -1,7 +1,8 @@
-"""The longest and most awkward legal texts cost time and memory in proportion to their length."""
+"""The largest and most awkward legal inputs cost time and memory in proportion to their size."""
 
 import subprocess
 import sys
+import tracemalloc
 import unicodedata
 
 import pytest
@@ -44,3 +45,14 @@ print(model.predict(refund * (25_000_000 // len(refund))))
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a limit on address space")
 def test_25_million_chinese_characters_are_scored_in_3_gb():
     assert subprocess.check_output([sys.executable, "-c", LONGEST_CHINESE], text=True) == "refund\n"
+
+
+def test_5000_classes_are_predicted_without_a_score_for_every_row_at_once():
+    texts = [f"code{label} {word}" for label in range(5000) for word in ("one", "two")]
+    model = tellwhich.train(tellwhich.Dataset(texts, [text.split()[0] for text in texts]), family="naive-bayes")
+    tracemalloc.start()
+    found = model.classify(texts * 2)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(found) == 20_000
+    assert peak_bytes < 20_000 * 5000 * 4  # One 32-bit score for each row and class.

@@ -1,6 +1,6 @@
 """Add the stored models that are missing. Those already here were saved by a release, and must never be rewritten.
 
-Run from the tests folder: python -m saved.write
+A name ends in its format version, except in version 1. Run from the tests folder: python -m saved.write
 """
 
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 from samples import paraphrases, tagged, tiny_checkpoint, topics
 
 import tellwhich
+from tellwhich.model.archive import FORMAT_VERSION
 
 
 def main():
@@ -30,7 +31,7 @@ def main():
         ),
     }
     for name, (data, options) in recipes.items():
-        path = Path(__file__).with_name(f"{name}.tellwhich")
+        path = Path(__file__).with_name(f"{name}-{FORMAT_VERSION}.tellwhich")
         if not path.exists():
             model, part = tellwhich.train(data, **options), data.inputs.take(range(8))
             inputs = {"texts": [*part.texts[:7], "Ünknown 好"], "pairs": part.pairs, "features": part.features}

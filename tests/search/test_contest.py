@@ -1,5 +1,6 @@
 import random
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,10 +9,8 @@ from samples import CUES, NAMES, SHARED, WORDS, accuracy, needs_shared, sentence
 import tellwhich
 from tellwhich import Dataset, InputError
 from tellwhich.data import reading
-from tellwhich.families import embedding, protocol
 from tellwhich.features.encoder import Encoder
-from tellwhich.features.relations import Relations
-from tellwhich.search import blending, contest, tuning
+from tellwhich.search import contest, tuning
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -54,9 +53,11 @@ def test_selecting_in_threads_leaves_the_caller_s_warnings_alone(monkeypatch):
 
 
 def test_selection_inside_the_folds_leaves_shuffled_labels_at_chance():
-    data = Dataset(topics(600).texts, np.random.default_rng(0).permutation(["a", "b"] * 300))
-    found = tellwhich.train(data, family=["svm", "nbsvm"], settings={"top_k": 200}).estimate
-    assert found.low < 0.5 < found.high + 0.02
+    texts, found = topics(600).texts, []
+    for seed in range(10):
+        data = Dataset(texts, np.random.default_rng(seed).permutation(["a", "b"] * 300))
+        found.append(tellwhich.train(data, family=["svm", "nbsvm"], settings={"top_k": 200}).estimate.value)
+    assert np.mean(found) == pytest.approx(0.5, abs=3 * np.sqrt(0.25 / 6000))  # Three standard errors of 6,000 tosses.
 
 
 def test_tripling_every_row_does_not_raise_the_estimate():
@@ -107,40 +108,25 @@ def test_a_member_that_adds_nothing_is_dropped():
     assert model.blend.members[1] is None
 
 
-def test_the_cascade_spares_the_encoder_and_loses_little(checkpoint, monkeypatch):
-    monkeypatch.setattr(blending, "WORTHWHILE_GAIN", -1)
-    settings = {"top_k": 18, "head": "logistic"}
-    model = tellwhich.train(topics(3000, clarity=0.8), family=["svm", "encoder"], encoder=checkpoint, settings=settings)
-    future, asked, run = topics(2000, seed=1, clarity=0.8), [], Encoder.run
+def with_shouted_decoys(data, seed):
+    """Add another class's cues, in capitals, to a fifth of the texts. N-grams lose the case; the encoder keeps it."""
+    chance, texts = random.Random(seed), []
+    for text, label in zip(data.texts, data.labels, strict=True):
+        decoys = chance.choices(CUES[chance.choice([name for name in NAMES if name != label])], k=3)
+        texts.append(f"{text} {' '.join(decoys).upper()}" if chance.random() < 0.2 else text)
+    return Dataset(texts, data.labels)
+
+
+def test_the_cascade_spares_the_encoder_and_loses_at_most_a_fifth_of_a_point(checkpoint, monkeypatch):
+    data, future = (with_shouted_decoys(topics(20_000, seed, clarity=0.95), seed) for seed in (0, 1))
+    model = tellwhich.train(data, family=["svm", "encoder"], encoder=checkpoint, settings={"head": "logistic"})
+    asked, run = [], Encoder.run
     monkeypatch.setattr(Encoder, "run", lambda self, tokens: (asked.extend(tokens), run(self, tokens))[1])
     cascaded = accuracy(model, future)
-    assert 0 < len(asked) < 0.7 * len(future)
-    object.__setattr__(model, "blend", model.blend.stage(-1))
-    assert cascaded > accuracy(model, future) - 0.01
-
-
-@pytest.mark.parametrize(
-    ("seconds", "expected"),
-    [(1e4, (512, 20_000)), (400, (256, 5844)), (170, (128, 5313)), (30, (64, 2048)), (10, None)],
-)
-def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expected, monkeypatch):
-    class Long:
-        most_tokens = 512
-        subwords = type("Subwords", (), {"tokens": staticmethod(lambda texts, most: [[0] * most] * len(texts))})
-
-    # At 5,000 tokens a second, 256 tokens take 256 * (1 + 256 / 1100) / 5000 * 1.03 s, so 400 s hold 6,154 rows.
-    monkeypatch.setattr(embedding, "_probe", lambda *_: 1 / 5000)
-    monkeypatch.setattr(embedding, "head_seconds", lambda *_: 0.0)
-    monkeypatch.setattr(protocol.Deadline, "seconds_left", seconds)
-    data = topics(20_000)
-    job = protocol.Job(
-        data.inputs, data.targets(), data.classes, Relations.none(len(data)), deadline=protocol.Deadline(0)
-    )
-    if expected:
-        assert embedding.plan_embedding(job, Long, 0, 0) == expected
-    else:
-        with pytest.raises(protocol.Skipped, match="needs about"):
-            embedding.plan_embedding(job, Long, 0, 0)
+    assert 0 < len(asked) < 0.5 * len(future)
+    cheap, whole = (accuracy(replace(model, blend=model.blend.stage(stage)), future) for stage in (0, -1))
+    assert whole > cheap + 0.01  # So there was something to lose.
+    assert cascaded >= whole - 0.002
 
 
 def test_an_encoder_on_some_of_the_rows_says_so_and_replays(checkpoint):
@@ -149,13 +135,10 @@ def test_an_encoder_on_some_of_the_rows_says_so_and_replays(checkpoint):
     assert model.record.scored_rows == 700
     assert "700 of the 2,000" in model.summary()
     assert "the start and the end" in model.summary()
+    replayed = tellwhich.train(data, plan=model)
+    assert replayed.record.scored_rows == 700
+    assert np.array_equal(replayed.predict_proba(data.texts[:50]), model.predict_proba(data.texts[:50]))
     assert len(model.training.every_row()[0]) == 2000
-
-
-def test_with_no_time_at_all_there_is_still_a_model():
-    model = tellwhich.train(topics(3000), budget=1e-3)
-    assert [candidate.outcome for candidate in model.record.candidates][:3] == ["chosen", "skipped", "skipped"]
-    assert accuracy(model, topics(300, seed=1)) > 0.9
 
 
 def test_an_easy_task_finishes_early():

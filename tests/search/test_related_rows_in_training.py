@@ -40,8 +40,15 @@ def test_near_copies_with_coin_toss_labels_stay_at_chance(texts, copies, edit, s
             monkeypatch.setattr(reading, name, value)
     paths = [write_csv(tmp_path / f"{seed}.csv", coin_tosses(texts, copies, edit, seed)) for seed in range(8)]
     found = [tellwhich.train(path, fast=True).estimate for path in paths]
-    assert sum(own.low < 0.5 < own.high for own in found) >= 7
     assert np.mean([own.value for own in found]) == pytest.approx(0.5, abs=3 * np.sqrt(0.25 / (8 * texts / 5)))
+    assert min(own.high - own.low for own in found) > 2 * 1.96 * np.sqrt(0.25 / texts)  # As for one toss per text.
+
+
+@pytest.mark.parametrize("edit", [lambda text, chance: text, another_number, another_name])
+def test_the_interval_covers_the_truth_with_copies_and_near_copies(edit):
+    datasets = (Dataset(*zip(*coin_tosses(80, 4, edit, seed), strict=True)) for seed in range(100))
+    found = [tellwhich.train(data, fast=True).estimate for data in datasets]
+    assert np.mean([own.low < 0.5 < own.high for own in found]) >= 0.92
 
 
 def test_a_held_out_group_is_kept_out_of_the_shards(tmp_path, monkeypatch):

@@ -54,8 +54,11 @@ def _finished(job: Job) -> set[tuple[Encoder, int, int]]:
     return job.inputs.derived("finished embeddings", set)
 
 
-def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> tuple[int, int]:
-    """Return the tokens per text and the rows that the deadline allows. Either is kept as given unless it is zero."""
+def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_tokens: int) -> tuple[int, int]:
+    """Return the tokens per text and the rows that the deadline allows. Either is kept as given unless it is zero.
+
+    `head_tokens` is how many more tokens the heads will embed.
+    """
     if (encoder, max_tokens, rows) in _finished(job):
         return max_tokens, rows
     wanted = min(rows or MOST_ROWS, len(job.inputs))
@@ -69,7 +72,9 @@ def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> tu
     usual = np.minimum(lengths, USUAL_TOKENS)
     probe = [ids[:USUAL_TOKENS] for ids in tokens]
     per_effort = _probe(encoder, probe, _effort(usual)) * 1.03
-    heads = [head_seconds(count, job.outputs) for count in (wanted, min(wanted, ENOUGH_ROWS))]
+    heads = [
+        head_seconds(count, job.outputs) + per_effort * head_tokens for count in (wanted, min(wanted, ENOUGH_ROWS))
+    ]
     for limit in limits:
         per_row = per_effort * _effort(np.minimum(lengths, limit)).sum() / len(sample) * distinct
         if per_row * wanted + heads[0] <= job.deadline.seconds_left:
@@ -106,18 +111,17 @@ def _probe(encoder: Encoder, tokens: list[list[int]], efforts: np.ndarray) -> fl
 class Embedded:
     rows: np.ndarray
     pooled: np.ndarray  # The texts, and then any second texts.
-    distinct: np.ndarray  # The places of the first rows with each list of tokens.
     shortened: float  # The share of texts whose middle was left out.
 
 
-def embed_rows(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> Embedded:
+def embed_rows(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_tokens: int) -> Embedded:
     """Embed the first rows in `row_order`, stopping short if the heads would otherwise miss the deadline."""
     order = row_order(job)[: rows or None]
-    deadline = Deadline(job.deadline.at - 0.6 * head_seconds(len(order), job.outputs))
+    heads_start = job.deadline.at - 0.6 * head_seconds(len(order), job.outputs)
+    deadline = Deadline(heads_start)
     sides = 1 + (job.inputs.pairs is not None)
     pooled = np.empty((sides, len(order), len(encoder.layers), encoder.transformer.width), np.float32)
     places: dict[int, tuple[int, int]] = {}
-    firsts: dict[int, int] = {}
     done = shortened = 0
     size = 32
     while done < len(order) and (deadline.seconds_left > 0 or not done):
@@ -131,15 +135,15 @@ def embed_rows(job: Job, encoder: Encoder, max_tokens: int, rows: int) -> Embedd
             batch = [tokens[place] for place in fresh]
             pooled[*np.array(spots)[fresh].T] = run_cached(encoder, batch) if job.cache else encoder.run(batch)
         pooled[*np.array(spots).T] = pooled[*np.array([places[key] for key in keys]).T]
-        for place, key in enumerate(keys[:count]):
-            firsts.setdefault(key, done + place)
         shortened += sum(len(ids) >= max_tokens for ids in tokens)
         done += count
+        taken = time.perf_counter() - started
+        deadline = Deadline(heads_start - head_tokens * taken / sum(map(len, tokens)))
         # Larger steps batch better; shorter ones notice the deadline sooner.
         seconds = min(3.0, max(0.3, deadline.seconds_left))
-        size = int(np.clip(count * seconds / (time.perf_counter() - started), 8, min(8 * size, 4096)))
+        size = int(np.clip(count * seconds / taken, 8, min(8 * size, 4096)))
     if done < min(len(order), FEWEST_ROWS // 2):
         raise Skipped("it ran out of time")
     _finished(job).add((encoder, max_tokens, rows))
     flat = pooled[:, :done].reshape(-1, *pooled.shape[2:])
-    return Embedded(order[:done], flat, np.array(list(firsts.values())), shortened / (sides * done))
+    return Embedded(order[:done], flat, shortened / (sides * done))

@@ -9,7 +9,7 @@ import numpy as np
 
 from tellwhich.families import heads
 from tellwhich.families.embedding import MOST_ROWS, USUAL_TOKENS, Embedded, embed_rows, plan_embedding
-from tellwhich.families.landmarks import landmarks_for
+from tellwhich.families.landmarks import landmark_tokens, landmarks_for
 from tellwhich.families.protocol import Deadline, Family, Fit, Job, Learner, SideSettings, Skipped
 from tellwhich.features.checkpoint import needs_download
 from tellwhich.features.encoder import Encoder, load_encoder
@@ -45,6 +45,10 @@ class FrozenEncoder(SideSettings, Family):
     def loaded(self) -> Encoder:
         return load_encoder(self.encoder, self.pooling, self.quantise)
 
+    def head_tokens(self, job: Job) -> int:
+        """Return about how many tokens the head may embed, beyond those of the rows."""
+        return landmark_tokens(job, self.rows or len(job.inputs)) if self.head in ("auto", "kernel") else 0
+
     def replayed(self, rows: int) -> Family:
         """An encoder that covered every row does so again. One that a budget or a setting held back keeps its rows."""
         return replace(self, rows=max(self.rows, MOST_ROWS)) if self.rows >= rows else self
@@ -53,7 +57,7 @@ class FrozenEncoder(SideSettings, Family):
         job.deadline.require(LOADING_SECONDS)
         named = replace(self, encoder=self.encoder or default_encoder(job.inputs.texts))
         job.deadline.require(DOWNLOADING_SECONDS * needs_download(named.encoder))
-        max_tokens, rows = plan_embedding(job, named.loaded(), self.max_tokens, self.rows)
+        max_tokens, rows = plan_embedding(job, named.loaded(), self.max_tokens, self.rows, self.head_tokens(job))
         settled = replace(named, max_tokens=max_tokens, rows=rows)
         if self.head != "auto":
             return [settled]
@@ -100,7 +104,7 @@ class EncoderLearner(Learner):
         def embed() -> Embedded:
             # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted.
             self.deadline = Deadline()
-            return embed_rows(job, encoder, max_tokens, family.rows)
+            return embed_rows(job, encoder, max_tokens, family.rows, family.head_tokens(job))
 
         embedded = job.inputs.derived((encoder, max_tokens, family.rows), embed)
         self.deadline.check()

@@ -23,6 +23,7 @@ MOST_LANDMARKS = 1000  # Each must be embedded, and more add next to nothing to 
 FEWEST_LANDMARKS = 2  # They are centred on their own mean.
 TEXTS_PER_LANDMARK = 3
 JUMBLE_TOKENS = 12
+USUAL_FRAME_TOKENS = 4  # The marks of start and end, and a short prompt.
 WORDS_PER_TEXT, TOKENS_PER_TEXT = 40, 128  # Of a longer text, a sample is enough to draw a jumble from.
 COMMON_TEXTS = 3  # A token that fewer unrelated texts have, such as a surname, enters no jumble.
 REACH = 0.75  # How far out from their mean the landmarks lie. Further in, each speaks for more texts.
@@ -36,14 +37,24 @@ class Jumbles:
     pooled: np.ndarray  # The jumbles of the texts, and then those of any second texts.
 
 
+def _landmark_count(job: Job, rows: int) -> int:
+    unrelated_texts = len(np.unique(job.relations.chains))
+    return min(MOST_LANDMARKS, min(rows, unrelated_texts) // TEXTS_PER_LANDMARK)
+
+
+def landmark_tokens(job: Job, rows: int) -> int:
+    """Return about how many tokens `landmarks_for` embeds."""
+    sides = 1 if job.inputs.pairs is None else 2
+    return _landmark_count(job, rows) * sides * (JUMBLE_TOKENS + USUAL_FRAME_TOKENS)
+
+
 def landmarks_for(job: Job, source: Embedding, rows: int) -> Rounded | None:
     """Return landmarks for a head that learns from so many rows, or None if too few texts are unrelated."""
-    firsts = np.flatnonzero(job.relations.chains == np.arange(len(job.inputs)))
-    count = min(MOST_LANDMARKS, min(rows, len(firsts)) // TEXTS_PER_LANDMARK)
+    count = _landmark_count(job, rows)
     if count < FEWEST_LANDMARKS:
         return None
     # Not in the order of embedding, which follows a hash of each text and so would betray its wording.
-    drawn = np.random.default_rng(job.seed).permutation(firsts)[: TEXTS_PER_LANDMARK * count]
+    drawn = np.random.default_rng(job.seed).permutation(np.unique(job.relations.chains))[: TEXTS_PER_LANDMARK * count]
     extras = Side(source.side.extras).matrix(job.inputs.take(drawn))
     jumbles = job.inputs.derived(
         ("jumbles", source.encoder, source.max_tokens, count, job.seed),

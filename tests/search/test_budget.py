@@ -1,0 +1,92 @@
+"""A run keeps to its budget, by a clock that the tests control."""
+
+import time
+
+import pytest
+from samples import accuracy, topics
+
+import tellwhich
+from tellwhich.families import embedding, protocol
+from tellwhich.features.encoder import Encoder
+from tellwhich.features.relations import Relations
+from tellwhich.search import tuning
+
+
+@pytest.fixture
+def slow_encoder(monkeypatch):
+    """A clock that moves only while texts are embedded, by a twentieth of a second for a usual one."""
+    now, run = [1e9], Encoder.run
+
+    def slowly(self, tokens):
+        now[0] += sum(map(len, tokens)) / 11.5 / 20  # The sample texts have 11.5 tokens on average.
+        return run(self, tokens)
+
+    monkeypatch.setattr(Encoder, "run", slowly)
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    monkeypatch.setattr(time, "perf_counter", lambda: now[0] + time.monotonic() / 1e6)
+    monkeypatch.setattr(embedding, "head_seconds", lambda *_: 0.0)
+    monkeypatch.setattr(tuning, "MOST_TRIALS", 3)
+
+
+def test_an_encoder_that_would_take_most_of_the_budget_is_tuned_on_fewer_rows(checkpoint, slow_encoder):
+    # Every row would take 200 of the 300 seconds.
+    options = {"encoder": checkpoint, "settings": {"head": "logistic"}, "cache": False}
+    model = tellwhich.train(topics(4000), family="encoder", tune=True, budget=300, **options)
+    assert [trial["score"] is not None for trial in model.record.trials] == [True] * 3
+    assert "of the 4,000 rows" in model.summary()
+    assert model.record.seconds < 300
+
+
+def test_an_encoder_that_is_too_slow_to_tune_is_still_trained(checkpoint, slow_encoder):
+    # The rows take 50 of the 90 seconds, and are too few to give any up.
+    options = {"encoder": checkpoint, "settings": {"head": "logistic"}, "cache": False}
+    model = tellwhich.train(topics(1000), family="encoder", tune=True, budget=90, **options)
+    assert "encoder was not tuned" in model.summary()
+    assert model.record.plan.steps[0].settings["rows"] == 1000
+
+
+@pytest.mark.parametrize("budget", [200, 400])
+def test_the_default_contest_uses_most_of_its_budget_and_no_more(budget, checkpoint, slow_encoder):
+    # Every row would take 500 seconds.
+    data, started = topics(10_000, clarity=0.6), time.time()
+    model = tellwhich.train(data, encoder=checkpoint, budget=budget, cache=False)
+    assert 0.7 * budget < time.time() - started <= budget
+    assert "encoder" in [step.family for step in model.record.plan.steps]
+
+
+def test_a_machine_that_slows_down_after_the_forecast_still_ends_in_time(checkpoint, slow_encoder, monkeypatch):
+    monkeypatch.setattr(embedding, "_probe", lambda *_: 1e-9)
+    started = time.time()
+    model = tellwhich.train(topics(10_000), family="encoder", encoder=checkpoint, budget=200, cache=False)
+    assert time.time() - started <= 200
+    assert 1000 < model.record.scored_rows <= 200 * 20
+
+
+@pytest.mark.parametrize(
+    ("seconds", "expected"),
+    [(1e4, (512, 20_000)), (400, (256, 5844)), (170, (128, 5313)), (30, (64, 2048)), (10, None)],
+)
+def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expected, monkeypatch):
+    class Long:
+        most_tokens = stated_tokens = 512
+        subwords = type("Subwords", (), {"tokens": staticmethod(lambda texts, most: [[0] * most] * len(texts))})
+
+    # At 5,000 tokens a second, 256 tokens take 256 * (1 + 256 / 1100) / 5000 * 1.03 s, so 400 s hold 6,154 rows.
+    monkeypatch.setattr(embedding, "_probe", lambda *_: 1 / 5000)
+    monkeypatch.setattr(embedding, "head_seconds", lambda *_: 0.0)
+    monkeypatch.setattr(protocol.Deadline, "seconds_left", seconds)
+    data = topics(20_000)
+    job = protocol.Job(
+        data.inputs, data.targets(), data.classes, Relations.none(len(data)), deadline=protocol.Deadline(0)
+    )
+    if expected:
+        assert embedding.plan_embedding(job, Long, 0, 0, 0) == expected
+    else:
+        with pytest.raises(protocol.Skipped, match="needs about"):
+            embedding.plan_embedding(job, Long, 0, 0, 0)
+
+
+def test_with_no_time_at_all_there_is_still_a_model():
+    model = tellwhich.train(topics(3000), budget=1e-3)
+    assert [candidate.outcome for candidate in model.record.candidates][:3] == ["chosen", "skipped", "skipped"]
+    assert accuracy(model, topics(300, seed=1)) > 0.9
