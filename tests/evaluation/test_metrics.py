@@ -152,3 +152,9 @@ def test_the_bootstrap_leaves_out_one_row_in_e():
     train, held = next(resampling.bootstrap_splits(np.arange(20_000), 1, 0))
     assert (len(train), len(held) / 20_000) == (20_000, pytest.approx(1 / np.e, abs=0.01))
     assert not np.isin(held, train).any()
+
+
+def test_a_rate_of_no_rows_is_shown_as_a_dash():
+    lines = [line.split() for line in str(tellwhich.score(["a", "a", "b"], ["a", "c", "a"])).splitlines()]
+    assert ["b", "1", "-", "0.0%", "100.0%", "0.0%", "0.0%"] in lines  # Never predicted, so it has no precision.
+    assert ["c", "0", "0.0%", "-", "66.7%", "33.3%", "0.0%"] in lines  # Never true, so it has no recall.

@@ -12,7 +12,14 @@ from tellwhich.evaluation.metrics import METRICS, Outcome, Tally, commonest_gues
 from tellwhich.evaluation.mistakes import confused_pairs
 from tellwhich.summary import Block, Grid, Shown, percent, shorten
 
-RATES = ("precision", "recall", "specificity", "false_positive_rate", "f1")
+# Each rate, and the counts that it is a share of. If those are all zero, it is shown as a dash and averaged as zero.
+RATES = {
+    "precision": ("tp", "fp"),
+    "recall": ("tp", "fn"),
+    "specificity": ("tn", "fp"),
+    "false_positive_rate": ("tn", "fp"),
+    "f1": ("tp", "fp", "fn"),
+}
 SHOWN_MATRIX_CLASSES = 12
 
 
@@ -111,11 +118,13 @@ class Scorecard(Shown):
 
     def class_grid(self) -> Grid:
         ranked = bool(self.rankings)
-        rows = [
-            [shorten(label, 40), f"{own['support']:,}", *(percent(own[rate]) for rate in RATES)]
-            + ["-" if own.get("auc") is None else f"{own['auc']:.3f}"] * ranked
-            for label, own in self.per_class.items()
-        ]
+        rows = []
+        for label, own in self.per_class.items():
+            rates = [
+                percent(own[rate]) if any(own[count] for count in counts) else "-" for rate, counts in RATES.items()
+            ]
+            auc = "-" if own.get("auc") is None else f"{own['auc']:.3f}"
+            rows.append([shorten(label, 40), f"{own['support']:,}", *rates, *([auc] if ranked else [])])
         for name, own in self.averages.items():
             rows.append([f"({name} average)", "", *(percent(own[rate]) for rate in RATES), *[""] * ranked])
         return Grid(
