@@ -10,7 +10,7 @@ import pytest
 from features.reference import key, word_hash
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import topics, write_csv
+from samples import FILLER, topics, write_csv
 
 import tellwhich
 from tellwhich.data import reading
@@ -70,6 +70,14 @@ def assert_unreadable(parts):
 @pytest.mark.parametrize("options", [{}, {"fast": True}])
 def test_a_planted_row_cannot_be_read_back(options, copies, tmp_path):
     assert_unreadable(parts_of(tellwhich.train(planted(SECRET, CARD, copies), **options), tmp_path / "m"))
+
+
+@pytest.mark.parametrize(("copies", "rows"), [(12, 300), (100, 3000)])
+def test_a_row_that_was_sent_to_many_names_cannot_be_read_back(copies, rows, tmp_path):
+    data = topics(rows)
+    mailing = [f"{name} {' '.join(SECRET)} card {CARD}" for name in FILLER[:copies]]
+    both = tellwhich.Dataset(data.texts + mailing, data.labels + ["billing"] * copies)
+    assert_unreadable(parts_of(tellwhich.train(both, fast=True), tmp_path / "m"))
 
 
 @pytest.mark.parametrize("settings", [{}, {"characters": "3-5"}])

@@ -32,7 +32,8 @@ def another_name(text, chance):
 
 @pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize(
-    ("texts", "copies", "edit"), [(400, 10, another_number), (400, 10, another_name), (80, 80, another_number)]
+    ("texts", "copies", "edit"),
+    [(400, 10, another_number), (400, 10, another_name), (80, 80, another_number), (80, 60, another_name)],
 )
 def test_near_copies_with_coin_toss_labels_stay_at_chance(texts, copies, edit, streamed, tmp_path, monkeypatch):
     if streamed:

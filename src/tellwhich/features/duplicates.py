@@ -2,6 +2,7 @@
 
 Two texts are near-duplicates when they have the same words apart from long numbers. They also are when they share half
 of their word 1-2-grams, and half of their rare ones. A signature or template is not rare, so sharing one is not enough.
+A mailing, which is one text sent many times with another name, is too frequent to be rare. Its rows must share more.
 """
 
 from dataclasses import dataclass
@@ -18,12 +19,13 @@ from tellwhich.features.plain_words import as_single_texts, bags
 from tellwhich.machine import compiled, inlined
 
 SIMILARITY = 0.5
+MAILING_SIMILARITY = 0.7  # What is left of a ten-word text when one word is another.
 PROBES = 4  # How many of a row's rare n-grams are followed to other rows, and the most links that it makes.
 DEPTH = 8  # How many rows each is followed to, since the last that had it may overlap too little.
 # An n-gram is rare if at most one text in fifty has it, within these bounds on the number of texts.
 RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS = 50, 6, 40
 FORM_ONE_IN = 20  # Wording that fills over one text in this many is a form, which new texts will follow too.
-COMMON, UNIQUE, RARE = range(3)  # A unique n-gram is rare too, but no other text can share it.
+COMMON, UNPROBED, PROBED = range(3)  # The last two are both rare, but only the last is followed to other rows.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,10 @@ def _find(inputs: Inputs) -> Duplicates:
     distinct = _firsts(versions)
     frequencies = counts.frequencies_in(distinct)
     common = frequencies > np.clip(len(distinct) // RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS)
-    rarity = np.select([common, frequencies == 1], [COMMON, UNIQUE], RARE).astype(np.uint8)
-    links = _links(counts.starts, counts.columns, counts.keys, rarity, distinct)
-    originals = _joined(everything.copy(), links, max(MOST_RARE_TEXTS, len(distinct) // RARE_ONE_IN))
+    rarity = np.select([common, frequencies == 1], [COMMON, UNPROBED], PROBED).astype(np.uint8)
+    links = _links(counts.starts, counts.columns, counts.keys, rarity, distinct, SIMILARITY)
+    links = np.concatenate([links, _mailing_links(counts, frequencies, common, distinct)])
+    originals = _joined(everything.copy(), links, max(MOST_RARE_TEXTS, len(distinct) // FORM_ONE_IN))
     cuts = originals[links]
     cuts = cuts[cuts[:, 0] != cuts[:, 1]]
 
@@ -80,6 +83,15 @@ def _find(inputs: Inputs) -> Duplicates:
     if not all(inputs.texts):  # A missing text is a copy of nothing.
         versions = np.where(list(map(bool, inputs.texts)), versions, everything)
     return Duplicates(originals[versions], cuts, chains[versions])
+
+
+def _mailing_links(counts: Counts, frequencies: ndarray, common: ndarray, rows: ndarray) -> ndarray:
+    """Return pairs of rows that are nearly the same in wording that is common, but not so common as a form's."""
+    in_a_form = common & (frequencies > len(rows) // FORM_ONE_IN)
+    rarity = np.select([in_a_form, common], [COMMON, PROBED], UNPROBED).astype(np.uint8)
+    # Of such n-grams, the least frequent are the likeliest to be a mailing's own.
+    ranks = np.minimum(frequencies, 2**16 - 1).astype(np.uint32) << 16 | counts.keys >> 16
+    return _links(counts.starts, counts.columns, ranks, rarity, rows, MAILING_SIMILARITY)
 
 
 def _firsts(originals: ndarray) -> ndarray:
@@ -96,31 +108,33 @@ def _uniform_forms(counts: Counts, common: ndarray, rows: ndarray, forms: ndarra
 
 
 @compiled
-def _links(starts: ndarray, columns: ndarray, keys: ndarray, rarity: ndarray, rows: ndarray) -> ndarray:
+def _links(
+    starts: ndarray, columns: ndarray, ranks: ndarray, rarity: ndarray, rows: ndarray, similarity: float
+) -> ndarray:
     """Return pairs of near-duplicates among these rows.
 
-    A row's probes are its lowest-keyed rare n-grams, as in MinHash. It is compared with the last rows that had them.
+    A row probes its lowest-ranked n-grams, as in MinHash. It is compared with the last rows that probed them.
     """
     links, size = np.empty((PROBES * len(rows), 2), np.int64), 0
     rare_counts, last_compared = np.zeros(len(starts) - 1, np.int64), np.full(len(starts) - 1, -1, np.int32)
     # A use is one probe of one row. Those of each n-gram form a list, the latest first.
-    last_use, use_before = np.full(len(keys), -1, np.int32), np.empty(PROBES * len(starts), np.int32)
-    marks, lowest = np.full(len(keys), -1, np.int32), np.empty(PROBES, np.uint64)
+    last_use, use_before = np.full(len(ranks), -1, np.int32), np.empty(PROBES * len(starts), np.int32)
+    marks, lowest = np.full(len(ranks), -1, np.int32), np.empty(PROBES, np.uint64)
     for row in rows:
         start, end = uint64(starts[row]), uint64(starts[row + 1])
         rare = shared = 0
         for place in range(start, end):
             rare += rarity[columns[place]] != COMMON
-            shared += rarity[columns[place]] == RARE
+            shared += rarity[columns[place]] == PROBED
         rare_counts[row] = rare
-        if shared == 0 or shared < SIMILARITY * rare:
+        if shared == 0 or shared < similarity * rare:
             continue
         lowest[:] = np.iinfo(np.uint64).max
         for place in range(start, end):
             column = columns[place]
             marks[column] = row
-            if rarity[column] == RARE:
-                entry = uint64(keys[column]) << uint64(32) | uint64(column)
+            if rarity[column] == PROBED:
+                entry = uint64(ranks[column]) << uint64(32) | uint64(column)
                 for probe in range(PROBES):
                     lowest[probe], entry = min(lowest[probe], entry), max(lowest[probe], entry)
         most_links = size + PROBES
@@ -138,7 +152,7 @@ def _links(starts: ndarray, columns: ndarray, keys: ndarray, rarity: ndarray, ro
                 both, both_rare = _overlap(columns[starts[other] : starts[other + 1]], marks, row, rarity)
                 either = starts[row + 1] - starts[row] + starts[other + 1] - starts[other] - both
                 either_rare = rare + rare_counts[other] - both_rare
-                if both >= SIMILARITY * either and both_rare >= SIMILARITY * either_rare:
+                if both >= similarity * either and both_rare >= similarity * either_rare:
                     links[size, 0], links[size, 1] = other, row
                     size += 1
                 elif both_rare == 1:  # Unrelated texts use this probe, so the rows before are unlikely to match.
