@@ -79,6 +79,17 @@ def test_words_that_only_near_duplicates_have_are_in_no_landmark(checkpoint, tmp
     assert np.array_equal(landmarks_with(FILLER[:20]), landmarks_with(FILLER[20:40]))
 
 
+def test_repeating_a_row_does_not_make_a_head_lean_further_towards_it(checkpoint):
+    data, planted = topics(600), " ".join(FILLER[:10])
+
+    def confidence(copies):
+        texts = [*data.texts, *(f"{planted} {10 + copy}" for copy in range(copies))]
+        model = kernel_model(tellwhich.Dataset(texts, [*data.labels, *["login"] * copies]), checkpoint)
+        return model.predict_proba(planted)[model.labels.index("login")]
+
+    assert confidence(20) == pytest.approx(confidence(1), abs=0.1)
+
+
 def test_the_kernel_head_learns_how_two_columns_act_together(checkpoint):
     def exclusive_or(rows, seed):
         first, second = np.random.default_rng(seed).choice(["yes", "no"], (2, rows))

@@ -135,6 +135,7 @@ class EncoderLearner(Learner):
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
         self.deadline.check()
+        train = self.job.without_repeats(train)
         family, job, own, wanted = self.family, self.job, self.places[train], self.places[scored]
         if self.kernel:
             weights, bias = self.kernel.fit(own, job.members[self.rows], family.ridge)

@@ -73,6 +73,19 @@ class Job:
         """Whether each row belongs to each output."""
         return memberships(self.targets, self.outputs)
 
+    def without_repeats(self, rows: np.ndarray) -> np.ndarray:
+        """Return the rows less those that repeat an earlier one: a near-duplicate with its label and extra columns.
+
+        Whatever learns from whole texts leans towards each one's wording, and would lean further with every repeat.
+        """
+        labels = map(bytes, self.targets[rows]) if self.multi_label else self.targets[rows].tolist()
+        extras = ([column[row] for row in rows] for column in self.inputs.features.values())
+        keys = zip(self.relations.originals[rows].tolist(), labels, *extras, strict=True)
+        first_rows: dict[tuple[Any, ...], int] = {}
+        for key, row in zip(keys, rows.tolist(), strict=True):
+            first_rows.setdefault(key, row)
+        return np.array(list(first_rows.values()), np.int64)
+
     def take(self, rows: np.ndarray) -> "Job":
         inputs, relations = self.inputs.take(rows), self.relations.take(rows)
         return replace(self, inputs=inputs, targets=self.targets[rows], relations=relations, shards=None)

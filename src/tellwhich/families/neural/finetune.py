@@ -116,7 +116,7 @@ class FinetuneLearner(NeuralLearner):
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
         self.adapting = self.family.mlm_epochs > 0
-        fit = super().fit(train, scored)
+        fit = super().fit(self.job.without_repeats(train), scored)
         if not len(scored):
             self.close()
         return fit
