@@ -162,6 +162,13 @@ def test_stray_quotes_in_a_file_that_also_quotes_its_cells_are_named(tmp_path):
         read(tmp_path / "t.tsv", quoted_lines)
 
 
+@pytest.mark.parametrize("gap", [1, 2, 4])
+def test_stray_quotes_a_few_lines_apart_are_named_too(tmp_path, gap):
+    opening = 'text,label\n"Hello, it broke",login\n'
+    with pytest.raises(InputError, match=f"Lines 13 to {13 + gap}"):
+        read(tmp_path / "t.csv", opening + lines(with_stray_quotes(10, 10 + gap, 300)))
+
+
 def test_stray_quotes_join_no_cells_and_swallow_no_unlabelled_rows(tmp_path, predicted):
     rows = [("sentence1", "sentence2", "label"), *[("it is late", "it is slow", "a")] * 5, ('"so', 'it is"', "b")]
     assert read(tmp_path / "t.tsv", lines(rows, "\t")).inputs.pairs[-1] == 'it is"'

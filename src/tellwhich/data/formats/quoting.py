@@ -139,7 +139,7 @@ class Records:
         whole[0][:quoted_place] = [""] * min(quoted_place, self.width)
         del whole[-1][quoted_place + 1 :]
         alike = sum(any(mark in self.marks or mark in nearby for mark in self._marks(pieces)) for pieces in whole)
-        return alike >= (1 if self.wary else SURELY_ROWS)
+        return alike >= (1 if self.wary else min(SURELY_ROWS, len(whole) - 1))
 
 
 def _is_half_quoted(cell: str) -> bool:
