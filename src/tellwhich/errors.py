@@ -13,7 +13,7 @@ class InputError(ValueError):
 
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote the first few names for a message, and count the rest."""
-    quoted = [repr(str(name)[:60]) for name in names]
+    quoted = [repr(name if len(name) <= 60 else f"{name[:59]}…") for name in map(str, names)]
     rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 

@@ -73,7 +73,9 @@ def test_tags_and_pairs_round_trip_without_options(here):
         in run("predict", "tags.tellwhich", "--say", " ".join(CUES["login"][:3] + CUES["billing"][:3])).stdout
     )
     assert ",same," in run("predict", "pairs.tellwhich", "--say", pairs.texts[0], "--say", pairs.texts[0]).stdout
-    assert json.loads(run("evaluate", "pairs.tellwhich", "pairs.csv", "--json").stdout)["accuracy"] > 0.95
+    new = paraphrases(100, seed=1)
+    write_csv("new.csv", list(zip(new.texts, new.inputs.pairs, new.labels, strict=True)), read_csv("pairs.csv")[0])
+    assert json.loads(run("evaluate", "pairs.tellwhich", "new.csv", "--json").stdout)["accuracy"] > 0.95
 
 
 def test_rows_to_label_are_the_unsure_ones(here, model, model_file):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from in_process import call
-from samples import CUES, paraphrases, read_csv, tagged, topics, write_csv
+from samples import CUES, paraphrases, read_csv, run, tagged, topics, write_csv
 
 import tellwhich
 from tellwhich import InputError
@@ -100,3 +100,10 @@ def test_an_option_that_would_have_no_effect_is_refused(here, model_file, option
     write_csv("in.csv", [(1, LOGIN, "login")], ["id", "text", "label"])
     with pytest.raises(InputError, match=words):
         call("predict", model_file, *options.split())
+
+
+def test_cells_that_should_be_numbers_and_are_not_are_counted(here):
+    data = topics(90)
+    tellwhich.train(tellwhich.Dataset(data.texts, data.labels, features={"sum": range(90)}), fast=True).save("m")
+    write_csv("t.csv", [("a b", "12"), ("a b", "about 12"), ("a b", "")], ("text", "sum"))
+    assert "Read 1 cell of 'sum' as missing" in run("predict", "m", "t.csv").stderr

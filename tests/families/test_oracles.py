@@ -43,7 +43,7 @@ def with_classes(count):
 @pytest.mark.parametrize(
     ("name", "theirs"),
     [
-        ("svm", LinearSVC(C=1, intercept_scaling=BIAS, tol=1e-6)),
+        ("svm", LinearSVC(C=0.5, intercept_scaling=BIAS, tol=1e-6)),
         (
             "logistic",
             OneVsRestClassifier(LogisticRegression(C=20, solver="liblinear", intercept_scaling=BIAS, tol=1e-8)),
@@ -85,7 +85,7 @@ def test_nbsvm_follows_wang_and_manning():
     train, labels, test = features(data, CountVectorizer(ngram_range=(1, 2), binary=True))
     p, q = (1 + train[labels == side].toarray().sum(axis=0) for side in (1, 0))
     ratios = np.log(p / p.sum() / (q / q.sum()))
-    svm = LinearSVC(intercept_scaling=BIAS, tol=1e-6, max_iter=10**5).fit(train.toarray() * ratios, labels)
+    svm = LinearSVC(C=0.5, intercept_scaling=BIAS, tol=1e-6, max_iter=10**5).fit(train.toarray() * ratios, labels)
     weights = 0.75 * np.abs(svm.coef_).mean() + 0.25 * svm.coef_[0]
     found = scores("nbsvm", data, epochs=300, normalise="none", smoothing=1, naive_share=0.75)
     assert found[:, 0] == pytest.approx(test.toarray() * ratios @ weights + 0.25 * svm.intercept_, abs=5e-3)

@@ -41,7 +41,7 @@ def with_column(cells):
 
 
 def side_of(cells):
-    return Side.fit(with_column(cells).inputs, chains=np.arange(len(cells)))
+    return Side.fit(with_column(cells).inputs, originals=np.arange(len(cells)))
 
 
 def seen_as(trained_on, cells):
@@ -160,3 +160,8 @@ def test_a_category_that_only_near_duplicates_of_one_text_have_is_not_kept(tmp_p
     phone = "+44 (0)7700 900123"
     extra = saved_numbers(tmp_path, [phone, "fax", *["web"] * 198, phone, phone], "svm")[1][0]
     assert extra["categories"] == [zlib.crc32(b"web")]
+
+
+@pytest.mark.parametrize(("pattern", "words"), [("EUR {}.50", "as categories"), ("1.{}", "decimal mark")])
+def test_a_doubtful_reading_of_a_column_is_announced(pattern, words):
+    assert words in " ".join(with_column([pattern.format(number) for number in range(100, 160)]).notices)

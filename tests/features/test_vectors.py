@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from packaging.requirements import Requirement
-from samples import CUES, ROOT, run, topics, write_csv
+from samples import CUES, FILLER, ROOT, run, topics, write_csv
 
 import tellwhich
 from tellwhich.cli import cli
@@ -63,7 +63,7 @@ def test_trained_vectors_are_not_listed_in_the_order_of_the_texts(method):
 
 @pytest.mark.parametrize("method", ["skip-gram", "subword", "doc2vec"])
 def test_trained_vectors_keep_no_trace_of_the_order_of_one_text_s_own_words(method, tmp_path):
-    secret, saved = ["marguerite", "okonkwo", "quayside", "lithium", "4539", "1488"], []
+    secret, saved = ["marguerite", "okonkwo", "quayside", "lithium", *FILLER[:3]], []
     for planted in (secret, secret[1::2] + secret[::2]):
         near_copies = [f"{' '.join(planted)} {ending}" for ending in ("today", "tonight", "tomorrow")]
         save_vectors(train_vectors([*topics(30).texts, *near_copies], method, 4, 1), tmp_path / "v")

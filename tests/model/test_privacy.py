@@ -10,7 +10,7 @@ import pytest
 from features.reference import key, word_hash
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import FILLER, topics, write_csv
+from samples import FILLER, ROOT, paraphrases, topics, write_csv
 
 import tellwhich
 from tellwhich.data import reading
@@ -72,7 +72,7 @@ def test_a_planted_row_cannot_be_read_back(options, copies, tmp_path):
     assert_unreadable(parts_of(tellwhich.train(planted(SECRET, CARD, copies), **options), tmp_path / "m"))
 
 
-@pytest.mark.parametrize(("copies", "rows"), [(12, 300), (100, 3000)])
+@pytest.mark.parametrize(("copies", "rows"), [(7, 120), (30, 300), (100, 3000)])
 def test_a_row_that_was_sent_to_many_names_cannot_be_read_back(copies, rows, tmp_path):
     data = topics(rows)
     mailing = [f"{name} {' '.join(SECRET)} card {CARD}" for name in FILLER[:copies]]
@@ -106,6 +106,28 @@ def test_another_order_of_the_planted_words_gives_the_same_file(family, settings
         assert np.allclose(one, other, rtol=2e-3, atol=1e-4)  # Sums in another order round differently.
 
 
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize(("family", "settings"), [("svm", {}), ("svm", {"characters": "2-4"}), ("cnn", SEQUENCES)])
+def test_a_text_that_is_paired_with_several_others_is_still_one_text(side, family, settings, tmp_path):
+    def saved(words, card):
+        data = paraphrases(200)
+        # In a script of their own, so that no measure of what a pair shares depends on the order.
+        partners = [" ".join(chr(ord("一") + start + place) for place in range(30)) for start in (0, 40, 80)]
+        sides = [[f"card {card} {' '.join(words)}"] * 3, partners]
+        texts, pairs = data.texts + sides[side], data.inputs.pairs + sides[1 - side]
+        both = tellwhich.Dataset(texts, data.labels + ["same"] * 3, pairs=pairs)
+        return parts_of(tellwhich.train(both, family=family, settings=settings), tmp_path / "m")
+
+    first, second = saved(SECRET, CARD), saved(SECRET[::-1], OTHER_CARD)
+    assert all(np.allclose(one, other, rtol=2e-3, atol=1e-4) for one, other in zip(first, second, strict=True))
+
+
+def test_a_model_from_the_first_format_says_that_it_is_unsafe_to_share_even_when_saved_again(model, tmp_path):
+    tellwhich.load(ROOT / "tests/saved/linear.tellwhich").save(tmp_path / "m")
+    assert "before you share it" in tellwhich.load(tmp_path / "m").summary()
+    assert "before you share it" not in model.summary()
+
+
 def test_character_ngrams_do_not_join_the_planted_words():
     model = tellwhich.train(planted(SECRET, CARD), family="svm", settings={"words": 0, "characters": "2-6"})
     true, reversed_order = model.predict_proba([" ".join(SECRET), " ".join(SECRET[::-1])])
@@ -127,6 +149,19 @@ def test_another_card_number_gives_the_same_file(family, checkpoint, tmp_path, m
     assert all(np.array_equal(one, other) for one, other in zip(first, second, strict=True))
 
 
+@pytest.mark.parametrize("rows", [300, 12_000])
+def test_the_groups_of_a_card_number_leave_no_trace_though_other_cards_have_them(rows, tmp_path):
+    def saved(card):
+        data, chance = topics(rows), random.Random(0)
+        cards = [" ".join(f"{chance.randrange(10_000):04}" for _ in range(4)) for _ in data.texts]
+        cards[:3] = [card, "4539 0001 1488 0002", "0343 0003 6467 7391"]
+        texts = [f"{text} card {own}" for text, own in zip(data.texts, cards, strict=True)]
+        return parts_of(tellwhich.train(tellwhich.Dataset(texts, data.labels), fast=True), tmp_path / "m")
+
+    first, second = saved("4539 1488 0343 6467"), saved("5105 2906 8817 2254")
+    assert all(np.array_equal(one, other) for one, other in zip(first, second, strict=True))
+
+
 def test_a_code_that_many_texts_share_is_still_learned():
     texts = topics(400, clarity=0).texts
     codes = [("error 4032", "error 4033")[row % 2] for row in range(400)]
@@ -143,7 +178,7 @@ def test_a_code_that_many_texts_share_is_still_learned():
 )
 def test_a_number_is_found_however_it_is_written(number):
     replaced = [
-        with_private_numbers_replaced(Inputs([f"call 我的 {own}, after 10"]), np.zeros(1, int), 0).texts[0]
+        with_private_numbers_replaced(Inputs([f"call 我的 {own}, after 10"]), np.zeros((1, 1), int), 0).texts[0]
         for own in (number, "".join(chr(ord(c) - int(c)) if c.isdecimal() else c for c in number))
     ]
     assert replaced[0] == replaced[1] != f"call 我的 {number}, after 10"
@@ -152,7 +187,7 @@ def test_a_number_is_found_however_it_is_written(number):
 
 @given(st.lists(st.text("ab 019-é好", max_size=25), min_size=1, max_size=6))
 def test_replacing_numbers_changes_nothing_but_digits(texts):
-    replaced = with_private_numbers_replaced(Inputs(texts), np.arange(len(texts)), 0).texts
+    replaced = with_private_numbers_replaced(Inputs(texts), np.arange(len(texts))[:, None], 0).texts
     zeros = str.maketrans("123456789", "0" * 9)
     assert [text.translate(zeros) for text in replaced] == [text.translate(zeros) for text in texts]
 
@@ -162,4 +197,4 @@ def test_replacing_numbers_changes_nothing_but_digits(texts):
     [("mp3 x264 RTX4090 user_12", True), ("ticket INC0012345", False), ("GB29 6016 1331", False), ("pin:7391", False)],
 )
 def test_a_name_with_a_few_digits_is_no_long_number(text, kept):
-    assert (with_private_numbers_replaced(Inputs([text]), np.zeros(1, int), 0).texts == [text]) == kept
+    assert (with_private_numbers_replaced(Inputs([text]), np.zeros((1, 1), int), 0).texts == [text]) == kept

@@ -49,10 +49,60 @@ def test_near_copies_of_training_rows_are_not_new(edit, least):
 def test_the_training_file_gets_no_score(model, tmp_path):
     result = tellwhich.evaluate(model, topics(1500))
     assert (result.to_dict()["estimate"], result.to_dict()["intervals"]) == (None, {})
+    assert result.to_dict()["accuracy"] is None
     assert "No score" in result.summary()
     assert "%" not in result.summary()
     tellwhich.write_report(result, tmp_path / "page.html")
     assert "Right about" not in (tmp_path / "page.html").read_text()
+
+
+def test_rows_that_follow_a_form_do_not_earn_the_training_file_a_score():
+    def with_codes(seed):
+        codes = [f"Your verification code is {100_000 * seed + 7 * row}" for row in range(1000, 1100)]
+        return joined(topics(600, seed), Dataset(codes, ["login"] * 100))
+
+    model = tellwhich.train(with_codes(1), fast=True)
+    assert "100 of the scored rows follow a form" in model.summary()
+    assert tellwhich.evaluate(model, with_codes(1)).estimate is None
+    assert tellwhich.evaluate(model, with_codes(2)).to_dict()["rows"] == 700
+
+
+def test_a_new_question_about_a_known_passage_is_new():
+    chance, words = random.Random(0), [first + second for first in FILLER[:50] for second in FILLER[:50]]
+    passages = [" ".join(chance.sample(words, 60)) for _ in range(60)] * 10
+    old, new = (Dataset(own.texts, own.labels, pairs=passages) for own in (topics(600), topics(600, seed=1)))
+    model = tellwhich.train(old, fast=True)
+    assert tellwhich.evaluate(model, old).seen_rows == 600
+    assert tellwhich.evaluate(model, new).seen_rows <= 1  # Two 32-bit hashes may be equal by chance.
+    assert len(model.training.job.without_repeats(np.arange(600))) == 600
+
+
+def test_an_extra_column_is_learned_though_every_text_follows_one_form():
+    kinds = ["fee", "refund", "wage"] * 100
+    data = Dataset([f"Card payment ref {10**7 + 13 * row}" for row in range(300)], kinds, features={"kind": kinds})
+    assert tellwhich.train(data, fast=True).estimate.value == 1
+
+
+def test_one_group_gives_no_interval_for_a_difference(model):
+    data, weak = topics(200, seed=1), tellwhich.train(topics(15), fast=True)
+    found = tellwhich.evaluate(model, Dataset(data.texts, data.labels, groups=["a"] * 200), against=weak).against
+    assert (found.difference.low, found.difference.high) == (-1, 1)
+
+
+def test_a_holdout_of_nothing_but_copies_is_refused():
+    data = topics(6)
+    for seed in range(8):
+        tiny = Dataset([*data.texts, data.texts[seed % 6]], [*data.labels, data.labels[seed % 6]], groups=[1] * 6 + [2])
+        try:
+            assert 0 <= tellwhich.validate(tiny, "holdout", seed=seed).estimate.value <= 1
+        except InputError as error:
+            assert "unrelated" in str(error)
+
+
+def test_undated_rows_are_counted():
+    data = topics(300)
+    model = tellwhich.train(Dataset(data.texts, data.labels, times=[*map(str, range(100)), *[""] * 200]), fast=True)
+    assert "200 undated rows" in model.summary()
 
 
 def test_rows_outside_the_sample_of_a_large_file_are_known_too(tmp_path, monkeypatch):
@@ -113,6 +163,16 @@ def test_copies_in_a_test_file_do_not_narrow_its_interval(model, tmp_path):
     once, often = (write_csv(tmp_path / f"{n}.csv", rows * n, ("text", "label", "guess")) for n in (1, 4))
     once, often = (score_file(reading.Request.of(path), "guess") for path in (once, often))
     assert width(often) == pytest.approx(width(once), rel=0.02)
+
+
+def test_an_empty_text_with_no_prediction_is_no_miss(tmp_path):
+    rows = [(text, "a standard answer to all", "a", "a") for text in topics(30).texts]
+    rows += [("", "a standard answer to all", "b", "")] * 60 + [("it failed here", "", "b", "")] * 10
+    path = write_csv(tmp_path / "t.csv", rows, ("narrative", "response", "label", "guess"))
+    result = score_file(reading.Request.of(path, label="label", text="narrative"), "guess")
+    assert result.to_dict()["accuracy"] == 30 / 40
+    assert "Set aside 60 rows" in result.summary()
+    assert "Counted 10 rows with no prediction as wrong" in result.summary()
 
 
 def test_evaluate_allows_for_the_groups_that_training_used(tmp_path):

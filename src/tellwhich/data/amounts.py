@@ -91,6 +91,7 @@ class Survey:
     point_only: int  # Such as 10.25.
     comma_only: int  # Such as 10,25.
     either_way: int  # Such as 10,250.
+    one_off_categories: bool = False  # Whether it is not numeric, and most of its cells are unlike all others.
 
     @classmethod
     def of(cls, cells: Sequence[str]) -> "Survey":
@@ -113,7 +114,9 @@ class Survey:
                 failed += count
             elif cell.lower() not in MISSING:
                 words[cell] += count
-        return cls(_is_numeric(numbers, words), failed + words.total(), point_only, comma_only, either_way)
+        numeric, values = _is_numeric(numbers, words), numbers + words
+        one_off = not numeric and 2 * list(values.values()).count(1) > values.total()
+        return cls(numeric, failed + words.total(), point_only, comma_only, either_way, one_off)
 
     def extended(self, more: "Survey") -> "Survey":
         """Count further rows of the column, which are read as these are."""
@@ -123,6 +126,7 @@ class Survey:
             self.point_only + more.point_only,
             self.comma_only + more.comma_only,
             self.either_way + more.either_way,
+            self.one_off_categories,
         )
 
     @property
@@ -140,12 +144,22 @@ class Survey:
 
 
 def unread_notices(surveys: Mapping[str, Survey]) -> list[str]:
-    """Count the cells of numeric columns that are taken as missing, although they hold something."""
+    """Say which cells are taken as missing although they hold something, and which readings are in doubt."""
     notices = []
     for name, survey in surveys.items():
         if survey.numeric and survey.unread:
             unread = counted(survey.unread, "cell that holds", "cells that hold")
             notices.append(f"Read {name!r} as numbers, and {unread} something else as missing.")
+        if survey.numeric and survey.either_way and not survey.point_only and not survey.comma_only:
+            notices.append(
+                f"Nothing in {name!r} shows its decimal mark, so 1.250 is read as one and a quarter, and 1,250 as over "
+                "a thousand. If that is wrong, write its numbers with no mark between thousands."
+            )
+        if survey.one_off_categories:
+            notices.append(
+                f"Read {name!r} as categories, but most of them occur once, so it will teach little. If it holds "
+                "amounts, leave out any words and brackets."
+            )
     return notices
 
 

@@ -71,6 +71,10 @@ class Inputs:
         """Return the same inputs with a `derived` of their own, so that what is derived can be freed with them."""
         return self.reworded(self.texts, self.pairs)
 
+    def every_text(self) -> list[str]:
+        """Return the texts, and then any second texts."""
+        return self.texts + (self.pairs or [])
+
     def joined(self) -> list[str]:
         """Return one text per row, with both parts of a pair."""
         return self.texts if self.pairs is None else [f"{a}\n{b}" for a, b in zip(self.texts, self.pairs, strict=True)]

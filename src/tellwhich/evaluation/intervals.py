@@ -41,6 +41,11 @@ class Uncertainty:
     draws: float  # How many independent things of equal size the rows amount to.
 
     @property
+    def one_draw(self) -> bool:
+        """Whether the rows are all related, so that they cannot show how much a score varies."""
+        return self.draws <= 1 < self.rows
+
+    @property
     def freedom(self) -> float:
         """The degrees of freedom of Student's t, which allows for judging the error itself from few groups."""
         return math.inf if self.draws >= self.rows else max(1.0, self.draws - 1)
@@ -56,7 +61,7 @@ class Uncertainty:
 
     def rows_worth(self, share: float) -> float:
         """Return how many independent rows would pin a share down as closely (Korn and Graubard 1998)."""
-        if self.draws <= 1 < self.rows:
+        if self.one_draw:
             return 0.0
         alike = share * (1 - share) / self.error**2 if self.error > 1e-9 and 0 < share < 1 else self.draws
         if math.isinf(self.freedom):
@@ -92,7 +97,7 @@ def _bounded_interval(metric: str, value: float, uncertainties: list[Uncertainty
     """Return an interval that allows for each uncertainty, bent so that it stays among the possible values."""
     if metric in UNBOUNDED:
         ceiling = max(LARGEST_LOSS, value)
-        if any(own.draws <= 1 < own.rows for own in uncertainties):
+        if any(own.one_draw for own in uncertainties):
             return Estimate(metric, value, 0.0, ceiling)
         margin = max(own.reach * own.error for own in uncertainties)
         spread = math.exp(min(margin / value, LARGEST_LOSS)) if value > 0 else 1.0
@@ -193,7 +198,7 @@ def paired_difference(metric: str, first: Outcome, second: Outcome) -> Differenc
             lambda weights: first.measure(metric, weights) - second.measure(metric, weights), first
         )
         p_value = max(_t_test(value, own) for own in uncertainties)
-    margin = max(own.reach * own.error for own in uncertainties)
+    margin = max(math.inf if own.one_draw else own.reach * own.error for own in uncertainties)
     widest = LARGEST_LOSS if metric in UNBOUNDED else 1.0
     return Difference(metric, value, max(-widest, value - margin), min(widest, value + margin), p_value)
 

@@ -32,11 +32,6 @@ def row_order(job: Job) -> np.ndarray:
     return by_hash[np.argsort(progress, kind="stable")]
 
 
-def _texts(job: Job, rows: np.ndarray) -> list[str]:
-    part = job.inputs.take(rows)
-    return part.texts + (part.pairs or [])
-
-
 def head_seconds(rows: int, outputs: int) -> float:
     """Return about how long all of an encoder's heads take, from the speed of a small matrix product."""
     matrix = np.ones((384, 384), np.float32)
@@ -67,7 +62,7 @@ def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_
     if math.isinf(job.deadline.at):
         return min(max_tokens or USUAL_TOKENS, most_tokens), wanted
     sample = row_order(job)[:400]
-    tokens = encoder.subwords.tokens(_texts(job, sample), limits[0])
+    tokens = encoder.subwords.tokens(job.inputs.take(sample).every_text(), limits[0])
     lengths, distinct = np.array(list(map(len, tokens))), len(np.unique(fingerprints(job.inputs))) / len(job.inputs)
     usual = np.minimum(lengths, USUAL_TOKENS)
     probe = [ids[:USUAL_TOKENS] for ids in tokens]
@@ -127,7 +122,7 @@ def embed_rows(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_toke
     while done < len(order) and (deadline.seconds_left > 0 or not done):
         status(f"Embedding with {encoder.name}: {done:,} of {len(order):,} rows")
         started, count = time.perf_counter(), min(size, len(order) - done)
-        tokens = encoder.subwords.tokens(_texts(job, order[done : done + count]), max_tokens)
+        tokens = encoder.subwords.tokens(job.inputs.take(order[done : done + count]).every_text(), max_tokens)
         keys = [hash(tuple(ids)) for ids in tokens]
         spots = [(place // count, done + place % count) for place in range(len(keys))]
         fresh = [place for place, key in enumerate(keys) if places.setdefault(key, spots[place]) == spots[place]]

@@ -9,8 +9,8 @@ import numpy as np
 
 from tellwhich.errors import InputError
 from tellwhich.families.protocol import Family, Fit, Job, Learner, SideSettings, Skipped
+from tellwhich.features.keeping import Keeping
 from tellwhich.features.ngrams import count_ngrams, counts_for
-from tellwhich.features.plain_words import keepable_columns, plain_columns
 from tellwhich.features.vocabulary import Vocabulary
 from tellwhich.features.weighting import Weighting
 from tellwhich.machine import thread_count
@@ -26,10 +26,6 @@ class NgramFamily(SideSettings, Weighting, Family):
         require_within(self, max_share=(1e-6, 1))
         if not self.words[1] and not self.characters[1]:
             raise InputError("Both words and characters are set to 0.", "Give one of them a range such as 1-2.")
-
-    @property
-    def reads_digits(self) -> bool:
-        return bool(self.characters[1])  # As a whole word, such a number never enters the vocabulary.
 
     def passes(self) -> float:
         """Return roughly how many passes over the counts one fit makes."""
@@ -76,15 +72,15 @@ class NgramLearner(Learner):
         counts = counts_for(job.inputs, ngrams)
         job.deadline.check()
         # What is private or too rare in all the rows is so in any fold, so dropping it now changes no fit.
-        keepable = keepable_columns(counts, plain_columns(counts, job.inputs, ngrams), every_row, job.relations.chains)
+        keepable = Keeping.of(counts, job.inputs, ngrams).columns(every_row, job.relations.text_chains)
         self.least = family.least_count(counts.frequencies[keepable], job.outputs)
         self.counts = counts.by_frequency(keepable & (counts.frequencies >= self.least))
-        self.plain = plain_columns(self.counts, job.inputs, ngrams)
+        self.keeping = Keeping.of(self.counts, job.inputs, ngrams)
         self.side = family.side(job)
         self.side_matrix = self.side.matrix(job.inputs)
 
     def vocabulary(self, train: np.ndarray) -> Vocabulary:
-        keepable = keepable_columns(self.counts, self.plain, train, self.job.relations.chains)
+        keepable = self.keeping.columns(train, self.job.relations.text_chains)
         return self.family.vocabulary(self.counts, keepable, train, self.job.targets, self.least)
 
     def selected(self, train: np.ndarray) -> tuple[Vocabulary, Any]:

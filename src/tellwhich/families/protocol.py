@@ -80,7 +80,7 @@ class Job:
         """
         labels = map(bytes, self.targets[rows]) if self.multi_label else self.targets[rows].tolist()
         extras = ([column[row] for row in rows] for column in self.inputs.features.values())
-        keys = zip(self.relations.originals[rows].tolist(), labels, *extras, strict=True)
+        keys = zip(self.relations.versions()[rows].tolist(), labels, *extras, strict=True)
         first_rows: dict[tuple[Any, ...], int] = {}
         for key, row in zip(keys, rows.tolist(), strict=True):
             first_rows.setdefault(key, row)
@@ -130,11 +130,6 @@ class Family:
         """Its share of a blend before there is any evidence, relative to the other members."""
         return 1.0
 
-    @property
-    def reads_digits(self) -> bool:
-        """Whether it could learn something of a long number that only one text has, unless that is replaced first."""
-        return True
-
     def replayed(self, rows: int) -> "Family":
         """Return the family for other data, given that these settings were planned for so many rows."""
         return self
@@ -173,4 +168,4 @@ class SideSettings:
     parts_of_speech: bool = False
 
     def side(self, job: Job) -> Side:
-        return Side.fit(job.inputs, job.relations.chains, self.counted, self.word_list, self.parts_of_speech)
+        return Side.fit(job.inputs, job.relations.originals, self.counted, self.word_list, self.parts_of_speech)

@@ -37,7 +37,7 @@ class ShardedLearner(Learner):
         pieces = [train[dealt == piece] for piece in np.unique(dealt)]
         shards = [workers.put(Shard.of(data, rows)) for rows in pieces]
         surveys = [
-            workers.submit(survey_of_sample, shard, workers.put(chains[rows]), family)
+            workers.submit(survey_of_sample, shard, workers.put(job.relations.text_chains[rows]), family)
             for shard, rows in zip(shards, pieces, strict=True)
         ]
         held = workers.put(Shard.of(data, scored))

@@ -25,7 +25,9 @@ DEPTH = 8  # How many rows each is followed to, since the last that had it may o
 # An n-gram is rare if at most one text in fifty has it, within these bounds on the number of texts.
 RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS = 50, 6, 40
 FORM_ONE_IN = 20  # Wording that fills over one text in this many is a form, which new texts will follow too.
-COMMON, UNPROBED, PROBED = range(3)  # The last two are both rare, but only the last is followed to other rows.
+# What an n-gram does in a search for links. Two rows must share enough of all their n-grams, and enough of those that
+# are not boilerplate. Only the probed ones are followed to other rows.
+BOILERPLATE, UNPROBED, PROBED = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,32 +68,36 @@ def _by_words(inputs: Inputs) -> tuple[ndarray, ndarray]:
 def _find(inputs: Inputs) -> Duplicates:
     counts, everything = word_counts(inputs), np.arange(len(inputs))
     same_words, in_form = _by_words(inputs)
-    versions = np.where(in_form, everything, same_words)[exact_copies(inputs)]
-
-    distinct = _firsts(versions)
+    # Of rows with the same plain words, the first stands for all in the search. A form's rows stand for themselves.
+    stand_ins = np.where(in_form, everything, same_words)[exact_copies(inputs)]
+    distinct = _firsts(stand_ins)
     frequencies = counts.frequencies_in(distinct)
     common = frequencies > np.clip(len(distinct) // RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS)
-    rarity = np.select([common, frequencies == 1], [COMMON, UNPROBED], PROBED).astype(np.uint8)
-    links = _links(counts.starts, counts.columns, counts.keys, rarity, distinct, SIMILARITY)
-    links = np.concatenate([links, _mailing_links(counts, frequencies, common, distinct)])
-    originals = _joined(everything.copy(), links, max(MOST_RARE_TEXTS, len(distinct) // FORM_ONE_IN))
+    largest_mailing = len(distinct) // FORM_ONE_IN
+
+    roles = np.select([common, frequencies == 1], [BOILERPLATE, UNPROBED], PROBED).astype(np.uint8)
+    rare_links = _links(counts.starts, counts.columns, counts.keys, roles, distinct, SIMILARITY)
+    links = np.concatenate([rare_links, _mailing_links(counts, frequencies, common, distinct, largest_mailing)])
+    originals = _joined(everything.copy(), links, max(MOST_RARE_TEXTS, largest_mailing))
     cuts = originals[links]
     cuts = cuts[cuts[:, 0] != cuts[:, 1]]
 
-    form_links = _uniform_forms(counts, common, np.flatnonzero(in_form & (bags(inputs) != 0)), same_words)
-    chains = _joined(originals.copy(), np.concatenate([cuts, form_links]), len(inputs))
+    further_links = [cuts, _uniform_forms(counts, common, np.flatnonzero(in_form & (bags(inputs) != 0)), same_words)]
+    if largest_mailing < MOST_RARE_TEXTS:  # In a small file, what counts as a form may be one person's letter.
+        further_links.append(_mailing_links(counts, frequencies, common, distinct[~in_form[distinct]], MOST_RARE_TEXTS))
+    chains = _joined(originals.copy(), np.concatenate(further_links), len(inputs))
     if not all(inputs.texts):  # A missing text is a copy of nothing.
-        versions = np.where(list(map(bool, inputs.texts)), versions, everything)
-    return Duplicates(originals[versions], cuts, chains[versions])
+        stand_ins = np.where(list(map(bool, inputs.texts)), stand_ins, everything)
+    return Duplicates(originals[stand_ins], cuts, chains[stand_ins])
 
 
-def _mailing_links(counts: Counts, frequencies: ndarray, common: ndarray, rows: ndarray) -> ndarray:
-    """Return pairs of rows that are nearly the same in wording that is common, but not so common as a form's."""
-    in_a_form = common & (frequencies > len(rows) // FORM_ONE_IN)
-    rarity = np.select([in_a_form, common], [COMMON, PROBED], UNPROBED).astype(np.uint8)
+def _mailing_links(counts: Counts, frequencies: ndarray, common: ndarray, rows: ndarray, most_texts: int) -> ndarray:
+    """Return pairs of rows that are nearly the same, in wording that is common but in no more than so many texts."""
+    in_a_form = common & (frequencies > most_texts)
+    roles = np.select([in_a_form, common], [BOILERPLATE, PROBED], UNPROBED).astype(np.uint8)
     # Of such n-grams, the least frequent are the likeliest to be a mailing's own.
     ranks = np.minimum(frequencies, 2**16 - 1).astype(np.uint32) << 16 | counts.keys >> 16
-    return _links(counts.starts, counts.columns, ranks, rarity, rows, MAILING_SIMILARITY)
+    return _links(counts.starts, counts.columns, ranks, roles, rows, MAILING_SIMILARITY)
 
 
 def _firsts(originals: ndarray) -> ndarray:
@@ -109,7 +115,7 @@ def _uniform_forms(counts: Counts, common: ndarray, rows: ndarray, forms: ndarra
 
 @compiled
 def _links(
-    starts: ndarray, columns: ndarray, ranks: ndarray, rarity: ndarray, rows: ndarray, similarity: float
+    starts: ndarray, columns: ndarray, ranks: ndarray, roles: ndarray, rows: ndarray, similarity: float
 ) -> ndarray:
     """Return pairs of near-duplicates among these rows.
 
@@ -124,8 +130,8 @@ def _links(
         start, end = uint64(starts[row]), uint64(starts[row + 1])
         rare = shared = 0
         for place in range(start, end):
-            rare += rarity[columns[place]] != COMMON
-            shared += rarity[columns[place]] == PROBED
+            rare += roles[columns[place]] != BOILERPLATE
+            shared += roles[columns[place]] == PROBED
         rare_counts[row] = rare
         if shared == 0 or shared < similarity * rare:
             continue
@@ -133,7 +139,7 @@ def _links(
         for place in range(start, end):
             column = columns[place]
             marks[column] = row
-            if rarity[column] == PROBED:
+            if roles[column] == PROBED:
                 entry = uint64(ranks[column]) << uint64(32) | uint64(column)
                 for probe in range(PROBES):
                     lowest[probe], entry = min(lowest[probe], entry), max(lowest[probe], entry)
@@ -149,7 +155,7 @@ def _links(
                 if last_compared[other] == row:
                     continue
                 last_compared[other] = row
-                both, both_rare = _overlap(columns[starts[other] : starts[other + 1]], marks, row, rarity)
+                both, both_rare = _overlap(columns[starts[other] : starts[other + 1]], marks, row, roles)
                 either = starts[row + 1] - starts[row] + starts[other + 1] - starts[other] - both
                 either_rare = rare + rare_counts[other] - both_rare
                 if both >= similarity * either and both_rare >= similarity * either_rare:
@@ -161,13 +167,13 @@ def _links(
 
 
 @inlined
-def _overlap(columns: ndarray, marks: ndarray, mark: int, rarity: ndarray) -> tuple[int, int]:
-    """Return how many of these n-grams bear the mark, and how many of those are rare."""
+def _overlap(columns: ndarray, marks: ndarray, mark: int, roles: ndarray) -> tuple[int, int]:
+    """Return how many of these n-grams bear the mark, and how many of those are not boilerplate."""
     both = both_rare = 0
     for column in columns:
         marked = marks[column] == mark
         both += marked
-        both_rare += marked & (rarity[column] != COMMON)
+        both_rare += marked & (roles[column] != BOILERPLATE)
     return both, both_rare
 
 

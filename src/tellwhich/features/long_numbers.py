@@ -21,7 +21,9 @@ from tellwhich.machine import compiled, inlined
 FEWEST_DIGITS = 3  # A card's security code is the shortest number worth hiding.
 NAME_DIGITS = 4  # The most that products and error codes commonly have.
 WIDEST_GAP = 3  # In bytes, between the words of one number: enough for " - " and ") ".
-CODE_TEXTS = 5  # A word such as `404` that this many unrelated texts use is a code, whatever stands beside it.
+# A word such as `404` is a code, whatever stands beside it, if so many unrelated texts use it, and such a share of
+# those with long numbers. The share is well above what random groups of three digits reach.
+CODE_TEXTS, CODE_SHARE = 5, 0.02
 _FIRST_DIGIT_BYTE = 0xD9  # In UTF-8, no digit beyond ASCII starts with a lower byte.
 _WORD = re.compile(r"\w+")
 
@@ -35,6 +37,11 @@ def _digit_table() -> ndarray:
 def _is_letter(byte: int) -> bool:
     """Say whether a byte is an ASCII letter or, as in a program's names, an underscore."""
     return 97 <= byte | 32 <= 122 or byte == 95
+
+
+@inlined
+def _may_start_digit(byte: int) -> bool:
+    return (48 <= byte <= 57) | (byte >= _FIRST_DIGIT_BYTE)
 
 
 @inlined
@@ -84,7 +91,9 @@ def _find(data: ndarray, offsets: ndarray, table: ndarray, digits: ndarray) -> n
     for row in range(len(offsets) - 1):
         at, end = uint64(offsets[row]), uint64(offsets[row + 1])
         while at < end:
-            if _after_digit(data, at, table, digits) == at:
+            while at < end and not _may_start_digit(data[at]):
+                at += ONE
+            if at == end or _after_digit(data, at, table, digits) == at:
                 at += ONE
                 continue
             start = at
@@ -132,13 +141,12 @@ def _split_at_numbers(texts: list[str]) -> list[list[str] | None]:
     return [pieces for part in in_parts(Inputs(texts), split) for pieces in part]
 
 
-def with_private_numbers_replaced(inputs: Inputs, originals: ndarray, seed: int) -> Inputs:
+def with_private_numbers_replaced(inputs: Inputs, text_chains: ndarray, seed: int) -> Inputs:
     """Return the inputs with random digits in each long number that only one text and its near-duplicates have.
 
-    `originals` is equal for near-duplicates. To a model, the new number is as unknown as the next text's will be.
+    `text_chains` is as in `Relations`. To a model, the new number is as unknown as the next text's will be.
     """
-    texts = inputs.texts + (inputs.pairs or [])
-    owners = np.resize(originals, len(texts)).tolist()
+    texts, owners = inputs.every_text(), text_chains.T.ravel().tolist()
     split = {place: pieces for place, pieces in enumerate(_split_at_numbers(texts)) if pieces}
     if not split:
         return inputs
@@ -146,11 +154,12 @@ def with_private_numbers_replaced(inputs: Inputs, originals: ndarray, seed: int)
     texts_with_number = Counter(number for _, number in uses)
     word_uses = {(owner, word) for owner, number in uses for word in _WORD.findall(number)}
     texts_with_word = Counter(word for _, word in word_uses)
+    code_texts = max(CODE_TEXTS, CODE_SHARE * len({owner for owner, _ in uses}))
     chance = random.Random(seed)
 
     def replaced_word(found: re.Match[str]) -> str:
         word = found[0]
-        if len(word) >= FEWEST_DIGITS and texts_with_word[word] >= CODE_TEXTS:
+        if len(word) >= FEWEST_DIGITS and texts_with_word[word] >= code_texts:
             return word
         return "".join(_random_like(character, chance) for character in word)
 

@@ -1,7 +1,7 @@
 """Which n-grams to take from a text, and a matrix of their counts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +22,8 @@ class Ngrams:
     characters: tuple[int, int] = (0, 0)
     keep_case: bool = False
     stop_keys: tuple[int, ...] = ()
-    across_words: bool = True  # Character n-grams do run across them in format version 1, which lacks this field.
+    # Whether character n-grams run across words. Training turns it off; the default is for files in format 1.
+    across_words: bool = True
 
     def __post_init__(self) -> None:
         for low, high in (self.words, self.characters):
@@ -153,7 +154,8 @@ def word_counts(inputs: Inputs) -> Counts:
 
 
 def counts_for(inputs: Inputs, ngrams: Ngrams) -> Counts:
-    return word_counts(inputs) if replace(ngrams, across_words=True) == Ngrams() else count_ngrams(inputs, ngrams)
+    usual = Ngrams(across_words=ngrams.across_words)  # That field means nothing where there are only words.
+    return word_counts(inputs) if ngrams == usual else count_ngrams(inputs, ngrams)
 
 
 def _starts(parts: list[Keyed]) -> np.ndarray:

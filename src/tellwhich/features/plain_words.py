@@ -26,6 +26,11 @@ def plain_counts(inputs: Inputs, keep_case: bool = False) -> Counts:
     return inputs.derived(("plain words", keep_case), lambda: counts_of(plain_keys(inputs, keep_case)))
 
 
+def share_plain_counts(original: Inputs, renumbered: Inputs) -> None:
+    """Spare inputs that differ from the original only in their long numbers from being counted again."""
+    renumbered.derived(("plain words", False), lambda: plain_counts(original))
+
+
 def as_single_texts(inputs: Inputs) -> Inputs:
     """Return one text per row, so that a word has the same key in either text of a pair."""
     return inputs if inputs.pairs is None else inputs.derived("joined", lambda: Inputs(inputs.joined()))
@@ -54,18 +59,3 @@ def bags(inputs: Inputs) -> np.ndarray:
         return sparse.set_hashes(counts.starts, counts.columns, counts.keys, word_columns(counts))
 
     return inputs.derived("bags", compute)
-
-
-def plain_columns(counts: Counts, inputs: Inputs, ngrams: Ngrams) -> np.ndarray:
-    """Say which columns, of these n-grams of these inputs, are single plain words."""
-    if ngrams.words[0] != 1:
-        return np.zeros(len(counts.keys), bool)
-    return counts.has_key(plain_counts(inputs, ngrams.keep_case).keys)
-
-
-def keepable_columns(counts: Counts, plain: np.ndarray, rows: np.ndarray, chains: np.ndarray) -> np.ndarray:
-    """Say which n-grams a model of these rows may keep: the plain words, and whatever unrelated texts share.
-
-    The others would let anyone with a word list spell out a training text. `chains` is equal for near-duplicates.
-    """
-    return plain | counts.shared_in(rows, chains)

@@ -1,7 +1,6 @@
 """Rows in pieces, for a file that is larger than memory or for several workers."""
 
 import math
-import zlib
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,12 +30,6 @@ class Shard:
         groups = None if pieces[0].groups is None else [name for piece in pieces for name in piece.groups or ()]
         labels = [label for piece in pieces for label in piece.labels]
         return cls(Inputs.concatenated([piece.inputs for piece in pieces]), labels, groups)
-
-    def group_keys(self) -> np.ndarray:
-        """Return a hash of each row's group; none for rows outside any."""
-        return np.array(
-            [zlib.crc32(name.encode(errors="replace")) if name.strip() else -1 for name in self.groups or ()]
-        )
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def _quantiles(values: np.ndarray) -> np.ndarray:
     return np.unique(np.quantile(known, np.linspace(0, 1, QUANTILES))) if len(known) else np.zeros(1)
 
 
-def _knots(values: np.ndarray, chains: np.ndarray) -> np.ndarray:
+def _knots(values: np.ndarray, originals: np.ndarray) -> np.ndarray:
     """Return the quantiles, rounded as far as keeps them apart, and so that they give no one row's number away."""
     exact = _quantiles(values.clip(-LARGEST_KNOT, LARGEST_KNOT)).tolist()
     knots = [_rounded(quantile, KNOT_DIGITS) for quantile in exact]
@@ -48,7 +48,7 @@ def _knots(values: np.ndarray, chains: np.ndarray) -> np.ndarray:
         for place, quantile in enumerate(exact):
             finer = _rounded(quantile, digits)
             last_digit = 10.0 ** (int(f"{finer:e}".partition("e")[2]) + 1 - digits)
-            if len(np.unique(chains[(values >= finer - last_digit / 2) & (values <= finer + last_digit / 2)])) > 1:
+            if len(np.unique(originals[(values >= finer - last_digit / 2) & (values <= finer + last_digit / 2)])) > 1:
                 knots[place] = finer
     return np.unique(knots)
 
@@ -61,11 +61,11 @@ def _category(cell: str) -> int:
     return zlib.crc32(cell.strip().casefold().encode(errors="replace"))
 
 
-def _shared_categories(cells: list[str], chains: np.ndarray) -> tuple[int, ...]:
-    """Return the commonest categories among those that rows of more than one chain have."""
+def _shared_categories(cells: list[str], originals: np.ndarray) -> tuple[int, ...]:
+    """Return the commonest categories among those that rows of more than one text have."""
     hashes = list(map(_category, cells))
-    chain_counts = Counter(category for category, _ in set(zip(hashes, chains.tolist(), strict=True)))
-    shared = Counter(category for category in hashes if chain_counts[category] > 1)
+    text_counts = Counter(category for category, _ in set(zip(hashes, originals.tolist(), strict=True)))
+    shared = Counter(category for category in hashes if text_counts[category] > 1)
     return tuple(category for category, _ in shared.most_common(MOST_CATEGORIES))
 
 
@@ -80,12 +80,12 @@ class Extra:
     steps: int = 0  # How many values are told apart between two quantiles. Format 1 has 0, and tells all apart.
 
     @classmethod
-    def fit(cls, name: str, cells: list[str], chains: np.ndarray) -> "Extra":
-        """`chains` has a number per row, equal for near-duplicates. What only one chain has is not kept."""
+    def fit(cls, name: str, cells: list[str], originals: np.ndarray) -> "Extra":
+        """`originals` has a number per row, equal for near-duplicates. What only one text has is not kept."""
         survey = Survey.of(cells)
         if not survey.numeric:
-            return cls(name, None, categories=_shared_categories(cells, chains))
-        knots = _knots(amounts(cells, survey.decimal_comma), chains)
+            return cls(name, None, categories=_shared_categories(cells, originals))
+        knots = _knots(amounts(cells, survey.decimal_comma), originals)
         return cls(name, knots, survey.decimal_comma, steps=STEPS_BETWEEN_KNOTS)
 
     def matrix(self, cells: list[str]) -> np.ndarray:
@@ -117,19 +117,19 @@ class Side:
     def fit(
         cls,
         inputs: Inputs,
-        chains: np.ndarray,
+        originals: np.ndarray,
         counted: bool = False,
         word_list: tuple[str, ...] = (),
         parts_of_speech: bool = False,
     ) -> "Side":
-        """`chains` is as in `Relations`: rows with an equal number count as one text."""
+        """`originals` is as in `Relations`: rows with an equal number count as one text."""
 
         def fitted() -> Side:
-            extras = tuple(Extra.fit(name, cells, chains) for name, cells in inputs.features.items())
+            extras = tuple(Extra.fit(name, cells, originals) for name, cells in inputs.features.items())
             kinds = (inputs.pairs is not None, counted, word_list, parts_of_speech)
             return cls(extras, *kinds, tuple(map(_quantiles, cls(extras, *kinds)._measured(inputs).T)))
 
-        return inputs.derived(("side", counted, word_list, parts_of_speech, chains.tobytes()), fitted)
+        return inputs.derived(("side", counted, word_list, parts_of_speech, originals.tobytes()), fitted)
 
     @cached_property
     def empty(self) -> bool:

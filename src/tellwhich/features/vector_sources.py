@@ -11,8 +11,7 @@ import numpy as np
 from tellwhich.errors import InputError, require_choice, require_extra
 from tellwhich.features.encoder import load_encoder
 from tellwhich.features.language import default_encoder
-from tellwhich.features.vectors import shared_words, word_counts
-from tellwhich.features.words import words
+from tellwhich.features.vectors import shareable_sentences, word_counts
 from tellwhich.files import PathLike, replacing
 
 METHODS = ("skip-gram", "subword", "doc2vec")
@@ -63,14 +62,12 @@ def train_vectors(texts: list[str], method: str, dimensions: int = 100, epochs: 
     require_extra("vectors", "gensim")
     from gensim import models
 
-    # The vector of a word that only one text has is made from its neighbours there, and would give them away.
-    shared = shared_words(texts)
-    if not shared:
+    sentences = shareable_sentences(texts, seed)  # A word's vector is made from its neighbours, and gives them away.
+    if not any(sentences):
         raise InputError(
             "No word occurs in two different texts, so there are none to train vectors on.",
             "Check the text column, or give more texts.",
         )
-    sentences = [[word for word in words(text) if word in shared] for text in texts]
     settings = {"vector_size": dimensions, "epochs": epochs, "seed": seed, "workers": 1, "min_count": 1}
     # gensim numbers equally common words by first use, and a word's number decides its place in a file and its
     # starting vector. So it is shown the words first in an order that no text has.

@@ -1,5 +1,6 @@
 """Words as numbers and as vectors. A model keeps hashes of its words, not the words."""
 
+import random
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,6 +11,7 @@ import numpy as np
 
 from tellwhich.data.inputs import Inputs
 from tellwhich.features.duplicates import find_duplicates
+from tellwhich.features.phrases import shared_phrases, shuffled
 from tellwhich.features.subwords import both_ends
 from tellwhich.features.words import words
 
@@ -31,16 +33,19 @@ def word_counts(texts: Iterable[list[str]]) -> dict[str, int]:
     return {word: counts[word] for word in sorted(counts, key=lambda word: (-counts[word], _key(word), word))}
 
 
-def shared_words(texts: list[str]) -> set[str]:
-    """Return the words that occur in two texts that are not near-duplicates of each other."""
-    chains = find_duplicates(Inputs(texts)).chains
+def shareable_sentences(texts: list[str], seed: int) -> list[list[str]]:
+    """Return each text's words, with nothing left that only it and its near-duplicates have: no word, and no order."""
+    chains, sentences = find_duplicates(Inputs(texts)).chains, list(map(words, texts))
     first_users: dict[str, int] = {}
     shared = set()
-    for text, chain in zip(texts, chains.tolist(), strict=True):
-        for word in words(text):
+    for sentence, chain in zip(sentences, chains.tolist(), strict=True):
+        for word in sentence:
             if first_users.setdefault(word, chain) != chain:
                 shared.add(word)
-    return shared
+    vocabulary, generator = sorted(shared), random.Random(seed)
+    numbers = {word: number for number, word in enumerate(vocabulary)}
+    numbered = [[numbers[word] for word in sentence if word in shared] for sentence in sentences]
+    return [[vocabulary[number] for number in shuffled(text, generator)] for text in shared_phrases(numbered, chains)]
 
 
 def _key(word: str) -> int:

@@ -19,7 +19,7 @@ from tellwhich.features.familiarity import KnownWords
 from tellwhich.files import PathLike
 from tellwhich.model.archive import read_archive, write_archive
 from tellwhich.model.explaining import Explanation, explain
-from tellwhich.model.first_format import Familiarity, SeenTexts
+from tellwhich.model.first_format import SHARING_WARNING, Familiarity, SeenTexts
 from tellwhich.model.record import Record
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
@@ -194,6 +194,7 @@ class Model(Shown):
             f"Labels: {listing(self.labels, 20)}.",
             f"Reads the columns {listing(name for name in self.columns.names() if name not in self.columns.label)}.",
             *self.record.blocks(self.estimate),
+            *([SHARING_WARNING] if isinstance(self.seen, SeenTexts) else []),
         ]
 
     def to_dict(self) -> dict[str, Any]:

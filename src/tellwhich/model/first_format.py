@@ -11,6 +11,7 @@ from tellwhich.features import kernel
 from tellwhich.features.ngrams import Ngrams, slots_for
 from tellwhich.features.packing import fingerprints
 
+SHARING_WARNING = "Training passages can be read back from this model. Train it again before you share it."
 _WORDS = Ngrams((1, 1))
 UNFAMILIAR_LOGIT = 0.25  # The most that a class may lead by for a text unlike any in training.
 

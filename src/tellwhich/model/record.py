@@ -49,6 +49,7 @@ class Record:
     notes: tuple[str, ...] = ()
     newest: Estimate | None = None  # On the newest fifth of the rows, for a model trained on the rest.
     trials: tuple[dict[str, Any], ...] = ()
+    numeric_features: tuple[str, ...] = ()
 
     def blocks(self, estimate: Estimate) -> list[Block]:
         metric = estimate.metric

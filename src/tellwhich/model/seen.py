@@ -58,12 +58,23 @@ class SeenWords:
 
     def _hashes(self, inputs: Inputs) -> ndarray:
         """Return a row per text, with zero where it has too few words for a sketch."""
-        counts = plain_counts(as_single_texts(inputs))
-        telling = word_columns(counts) & ~counts.has_key(self.boilerplate)
-        sketches = _sketches(counts.starts, counts.columns, counts.keys, telling, self.sketches)
+        if inputs.pairs is None:
+            sketches = self._sketches_of(inputs)
+        else:  # Both texts must be alike, or a new question about a known passage would count as seen.
+            first, second = (self._sketches_or_bag(Inputs(texts)) for texts in (inputs.texts, inputs.pairs))
+            sketches = first * GOLDEN + second
         whole = np.column_stack([bags(inputs) + uint64(1), sketches])  # Even the empty set of words has a hash.
         salted = ((whole ^ uint64(self.salt)) * GOLDEN >> uint64(32)).astype(np.uint32)
         return salted * (whole != 0)
+
+    def _sketches_of(self, inputs: Inputs) -> ndarray:
+        counts = plain_counts(inputs)
+        telling = word_columns(counts) & ~counts.has_key(self.boilerplate)
+        return _sketches(counts.starts, counts.columns, counts.keys, telling, self.sketches)
+
+    def _sketches_or_bag(self, inputs: Inputs) -> ndarray:
+        sketches = self._sketches_of(inputs)
+        return np.where(sketches != 0, sketches, bags(inputs)[:, None])
 
 
 @compiled

@@ -9,9 +9,10 @@ import numpy as np
 
 from tellwhich.data.dataset import Dataset
 from tellwhich.evaluation.intervals import effective_draws, estimate
-from tellwhich.evaluation.metrics import Outcome, commonest_guess
+from tellwhich.evaluation.metrics import commonest_guess
 from tellwhich.evaluation.review import TrackRecord
 from tellwhich.families.protocol import Job
+from tellwhich.features.duplicates import form_rows
 from tellwhich.features.familiarity import FAMILIAR, KnownWords
 from tellwhich.features.shards import Shard
 from tellwhich.machine import in_threads
@@ -26,6 +27,7 @@ from tellwhich.summary import counted
 from tellwhich.version import VERSION
 
 FEW_GROUPS = 30  # With fewer, an interval is much wider than the rows suggest, and the user is told why.
+FEW_ROWS = 5  # A class with fewer is seldom learned, and may well be missing from a test file.
 MANY_COPIES = 0.05  # The share of scored rows from which the user is told that copies counted once.
 
 
@@ -56,8 +58,9 @@ def assemble(data: Dataset, contest: Contest, blended: Blended, asked_metric: st
         plan=Plan(steps, job.seed, asked_metric, contest.folds.count, contest.folds.scored),
         candidates=_candidates(contest, blended, expected.value),
         baseline=commonest_guess(outcome.truth, outcome.classes).measure(metric),
-        notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(blended, outcome)),
+        notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(data, blended)),
         trials=tuple(contest.trials),
+        numeric_features=tuple(name for name, survey in data.surveys.items() if survey.numeric),
     )
     return Model(
         labels=list(job.classes),
@@ -127,11 +130,22 @@ def _notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_m
     return notes
 
 
-def _notes_on_evidence(blended: Blended, outcome: Outcome) -> list[str]:
-    notes = []
+def _notes_on_evidence(data: Dataset, blended: Blended) -> list[str]:
+    notes, (rows, outcome) = [], blended.evidence
+    if in_form := int(form_rows(data.inputs)[rows].sum()):
+        notes.append(
+            f"{in_form:,} of the scored rows follow a form that differs only in its numbers. The score assumes that "
+            "new texts will follow the same forms; if they will not, name each row's form with --group."
+        )
     if len(outcome) < (1 - MANY_COPIES) * len(blended.rows):
         texts = counted(len(outcome), "different text")
         notes.append(f"Copies and near-copies count once: the {len(blended.rows):,} scored rows hold {texts}.")
+    sizes = outcome.tally().support
+    if blended.metric in ("macro-f1", "balanced-accuracy") and (tiny := int(((sizes > 0) & (sizes < FEW_ROWS)).sum())):
+        notes.append(
+            f"{counted(tiny, 'class', 'classes')} with under {FEW_ROWS} scored rows count as much as the others, so a "
+            "test file without them will score higher."
+        )
     for groups in outcome.groupings:
         if effective_draws(groups) < FEW_GROUPS:
             number = counted(len(np.unique(groups)), "group")

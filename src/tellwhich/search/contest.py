@@ -19,6 +19,7 @@ from tellwhich.search.lineup import Entrant
 from tellwhich.workers import Handle, Workers
 
 SOLVED_ROWS, SOLVED_ERROR = 1000, 0.002
+TOO_RELATED = "it has too few unrelated rows to fill the folds"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def run_candidate(family: Family, job: Job, folds: Folds) -> Entry:
     held = range(1 if family.slow else folds.scored)
     splits = [folds.split(rows, fold, job.relations) for fold in held]
     if not all(len(part) for split in splits for part in split):
-        raise Skipped("it has too few unrelated rows to fill the folds")
+        raise Skipped(TOO_RELATED)
     *fits, final = in_threads(lambda split: learner.fit(*split), [*splits, (rows, NO_ROWS)], learner.threads)
     scores = np.full((len(job.inputs), job.outputs), np.nan, np.float32)
     for (_, scored), fit in zip(splits, fits, strict=True):
@@ -99,7 +100,10 @@ class Contest:
             self.notes.append("Interrupted: this is the best model found until then.")
         if not self.entries:
             reasons = " ".join(f"{name}: {reason}" for name, reason in self.skipped)
-            raise InputError(f"No candidate could finish. {reasons}", "Raise --budget, or choose another family.")
+            remedy = "Raise --budget, or choose another family."
+            if TOO_RELATED in reasons:
+                remedy = "Add different texts, or check --group."
+            raise InputError(f"No candidate could finish. {reasons}", remedy)
 
     def _worth_trying(self, entrant: Entrant) -> bool:
         """A late extra is pointless where the encoder before it was not to be had, or could not cover every row."""

@@ -17,6 +17,7 @@ from tellwhich.families import family_named
 from tellwhich.families.protocol import Deadline, Job
 from tellwhich.features.duplicates import exact_copies
 from tellwhich.features.long_numbers import with_private_numbers_replaced
+from tellwhich.features.plain_words import share_plain_counts
 from tellwhich.features.relations import Relations
 from tellwhich.features.shards import Shards
 from tellwhich.machine import single_threaded_blas
@@ -89,8 +90,8 @@ class Training:
         return every.rows, every.outcome
 
 
-def job_for(data: Dataset, reads_digits: bool, seed: int) -> Job:
-    """Relate the rows to each other and, if any family would read them, replace their private numbers."""
+def job_for(data: Dataset, seed: int) -> Job:
+    """Relate the rows to each other, and replace their private numbers."""
     relations = Relations.of(data.inputs, data.groups)
     if not relations.originals.any():
         raise InputError(
@@ -99,7 +100,8 @@ def job_for(data: Dataset, reads_digits: bool, seed: int) -> Job:
         )
     if not relations.groups.any():
         raise InputError("All the rows are in one group, so none can be held out to test on.", "Check --group.")
-    inputs = with_private_numbers_replaced(data.inputs, relations.chains, seed) if reads_digits else data.inputs
+    inputs = with_private_numbers_replaced(data.inputs, relations.text_chains, seed)
+    share_plain_counts(data.inputs, inputs)
     return Job(inputs, data.targets(), data.classes, relations, seed)
 
 
@@ -144,11 +146,7 @@ def run(
     working = data.with_inputs(data.inputs.uncached())
     status("Looking for near-duplicates")
     with single_threaded_blas():
-        # Tuning may switch on character n-grams.
-        reads_digits = options.tune or any(entrant.family.reads_digits for entrant in entrants)
-        job = replace(
-            job_for(working, reads_digits, options.seed), deadline=deadline, cache=options.cache, shards=shards
-        )
+        job = replace(job_for(working, options.seed), deadline=deadline, cache=options.cache, shards=shards)
         contest = Contest(job, make_folds(job, options), workers, notes=reasons)
         if options.tune:
             entrants, contest.trials = tune_entrants(entrants, contest, options.metric, options.settings)

@@ -15,7 +15,7 @@ from tellwhich.families.neural.base import NeuralLearner
 from tellwhich.families.protocol import Deadline, Family, Job, Skipped
 from tellwhich.machine import in_threads
 from tellwhich.progress import say, status
-from tellwhich.search.contest import Contest, Folds
+from tellwhich.search.contest import TOO_RELATED, Contest, Folds
 from tellwhich.search.lineup import Entrant
 from tellwhich.settings import setting_names, with_settings
 from tellwhich.workers import Workers
@@ -77,7 +77,7 @@ def score_settings(family: Family, job: Job, folds: Folds, held_out: list[int], 
         def score(fold: int) -> float:
             train, scored = folds.split(rows, fold, job.relations)
             if not len(train) or not len(scored):
-                raise Skipped("it has too few unrelated rows to fill the folds")
+                raise Skipped(TOO_RELATED)
             scored = scored[job.relations.one_per_text(scored)]
             scores, truth = learner.fit(train, scored).scores, job.targets[scored]
             calibrator = Calibrator({0: scores}, job.members[scored], [1.0], job.softmax)

@@ -32,6 +32,9 @@ def split_by_time(times: list[str]) -> tuple[np.ndarray, np.ndarray]:
 def record_with_drift(model: Model, data: Dataset, older: np.ndarray, newest: np.ndarray, cache: bool) -> Record:
     """Return the record of a model fresh from training, with the score on the newest rows or the reason for none."""
     record, relations = model.record, model.training.job.relations
+    if undated := len(data) - len(older) - len(newest):
+        note = f"The test by time leaves out {counted(undated, 'undated row')}."
+        record = replace(record, notes=(*record.notes, note))
     new = relations.unrelated(newest, to=older)
     related = "repeat an older text" if data.groups is None else "repeat an older text or belong to an older group"
     left_out = f"Of the newest {counted(len(newest), 'row')}, {len(newest) - len(new):,} {related}"

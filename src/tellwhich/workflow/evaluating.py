@@ -15,6 +15,7 @@ from tellwhich.errors import InputError, listing
 from tellwhich.evaluation.intervals import Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
+from tellwhich.features.duplicates import form_rows
 from tellwhich.features.relations import Relations
 from tellwhich.model.classifier import Model
 from tellwhich.summary import Block, Shown, counted
@@ -88,6 +89,11 @@ class Evaluation(Shown):
         lines = []
         if self.withheld:
             lines.append(self.withheld)
+            if self.model and self.model.columns.features and self.with_seen is not None:
+                lines.append(
+                    "A row is recognised by its text alone. If these are new cases with old texts, "
+                    f"{METRICS[self.scorecard.metric]} on them is {shown(self.scorecard.metric, self.with_seen)}."
+                )
         elif self.seen_rows and self.with_seen is not None:
             metric, new = self.scorecard.metric, counted(len(self.scorecard.outcome), "row")
             lines.append(
@@ -106,7 +112,7 @@ class Evaluation(Shown):
     def to_dict(self) -> dict[str, Any]:
         figures = self.scorecard.to_dict()
         if self.withheld:
-            figures |= {"estimate": None, "intervals": {}}
+            figures = dict.fromkeys(figures) | {"rows": 0, "labels": figures["labels"], "intervals": {}}
         return {
             **figures,
             "withheld": self.withheld,
@@ -134,7 +140,8 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
     relations = Relations.of(inputs, data.groups)
     outcome = replace(_outcome(model, inputs, truth, classes), groupings=relations.groupings(everything))
     seen = _seen_rows(model, inputs, relations)
-    withheld = _reason_to_withhold(model, seen)
+    in_form = form_rows(inputs)
+    withheld = _reason_to_withhold(model, seen, in_form)
     rows = everything if withheld else np.flatnonzero(~seen)
     scored = outcome.take(rows)
 
@@ -144,7 +151,7 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
         seen_by_other = _seen_rows(against, other_inputs, relations)
         new = np.flatnonzero(~seen & ~seen_by_other)
         difference = None
-        if not (withheld or _reason_to_withhold(against, seen_by_other) or _too_few(new, len(data))):
+        if not (withheld or _reason_to_withhold(against, seen_by_other, in_form) or _too_few(new, len(data))):
             other = _outcome(against, other_inputs.take(new), truth[new], classes)
             difference = paired_difference(model.estimate.metric, outcome.take(new), other)
         lacking = [set(_labels_beyond(either, outcome.take(new), classes)) for either in (model, against)]
@@ -165,19 +172,22 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
 
 def _seen_rows(model: Model, inputs: Inputs, relations: Relations) -> np.ndarray:
     """Say which rows the model recognises, or are near-duplicates of one that it does."""
-    return np.isin(relations.originals, relations.originals[model.seen.contains(inputs)])
+    versions = relations.versions()
+    return np.isin(versions, versions[model.seen.contains(inputs)])
 
 
 def _too_few(new_rows: np.ndarray, total: int) -> bool:
     return len(new_rows) < min(FEWEST_NEW_ROWS, total / 2)
 
 
-def _reason_to_withhold(model: Model, seen: np.ndarray) -> str | None:
+def _reason_to_withhold(model: Model, seen: np.ndarray, in_form: np.ndarray) -> str | None:
     remedy = "Test on rows that it was not trained on."
-    if _too_few(np.flatnonzero(~seen), len(seen)):
+    # A model cannot tell whether it saw a form's row. Where it saw all the others, it will have seen those too.
+    telling = ~in_form if seen.sum() >= FEWEST_NEW_ROWS else np.ones(len(seen), bool)
+    if _too_few(np.flatnonzero(~seen & telling), int((seen | telling).sum())):
         return (
-            f"No score: of {counted(len(seen), 'row')}, the model was trained on {seen.sum():,} or on near-copies "
-            f"of them, so they say nothing of new texts. {remedy}"
+            f"No score: the model was trained on at least {seen.sum():,} of these {counted(len(seen), 'row')}, or on "
+            f"near-copies of them, so they say nothing of new texts. {remedy}"
         )
     if seen.any() and model.seen.rows < model.record.rows:
         return (

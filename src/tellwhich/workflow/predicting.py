@@ -1,6 +1,7 @@
 """Rows in, the same rows out with a model's answers beside them, a batch at a time."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tellwhich.data.amounts import Survey
 from tellwhich.data.choosing import choose_columns
 from tellwhich.data.columns import Columns
 from tellwhich.data.inputs import Inputs
@@ -102,6 +104,7 @@ class Answering:
         self.added = unique_names(asked.columns(model), self.own)
         self.read = 0
         self.empty = 0  # Of the rows read.
+        self.unread_numbers: Counter[str] = Counter()  # By extra column.
         self.answered_rows = 0  # Fewer than were read, if an earlier run's parts are kept.
         self.marked = 0  # Of the rows answered.
         self.clashes = 0  # Records that have a key with an answer's name, where the first ones had none.
@@ -122,6 +125,8 @@ class Answering:
             self._check_names(rows)
             self.read += len(rows)
             self.empty += len(rows) - len(_filled(inputs))
+            for name in self.model.record.numeric_features:
+                self.unread_numbers[name] += Survey.of(inputs.features.get(name, [])).unread
             yield rows, inputs
 
     def _check_names(self, rows: list[Row]) -> None:
@@ -172,6 +177,10 @@ class Answering:
         notices = []
         if self.empty:
             notices.append(f"Gave no prediction for {counted(self.empty, 'row')} with an empty text.")
+        for name, unread in (+self.unread_numbers).items():
+            notices.append(
+                f"Read {counted(unread, 'cell')} of {name!r} as missing, since the model needs a number there."
+            )
         if self.asked.precision is not None and self.answered_rows:
             noun = "row" if self.answered_rows == self.read else "newly predicted row"
             notices.append(f"Marked {self.marked:,} of {counted(self.answered_rows, noun)} for review.")

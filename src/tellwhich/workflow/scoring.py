@@ -1,6 +1,5 @@
 """`score`: how good any other tool's predictions are."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from tellwhich.data import names
 from tellwhich.data.choosing import require_column
 from tellwhich.data.columns import Columns, texts_in
-from tellwhich.data.guessing import guess_label, profile_columns
+from tellwhich.data.guessing import guess_label, guess_text, profile_columns
 from tellwhich.data.inputs import Inputs, as_list
 from tellwhich.data.labels import find_tag_separator, parse_both, star_values
 from tellwhich.data.reading import Request
@@ -20,6 +19,8 @@ from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.relations import Relations
 from tellwhich.summary import counted
 from tellwhich.workflow.evaluating import Evaluation, aligned_labels
+
+NO_PREDICTION = "(no prediction)"
 
 
 def score(truth: Any, predicted: Any) -> Evaluation:
@@ -40,15 +41,19 @@ def _score(truth: Any, predicted: Any, relations: Relations | None) -> Evaluatio
     def tidy(cell: Any) -> Any:
         if isinstance(cell, tuple):
             return tuple(tag for tag in cell if tag.strip())
-        return cell if cell and cell.strip() else () if multi_label else "(no prediction)"
+        return cell if cell and cell.strip() else () if multi_label else NO_PREDICTION
 
     both = [tidy(cells[row]) for cells in (true_cells, said_cells) for row in kept]
     encoded, classes = aligned_labels(both, [], multi_label)
     groupings = relations.groupings(np.array(kept)) if relations else ()
     outcome = Outcome(encoded[: len(kept)], encoded[len(kept) :], len(classes), groupings=groupings)
-    dropped = len(true_cells) - len(kept)
+    notices = []
+    if dropped := len(true_cells) - len(kept):
+        notices.append(f"Set aside {counted(dropped, 'row')} with no true label.")
+    if unanswered := both[len(kept) :].count(NO_PREDICTION):
+        notices.append(f"Counted {counted(unanswered, 'row')} with no prediction as wrong.")
     scorecard = Scorecard(outcome, classes, star_values(classes), "micro-f1" if multi_label else "accuracy")
-    return Evaluation(scorecard, (f"Set aside {counted(dropped, 'row')} with no true label.",) if dropped else ())
+    return Evaluation(scorecard, tuple(notices))
 
 
 def score_file(request: Request, predicted: str) -> Evaluation:
@@ -63,19 +68,26 @@ def score_file(request: Request, predicted: str) -> Evaluation:
     group = wanted.group and require_column(wanted.group, table.columns, table)
     taken = [said, "confidence", "review", "unfamiliar", *filter(None, [group])]
     true = true or guess_label(table, profile_columns(table, rows, taken))[0]
-    texts = [require_column(name, table.columns, table) for name in wanted.text]
-    texts = texts or [name for name in table.columns if names.ends_in(name, names.TEXT) and name not in (said, *true)]
+    text = tuple(require_column(name, table.columns, table) for name in wanted.text)
+    text = text or _text_by_name(table, rows, [*taken, *true])
+    texts = Columns(text).inputs(table, rows).texts if text else [""] * len(rows)
+    read, notices = len(rows), list(table.notices)
+    # A model gives no answer for an empty text, and that is no miss.
+    answered = [place for place, row in enumerate(rows) if not text or texts[place].strip() or cell_text(row.get(said))]
+    if len(answered) < read:
+        notices.append(f"Set aside {counted(read - len(answered), 'row')} with an empty text and no prediction.")
+        rows, texts = [rows[place] for place in answered], [texts[place] for place in answered]
     cells = [cell for name in (true[0], said) for cell in Columns(label=(name,)).label_cells(rows)]
     separator = find_tag_separator(_named_labels(cells))
     truth, predictions = (Columns(label=own, tag_separator=separator).labels(rows) for own in (true, (said,)))
-    result = _score(truth, predictions, _relations(table, rows, texts, group))
+    result = _score(truth, predictions, Relations.of(Inputs(texts), texts_in(rows, group) if group else None))
     if not wanted.label and not _any_label_in_both(result.scorecard.outcome):
         raise InputError(
             f"{listing(true)} looks like the label, but holds none of the labels in {listing([said])}.",
             "Name the column of true labels with --label.",
         )
-    opening = f"Scored {listing([said])} against {listing(true)} in {counted(len(rows), 'row')} of {table.name}."
-    return replace(result, notices=(opening, *table.notices, *result.notices))
+    opening = f"Scored {listing([said])} against {listing(true)} in {counted(read, 'row')} of {table.name}."
+    return replace(result, notices=(opening, *notices, *result.notices))
 
 
 def _named_labels(cells: list[Any]) -> set[str]:
@@ -88,7 +100,8 @@ def _any_label_in_both(outcome: Outcome) -> bool:
     return bool(((tally.support > 0) & (tally.tp + tally.fp > 0)).any())
 
 
-def _relations(table: Table, rows: Sequence[Row], text: list[str], group: str | None) -> Relations:
-    """Relate the rows by whatever the file has: a column of texts, of groups, both or neither."""
-    texts = Columns(tuple(text)).inputs(table, rows).texts if text else [""] * len(rows)
-    return Relations.of(Inputs(texts), texts_in(rows, group) if group else None)
+def _text_by_name(table: Table, rows: list[Row], taken: list[str]) -> tuple[str, ...]:
+    """Return the column or columns of the texts, if a name shows that the file has them."""
+    profiles = profile_columns(table, rows, taken)
+    named = [profile for profile in profiles if names.ends_in(profile.name, names.TEXT)]
+    return guess_text(table, profiles)[0] if any(not own.numeric and not own.id_or_date for own in named) else ()

@@ -73,7 +73,7 @@ class _Validator:
 
     def _fit(self, train: np.ndarray, held: np.ndarray) -> np.ndarray:
         if not len(train) or not len(held):
-            raise InputError("There are too few different texts for this method.", "Add rows, or use leave-one-out.")
+            raise _too_few_texts()
         if len(np.unique(train)) == len(train):
             return self.learner.fit(train, held).scores
         # A row drawn twice must be two rows to the learner.
@@ -101,6 +101,12 @@ class _Validator:
         rows, scores = map(np.concatenate, zip(*found, strict=True))
         rows, scores = rows[self.counted[rows]], scores[self.counted[rows]]
         return rows, replace(self.outcome(rows, scores), groupings=self.job.relations.groupings(rows))
+
+
+def _too_few_texts() -> InputError:
+    return InputError(
+        "Too few rows are unrelated to each other for this method.", "Add different texts, or check --group."
+    )
 
 
 def _duration(seconds: float) -> str:
@@ -141,7 +147,7 @@ def validate(
     data = source if isinstance(source, Dataset) else read_request(source)
     data.require_trainable()
     named = line_up(data, [family], False, settings or {})[0][0].family
-    job = job_for(data.with_inputs(data.inputs.uncached()), named.reads_digits, seed)
+    job = job_for(data.with_inputs(data.inputs.uncached()), seed)
     metric = metric_named(metric or ("micro-f1" if data.multi_label else "accuracy"))
     try:
         chosen = named.planned(job, 1)[0]
@@ -166,6 +172,8 @@ def _holdout(validator: _Validator, validation_part: bool) -> tuple[Estimate, di
     tenth = assign_folds(job.targets, job.relations.groups, 10, job.seed)
     test = np.isin(tenth, (1, 6) if validation_part else (1, 4, 8))
     held = test | np.isin(tenth, (3, 8) if validation_part else ())
+    if not (test & validator.counted).any():
+        raise _too_few_texts()
     rows, outcome = validator.pooled(
         validator.scores(validator.unrelated([(np.flatnonzero(~held), np.flatnonzero(held))]), 1)
     )

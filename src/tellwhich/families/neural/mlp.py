@@ -80,7 +80,7 @@ class VectorMlpLearner(NeuralLearner):
         from scipy.sparse import csr_matrix
 
         family, job = self.family, self.job
-        texts = job.inputs.take(train).joined()
+        texts = job.inputs.take(train).every_text()
         vocabulary = commonest_words(map(words, texts), family.top_k)
         matrix = vectors_for(vocabulary, family.vectors, texts, job.seed)
         known = np.flatnonzero(matrix.any(axis=1))

@@ -8,12 +8,12 @@ import numpy as np
 
 from tellwhich.errors import InputError
 from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
-from tellwhich.families.neural.phrases import shared_phrases, shuffled
 from tellwhich.families.protocol import Job, Learner, SideSettings
+from tellwhich.features.phrases import Phrases, shared_phrases, shuffled
 from tellwhich.features.vector_sources import vectors_for
 from tellwhich.features.vectors import FIRST_WORD, PADDING, UNKNOWN, WordIndex, commonest_words
 from tellwhich.features.words import words
-from tellwhich.predictors.graph import Tokens
+from tellwhich.predictors.graph import Sequences, Tokens
 from tellwhich.settings import require_within
 
 SPREAD = 0.25  # Of each coordinate of an embedding, at the start.
@@ -100,6 +100,18 @@ class CnnRnn(Rnn):
         return [networks.Convolution(channels, self.width, (3,)), networks.Recurrent(self.width, self.width, self.cell)]
 
 
+def _phrases_by_row(sequences: Sequences, rows: np.ndarray, text_chains: np.ndarray) -> dict[int, list[Phrases]]:
+    """Return each row's one or two texts, cut into the phrases that unrelated texts of these rows share."""
+    sides = range(text_chains.shape[1])
+    texts = [
+        [word for word, own_side in zip(*sequences[row], strict=True) if own_side == side]
+        for row in rows
+        for side in sides
+    ]
+    cut_up = iter(shared_phrases(texts, text_chains[rows].ravel()))
+    return {row: [next(cut_up) for _ in sides] for row in rows.tolist()}
+
+
 class SequenceLearner(NeuralLearner):
     family: SequenceFamily
     finishing_seconds = 2.0
@@ -127,7 +139,7 @@ class SequenceLearner(NeuralLearner):
         from tellwhich.families.neural import networks
 
         family, job = self.family, self.job
-        texts = job.inputs.take(train).joined()
+        texts = job.inputs.take(train).every_text()
         vocabulary = commonest_words(map(words, texts), family.top_k)
         self.tokens = Tokens(WordIndex.of(vocabulary), family.max_tokens)
         sequences, side = self.tokens.sequences(job.inputs), self.side.matrix(job.inputs)
@@ -140,13 +152,13 @@ class SequenceLearner(NeuralLearner):
         stages, frozen = family.stages(networks, vectors.shape[1]), family.embeddings == "frozen"
         network = networks.SequenceNetwork(vectors, frozen, stages, side.shape[1], job.outputs, family.dropout)
         as_written, generator = networks.padded(sequences, side, PADDING), random.Random(job.seed)
-        cut_up = shared_phrases([sequences[row] for row in train], job.relations.chains[train])
-        phrases = dict(zip(train.tolist(), cut_up, strict=True))
+        phrases = _phrases_by_row(sequences, train, job.relations.text_chains)
 
         def batch(rows: np.ndarray) -> tuple[Any, ...]:
             ids, types, extras, mask = as_written(rows)
             if network.training:
-                ids[mask] = torch.tensor([word for row in rows for word in shuffled(phrases[row], generator)])
+                reordered = [shuffled(text, generator) for row in rows for text in phrases[row]]
+                ids[mask] = torch.tensor([word for text in reordered for word in text])
                 ids[torch.rand(ids.shape) < WORD_DROPOUT] = UNKNOWN
             return ids, types, extras, mask
 
