@@ -16,7 +16,8 @@ import tellwhich
 from tellwhich.data import reading
 from tellwhich.data.inputs import Inputs
 from tellwhich.families import FAMILIES
-from tellwhich.features.long_numbers import with_private_numbers_replaced
+from tellwhich.features.private_numbers import with_private_numbers_replaced
+from tellwhich.model.archive import write_archive
 
 SECRET = ["marguerite", "okonkwo", "lives", "near", "quayside", "pharmacy", "and", "takes", "lithium", "nightly"]
 CARD, OTHER_CARD = "4539 1488 0343 6467 pin 7391", "5105 2906 8817 2254 pin 6028"
@@ -42,6 +43,10 @@ def planted(words, card, copies=1, rows=300):
 
 def parts_of(model, path):
     model.save(path)
+    return parts_in(path)
+
+
+def parts_in(path):
     with zipfile.ZipFile(path) as archive:
         contents = {name: archive.read(name) for name in archive.namelist()[1:]}
     return [
@@ -116,7 +121,9 @@ def test_a_text_that_is_paired_with_several_others_is_still_one_text(side, famil
         sides = [[f"card {card} {' '.join(words)}"] * 3, partners]
         texts, pairs = data.texts + sides[side], data.inputs.pairs + sides[1 - side]
         both = tellwhich.Dataset(texts, data.labels + ["same"] * 3, pairs=pairs)
-        return parts_of(tellwhich.train(both, family=family, settings=settings), tmp_path / "m")
+        # The calibration comes from held-out scores, by a fold's model that is not saved, so the member is compared.
+        write_archive(tellwhich.train(both, family=family, settings=settings).blend.members[0], tmp_path / "m")
+        return parts_in(tmp_path / "m")
 
     first, second = saved(SECRET, CARD), saved(SECRET[::-1], OTHER_CARD)
     assert all(np.allclose(one, other, rtol=2e-3, atol=1e-4) for one, other in zip(first, second, strict=True))
@@ -162,6 +169,14 @@ def test_the_groups_of_a_card_number_leave_no_trace_though_other_cards_have_them
     assert all(np.array_equal(one, other) for one, other in zip(first, second, strict=True))
 
 
+def test_near_copies_get_the_same_new_number_and_a_shared_number_stays():
+    texts = ["a 4417 1234", "b 555 and 4417 1234", "c 555", "d 9113 5678"]
+    found = with_private_numbers_replaced(Inputs(texts), np.array([[0], [0], [2], [3]]), 0).texts
+    assert found[0][-9:] == found[1][-9:] != "4417 1234"
+    assert (found[1][:5], found[2]) == ("b 555", "c 555")
+    assert found[3][-9:] not in (found[0][-9:], "9113 5678")
+
+
 def test_a_code_that_many_texts_share_is_still_learned():
     texts = topics(400, clarity=0).texts
     codes = [("error 4032", "error 4033")[row % 2] for row in range(400)]
@@ -185,7 +200,7 @@ def test_a_number_is_found_however_it_is_written(number):
     assert replaced[0].endswith(", after 10")
 
 
-@given(st.lists(st.text("ab 019-é好", max_size=25), min_size=1, max_size=6))
+@given(st.lists(st.text("ab 019-é好😀\xa0", max_size=25), min_size=1, max_size=6))
 def test_replacing_numbers_changes_nothing_but_digits(texts):
     replaced = with_private_numbers_replaced(Inputs(texts), np.arange(len(texts))[:, None], 0).texts
     zeros = str.maketrans("123456789", "0" * 9)

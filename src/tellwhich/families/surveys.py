@@ -8,8 +8,8 @@ import numpy as np
 from tellwhich.data.inputs import Inputs
 from tellwhich.families.ngram import NgramFamily
 from tellwhich.features.keeping import Keeping
-from tellwhich.features.long_numbers import with_private_numbers_replaced
 from tellwhich.features.ngrams import counts_for
+from tellwhich.features.private_numbers import with_private_numbers_replaced
 from tellwhich.features.relations import Relations
 from tellwhich.features.shards import Shard
 from tellwhich.features.vocabulary import Vocabulary

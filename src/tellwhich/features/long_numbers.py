@@ -1,36 +1,32 @@
-"""Long numbers, such as those of cards, phones and orders: finding them, and keeping one-off ones out of a model.
+"""Long numbers, such as those of cards, phones and orders: finding them, and overwriting them.
 
 A long number is a run of words that each hold a digit, with three digits or more in all: `4417`, `AB12CD34` and
 `06 12 34 56 78` are each one. Letters and then up to four digits, as in `mp3` and `RTX4090`, are a name instead.
 """
 
-import random
-import re
-from collections import Counter, defaultdict
 from functools import cache
 
 import numpy as np
 from numpy import ndarray, uint64
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.characters import TABLE_SIZE, character_table
-from tellwhich.features.kernel import ONE, _character
-from tellwhich.features.packing import in_parts
+from tellwhich.features.kernel import GOLDEN, ONE, _character
+from tellwhich.features.sparse import scrambled
 from tellwhich.machine import compiled, inlined
 
 FEWEST_DIGITS = 3  # A card's security code is the shortest number worth hiding.
 NAME_DIGITS = 4  # The most that products and error codes commonly have.
 WIDEST_GAP = 3  # In bytes, between the words of one number: enough for " - " and ") ".
-# A word such as `404` is a code, whatever stands beside it, if so many unrelated texts use it, and such a share of
-# those with long numbers. The share is well above what random groups of three digits reach.
-CODE_TEXTS, CODE_SHARE = 5, 0.02
 _FIRST_DIGIT_BYTE = 0xD9  # In UTF-8, no digit beyond ASCII starts with a lower byte.
-_WORD = re.compile(r"\w+")
 
 
 @cache
 def _digit_table() -> ndarray:
-    return np.strings.isdecimal(np.arange(TABLE_SIZE, dtype=np.uint32).view("U1"))
+    """Return each code point's value as a digit, or -1."""
+    codes = np.flatnonzero(np.strings.isdecimal(np.arange(TABLE_SIZE, dtype=np.uint32).view("U1")))
+    values = np.full(TABLE_SIZE, -1, np.int8)
+    values[codes] = [int(chr(code)) for code in codes.tolist()]
+    return values
 
 
 @inlined
@@ -50,7 +46,7 @@ def _after_digit(data: ndarray, at: uint64, table: ndarray, digits: ndarray) -> 
     if data[at] < _FIRST_DIGIT_BYTE:
         return at + uint64(48 <= data[at] <= 57)
     _, code, after = _character(data, at, table)
-    return after if code < TABLE_SIZE and digits[code] else at
+    return after if code < TABLE_SIZE and digits[code] >= 0 else at
 
 
 @inlined
@@ -115,9 +111,14 @@ def _blank(data: ndarray, spans: ndarray) -> None:
         data[spans[span, 1] + 1] = ord("#")
 
 
+def find_numbers(data: bytes, offsets: ndarray) -> ndarray:
+    """Return the row, start and end of each long number in some packed texts."""
+    return _find(data, offsets, character_table(), _digit_table())
+
+
 def without_long_numbers(data: bytes, offsets: ndarray) -> bytes:
     """Return packed texts with `#` and spaces in place of each long number."""
-    spans = _find(data, offsets, character_table(), _digit_table())
+    spans = find_numbers(data, offsets)
     if not len(spans):
         return data
     blanked = np.frombuffer(data, np.uint8).copy()
@@ -125,57 +126,41 @@ def without_long_numbers(data: bytes, offsets: ndarray) -> bytes:
     return blanked.tobytes()
 
 
-def _split_at_numbers(texts: list[str]) -> list[list[str] | None]:
-    """Return each text in pieces, with its long numbers at the odd places; or None if it has none."""
-
-    def split(data: bytes, offsets: ndarray) -> list[list[str] | None]:
-        cuts: dict[int, list[int]] = defaultdict(list)
-        for row, start, end in _find(data, offsets, character_table(), _digit_table()).tolist():
-            cuts[row] += [start, end]
-        pieces: list[list[str] | None] = [None] * (len(offsets) - 1)
-        for row, inner in cuts.items():
-            starts, ends = [offsets[row], *inner], [*inner, offsets[row + 1]]
-            pieces[row] = [data[start:end].decode() for start, end in zip(starts, ends, strict=True)]
-        return pieces
-
-    return [pieces for part in in_parts(Inputs(texts), split) for pieces in part]
-
-
-def with_private_numbers_replaced(inputs: Inputs, text_chains: ndarray, seed: int) -> Inputs:
-    """Return the inputs with random digits in each long number that only one text and its near-duplicates have.
-
-    `text_chains` is as in `Relations`. To a model, the new number is as unknown as the next text's will be.
-    """
-    texts, owners = inputs.every_text(), text_chains.T.ravel().tolist()
-    split = {place: pieces for place, pieces in enumerate(_split_at_numbers(texts)) if pieces}
-    if not split:
-        return inputs
-    uses = {(owners[place], number) for place, pieces in split.items() for number in pieces[1::2]}
-    texts_with_number = Counter(number for _, number in uses)
-    word_uses = {(owner, word) for owner, number in uses for word in _WORD.findall(number)}
-    texts_with_word = Counter(word for _, word in word_uses)
-    code_texts = max(CODE_TEXTS, CODE_SHARE * len({owner for owner, _ in uses}))
-    chance = random.Random(seed)
-
-    def replaced_word(found: re.Match[str]) -> str:
-        word = found[0]
-        if len(word) >= FEWEST_DIGITS and texts_with_word[word] >= code_texts:
-            return word
-        return "".join(_random_like(character, chance) for character in word)
-
-    @cache  # Copies of a text must stay copies.
-    def replaced(number: str) -> str:
-        return number if texts_with_number[number] > 1 else _WORD.sub(replaced_word, number)
-
-    for place, pieces in split.items():
-        pieces[1::2] = map(replaced, pieces[1::2])
-        texts[place] = "".join(pieces)
-    return inputs.reworded(texts[: len(inputs)], None if inputs.pairs is None else texts[len(inputs) :])
+@compiled
+def _words(data: ndarray, numbers: ndarray, table: ndarray, digits: ndarray) -> ndarray:
+    most_words = (numbers[:, 2] - numbers[:, 1] + 1).sum() // 2
+    words, size = np.empty((most_words, 3), np.int64), 0
+    for number in range(len(numbers)):
+        at, end = uint64(numbers[number, 1]), uint64(numbers[number, 2])
+        while at < end:
+            after = _word_end(data, at, end, table, digits)[0]
+            if after > at:
+                words[size, 0], words[size, 1], words[size, 2] = number, at, after
+                size += 1
+            at = max(after, at + ONE)
+    return words[:size]
 
 
-def _random_like(character: str, chance: random.Random) -> str:
-    """Return a random digit of the same script for a digit. Letters, such as a unit's, stay."""
-    if not character.isdecimal():
-        return character
-    zero = ord(character) - int(character)
-    return chr(zero + int(10 * chance.random()))
+def find_words(data: bytes, numbers: ndarray) -> ndarray:
+    """Return, for each word of these long numbers, the number's place among them, and the word's start and end."""
+    return _words(data, numbers, character_table(), _digit_table())
+
+
+@compiled
+def _redraw(data: ndarray, spans: ndarray, seeds: ndarray, table: ndarray, digits: ndarray) -> None:
+    for span in range(len(spans)):
+        at, end, state = uint64(spans[span, 1]), uint64(spans[span, 2]), seeds[span]
+        while at < end:
+            _, code, after = _character(data, at, table)
+            if code < TABLE_SIZE and digits[code] >= 0:
+                state = scrambled(state + GOLDEN)
+                # In UTF-8, the ten digits of any script differ only in their last byte.
+                data[after - ONE] += np.int64(state % uint64(10)) - digits[code]
+            at = after
+
+
+def with_random_digits(data: bytes, spans: ndarray, seeds: ndarray) -> bytes:
+    """Return packed texts with each digit in the spans drawn anew, in its own script. Equal seeds draw alike."""
+    redrawn = np.frombuffer(data, np.uint8).copy()
+    _redraw(redrawn, spans, seeds.astype(np.uint64), character_table(), _digit_table())
+    return redrawn.tobytes()

@@ -16,8 +16,8 @@ from tellwhich.evaluation.metrics import Outcome
 from tellwhich.families import family_named
 from tellwhich.families.protocol import Deadline, Job
 from tellwhich.features.duplicates import exact_copies
-from tellwhich.features.long_numbers import with_private_numbers_replaced
 from tellwhich.features.plain_words import share_plain_counts
+from tellwhich.features.private_numbers import with_private_numbers_replaced
 from tellwhich.features.relations import Relations
 from tellwhich.features.shards import Shards
 from tellwhich.machine import single_threaded_blas
