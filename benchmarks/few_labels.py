@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import tellwhich
-from tellwhich.features.checkpoint import ENGLISH
+from tellwhich.features.encoder.checkpoint import ENGLISH
 
 SCRATCH = tempfile.TemporaryDirectory()
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 import tellwhich
-from tellwhich.features.checkpoint import ENGLISH
-from tellwhich.features.encoder import load_encoder
-from tellwhich.features.runtime import open_session
-from tellwhich.machine import in_threads
+from tellwhich.base.threads import in_threads
+from tellwhich.features.encoder.checkpoint import ENGLISH
+from tellwhich.features.encoder.frozen import load_encoder
+from tellwhich.features.encoder.runtime import open_session
 
 
 def best(function, repeats=7):

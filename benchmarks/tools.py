@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from tellwhich.machine import thread_count
+from tellwhich.base.threads import thread_count
 
 BUDGET_SECONDS = 120
 _HAN = re.compile(r"([\u4e00-\u9fff])")
@@ -139,8 +139,8 @@ class SentenceTransformers(Tool):
         from sentence_transformers import SentenceTransformer
         from sklearn.linear_model import LogisticRegressionCV
 
-        from tellwhich.features.checkpoint import ENGLISH
-        from tellwhich.features.language import default_encoder
+        from tellwhich.features.encoder.checkpoint import ENGLISH
+        from tellwhich.features.encoder.language import default_encoder
 
         started, name = time.perf_counter(), default_encoder(texts)
         self.encoder, self.prompt = SentenceTransformer(name, device="cpu"), "query: " * (name == ENGLISH)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import tellwhich
-from tellwhich.features.words import words as split
+from tellwhich.features.ngrams.words import words as split
 
 
 def read(folder, name):

@@ -14,13 +14,13 @@ import numpy as np
 import pytest
 from samples import ROOT, topics
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.settings import setting_names
 from tellwhich.cli import cli
 from tellwhich.families import FAMILIES, family_named
 from tellwhich.families.protocol import Job
-from tellwhich.features.relations import Relations
-from tellwhich.model.archive import KINDS
-from tellwhich.settings import setting_names
+from tellwhich.features.similarity.relations import Relations
+from tellwhich.model.saved_names import SAVED_NAMES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -53,7 +53,7 @@ def test_every_command_option_setting_and_kind_is_documented():
     assert [name for name in [*commands, *options] if name not in page("reference")] == []
     settings = {setting for name in FAMILIES for setting in setting_names(family_named(name))}
     assert [name for name in [*FAMILIES, *settings] if f"`{name}`" not in page("choosing-a-model")] == []
-    assert [kind for kind in KINDS if f"`{kind}`" not in page("model-format")] == []
+    assert [kind for kind in SAVED_NAMES if f"`{kind}`" not in page("model-format")] == []
     stated = (limits.TEXT_CHARACTERS, limits.JSON_DEPTH, limits.CLASSES, limits.SHEET_CELLS, limits.PACKING_RATIO)
     assert [limit for limit in stated if f"{limit:,}" not in page("your-data")] == []
 

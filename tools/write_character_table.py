@@ -44,7 +44,7 @@ def lower(code):
 if __name__ == "__main__":
     codes = range(0x20000)
     np.savez_compressed(
-        Path(__file__).parent.parent / "src/tellwhich/features/characters.npz",
+        Path(__file__).parent.parent / "src/tellwhich/features/ngrams/characters.npz",
         kinds=np.array([kind(code) for code in codes], np.uint8),
         shifts=np.array([lower(code) - code for code in codes], np.int32),
     )

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tellwhich.errors import InputError
-from tellwhich.version import VERSION
+from tellwhich.base.errors import InputError
+from tellwhich.base.version import VERSION
 
 if TYPE_CHECKING:
     from tellwhich.data.dataset import Dataset

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from tellwhich.base.errors import InputError
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.indicators import Marked, marked_rows, names_in, numbered
 from tellwhich.data.inputs import as_list, one_column
 from tellwhich.data.labels import label_key
 from tellwhich.data.table import cell_text
-from tellwhich.errors import InputError
 from tellwhich.workflow.training import train
 
 

@@ -51,7 +51,7 @@ def test_on_windows_wildcards_expand_in_file_names_but_not_in_texts(here, model_
     monkeypatch.setattr(click.core, "os", windows)
     monkeypatch.setattr(tellwhich.cli, "os", windows)
     monkeypatch.setattr("gc.set_threshold", lambda threshold: None)
-    monkeypatch.setattr(tellwhich.cli.terminal, "logger", tellwhich.progress.logger.getChild("windows"))
+    monkeypatch.setattr(tellwhich.cli.terminal, "logger", tellwhich.base.progress.logger.getChild("windows"))
 
     def predicted(*arguments):
         monkeypatch.setattr(sys, "argv", ["tellwhich", "predict", str(model_file), *arguments, "-o", "out.csv"])

@@ -16,8 +16,8 @@ from samples import command, run, topics, write_csv
 
 import tellwhich
 from tellwhich import InputError
+from tellwhich.base.files import replacing
 from tellwhich.cli import cli
-from tellwhich.files import replacing
 
 
 def write_folder(data):
@@ -84,7 +84,7 @@ def test_the_next_writer_removes_what_a_killed_one_left(here, name):
     script = f"""
 import os
 from tellwhich.cli import cli
-from tellwhich.files import replacing
+from tellwhich.base.files import replacing
 with replacing({name!r}) as scratch:
     scratch.write_text("half")
     os._exit(9)

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from samples import SHARED, needs_shared
 
 import tellwhich
-from tellwhich import InputError, limits
+from tellwhich import InputError
+from tellwhich.base import limits
 from tellwhich.data import source
 
 ROWS = [(f"Hello, order {n} is “late” – café; £5", ["billing", "None", "007"][n % 3]) for n in range(12)]

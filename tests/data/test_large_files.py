@@ -8,7 +8,8 @@ import pytest
 from samples import topics
 
 import tellwhich
-from tellwhich import InputError, limits
+from tellwhich import InputError
+from tellwhich.base import limits
 from tellwhich.data import reading
 
 DATA = topics(1200)

@@ -15,7 +15,7 @@ from samples import accuracy, command, free_port, read_csv, run, topics, write_c
 
 import tellwhich
 from tellwhich import InputError
-from tellwhich.cluster import connect
+from tellwhich.base.cluster import connect
 from tellwhich.search import tuning
 
 DASK = Path(sys.executable).with_name("dask")

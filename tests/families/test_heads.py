@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 import tellwhich
-from tellwhich.evaluation.calibration import probabilities_of
-from tellwhich.families import heads
+from tellwhich.evaluation.probabilities import probabilities_of
+from tellwhich.families.encoder import heads
 from tellwhich.predictors.dense import Kernel, Rounded, unit_length
 
 TRAIN, TEST = np.arange(200), np.arange(200, 260)

@@ -13,7 +13,7 @@ import tellwhich
 from tellwhich.families import family_named
 from tellwhich.families.neural import export, loop
 from tellwhich.families.protocol import NO_ROWS, Job
-from tellwhich.features.relations import Relations
+from tellwhich.features.similarity.relations import Relations
 from tellwhich.search.guide import advise
 
 DATA = topics(300, clarity=1)

@@ -9,11 +9,11 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from tellwhich.evaluation.calibration import probabilities_of
+from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.families import family_named
-from tellwhich.families.blocks import BIAS
+from tellwhich.families.linear.blocks import BIAS
 from tellwhich.families.protocol import Job
-from tellwhich.features.relations import Relations
+from tellwhich.features.similarity.relations import Relations
 
 TRAIN, TEST = np.arange(200), np.arange(200, 260)
 

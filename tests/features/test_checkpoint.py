@@ -15,7 +15,7 @@ from samples import topics
 
 import tellwhich
 from tellwhich import InputError
-from tellwhich.features.encoder import load_encoder
+from tellwhich.features.encoder.frozen import load_encoder
 
 TEXTS = topics(4).texts
 NAME, COMMIT = "owner/model", "c0ffee" * 6 + "abcd"

@@ -8,8 +8,8 @@ from samples import WORDS, topics
 
 from tellwhich.data.folds import assign_folds, regrouped
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.duplicates import find_duplicates
-from tellwhich.features.relations import Relations
+from tellwhich.features.similarity.duplicates import find_duplicates
+from tellwhich.features.similarity.relations import Relations
 
 
 def near_duplicates(inputs):

@@ -11,13 +11,13 @@ import pytest
 from samples import ROOT, tiny_checkpoint, topics
 
 import tellwhich
-from tellwhich.cache import cache_bytes, clear_cache
-from tellwhich.families import embedding
-from tellwhich.families.protocol import Deadline
-from tellwhich.features import checkpoint as hub
-from tellwhich.features import embedding_cache
-from tellwhich.features.encoder import Encoder, load_encoder
-from tellwhich.features.language import default_encoder
+from tellwhich.base.cache import cache_bytes, clear_cache
+from tellwhich.base.deadline import Deadline
+from tellwhich.families.encoder import embedding
+from tellwhich.features.encoder import checkpoint as hub
+from tellwhich.features.encoder import embedding_cache
+from tellwhich.features.encoder.frozen import Encoder, load_encoder
+from tellwhich.features.encoder.language import default_encoder
 from tellwhich.predictors.dense import unit_length
 
 
@@ -173,7 +173,7 @@ tellwhich.train(data.take(rows)).save({str(tmp_path / "m")!r})
     # A copy of it under another name, with no model card, is still known to need its prefix.
     script = f"""
 import shutil
-from tellwhich.features.checkpoint import ENGLISH, find_checkpoint
+from tellwhich.features.encoder.checkpoint import ENGLISH, find_checkpoint
 copy = shutil.copytree(find_checkpoint(ENGLISH).folder, {str(tmp_path / "copy")!r}, ignore=lambda *_: ["README.md"])
 assert find_checkpoint(copy).prefix == "query: "
 """

@@ -12,13 +12,13 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.feature_selection import chi2, f_classif
 from sklearn.preprocessing import maxabs_scale
 
+from tellwhich.base.normalising import normalised
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.ngrams import Ngrams, count_ngrams
-from tellwhich.features.packing import fingerprints
-from tellwhich.features.side import Side
-from tellwhich.features.weighting import Weighting
-from tellwhich.features.words import words
-from tellwhich.normalising import normalised
+from tellwhich.features.ngrams.counts import Ngrams, count_ngrams
+from tellwhich.features.ngrams.packing import fingerprints
+from tellwhich.features.ngrams.weighting import Weighting
+from tellwhich.features.ngrams.words import words
+from tellwhich.features.side.columns import Side
 from tellwhich.predictors.linear import Linear
 
 TEXT = st.text("abAB19 \t\n\0.,!'’éÉe\u0301ßİΣςяЯनमस्ते好吃のカกี้😀❤\ufe0f\u200d\u200b\u00a0€مر𠀀", max_size=40)

@@ -12,8 +12,8 @@ from samples import topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
-from tellwhich.features.counted import PARTS_OF_SPEECH, counted_features, overlap_features
-from tellwhich.features.side import Extra, Side
+from tellwhich.features.side.columns import Extra, Side
+from tellwhich.features.side.counted import PARTS_OF_SPEECH, counted_features, overlap_features
 
 
 def test_counted_features_by_hand():

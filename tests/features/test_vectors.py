@@ -13,8 +13,8 @@ from samples import CUES, FILLER, ROOT, run, topics, write_csv
 
 import tellwhich
 from tellwhich.cli import cli
-from tellwhich.features.vector_sources import load_vectors, save_vectors, train_vectors
-from tellwhich.features.vectors import WordIndex, WordVectors
+from tellwhich.features.word_vectors.sources import load_vectors, save_vectors, train_vectors
+from tellwhich.features.word_vectors.vectors import WordIndex, WordVectors
 from tellwhich.workflow.neighbours import nearest
 
 TABLE = {"cat": (1.0, 0.0), "dog": (0.6, 0.8), "car": (-1.0, 0.5)}

@@ -10,7 +10,7 @@ from samples import CUES, FILLER, ROOT, topics
 
 import tellwhich
 from tellwhich import InputError
-from tellwhich.model.archive import KINDS
+from tellwhich.model.saved_names import SAVED_NAMES
 
 SAVED = ROOT / "tests/saved"
 
@@ -90,7 +90,7 @@ def test_stored_models_keep_their_answers(path):
 
 def test_every_kind_of_object_is_in_a_stored_model():
     manifests = [json.loads(zipfile.ZipFile(path).read("manifest.json")) for path in SAVED.glob("*.tellwhich")]
-    assert {entry["kind"] for manifest in manifests for entry in manifest["objects"]} == set(KINDS)
+    assert {entry["kind"] for manifest in manifests for entry in manifest["objects"]} == set(SAVED_NAMES)
 
 
 def test_one_string_gives_one_answer_and_none_gives_none(model):

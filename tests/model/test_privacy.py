@@ -16,7 +16,7 @@ import tellwhich
 from tellwhich.data import reading
 from tellwhich.data.inputs import Inputs
 from tellwhich.families import FAMILIES
-from tellwhich.features.private_numbers import with_private_numbers_replaced
+from tellwhich.features.privacy.private_numbers import with_private_numbers_replaced
 from tellwhich.model.archive import write_archive
 
 SECRET = ["marguerite", "okonkwo", "lives", "near", "quayside", "pharmacy", "and", "takes", "lithium", "nightly"]

@@ -6,9 +6,11 @@ import pytest
 from samples import accuracy, topics
 
 import tellwhich
-from tellwhich.families import embedding, protocol
-from tellwhich.features.encoder import Encoder
-from tellwhich.features.relations import Relations
+from tellwhich.base.deadline import Deadline, Skipped
+from tellwhich.families.encoder import embedding
+from tellwhich.families.protocol import Job
+from tellwhich.features.encoder.frozen import Encoder
+from tellwhich.features.similarity.relations import Relations
 from tellwhich.search import tuning
 
 
@@ -74,15 +76,13 @@ def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expe
     # At 5,000 tokens a second, 256 tokens take 256 * (1 + 256 / 1100) / 5000 * 1.03 s, so 400 s hold 6,154 rows.
     monkeypatch.setattr(embedding, "_probe", lambda *_: 1 / 5000)
     monkeypatch.setattr(embedding, "head_seconds", lambda *_: 0.0)
-    monkeypatch.setattr(protocol.Deadline, "seconds_left", seconds)
+    monkeypatch.setattr(Deadline, "seconds_left", seconds)
     data = topics(20_000)
-    job = protocol.Job(
-        data.inputs, data.targets(), data.classes, Relations.none(len(data)), deadline=protocol.Deadline(0)
-    )
+    job = Job(data.inputs, data.targets(), data.classes, Relations.none(len(data)), deadline=Deadline(0))
     if expected:
         assert embedding.plan_embedding(job, Long, 0, 0, 0) == expected
     else:
-        with pytest.raises(protocol.Skipped, match="needs about"):
+        with pytest.raises(Skipped, match="needs about"):
             embedding.plan_embedding(job, Long, 0, 0, 0)
 
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 
 import click
 
+from tellwhich.base.errors import InputError
+from tellwhich.base.signals import unwinding_on_sigterm
+from tellwhich.base.version import VERSION
 from tellwhich.cli import cache, evaluate, explore, info, predict, serve, train, validate, vectors
 from tellwhich.cli.terminal import listening
-from tellwhich.errors import InputError
-from tellwhich.signals import unwinding_on_sigterm
-from tellwhich.version import VERSION
 
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -83,7 +83,7 @@ def main() -> None:
         with unwinding_on_sigterm():
             status = _run()
     except InputError as error:
-        from tellwhich.summary import printable
+        from tellwhich.base.display import printable
 
         click.echo(f"Error: {printable(str(error))}", err=True)
         status = 2

@@ -5,7 +5,7 @@ import click
 @click.option("--clear", is_flag=True, help="Delete what it holds.")
 def command(clear: bool) -> None:
     """Show or clear the cache of embeddings and unfinished fine-tuning."""
-    from tellwhich.cache import cache_bytes, cache_root, clear_cache
+    from tellwhich.base.cache import cache_bytes, cache_root, clear_cache
 
     if clear:
         clear_cache()

@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
+from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show, show_result
-from tellwhich.errors import InputError
 
 
 @click.command("evaluate")

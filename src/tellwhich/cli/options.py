@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tellwhich.errors import InputError
+from tellwhich.base.errors import InputError
 
 Decorator = Callable[[Any], Any]
 

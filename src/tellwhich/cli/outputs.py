@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError
+from tellwhich.base.files import PathLike, is_read_from, require_writable
 from tellwhich.data.table import Tags, tags_class
 from tellwhich.data.writing import Output, writer_for
-from tellwhich.errors import InputError
-from tellwhich.files import PathLike, is_read_from, require_writable
 from tellwhich.model.archive import MANIFEST
-from tellwhich.summary import counted
 
 
 def require_model_place(path: Path, inputs: Iterable[PathLike | None]) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import clear_progress, show
-from tellwhich.errors import InputError
 
 
 @click.command("predict")
@@ -46,11 +46,11 @@ def command(
     """Label the rows of DATA, or of standard input, with MODEL."""
     import sys
 
+    from tellwhich.base.display import counted
+    from tellwhich.base.files import require_printable
     from tellwhich.cli.outputs import require_parts_place, require_table_place
     from tellwhich.data.reading import Request
-    from tellwhich.files import require_printable
     from tellwhich.model.classifier import load
-    from tellwhich.summary import counted
     from tellwhich.workflow.predicting import Answering, Asked, Scored, table_of_texts
 
     if (say and data) or (not say and not data and sys.stdin.isatty()):
@@ -80,7 +80,7 @@ def command(
 
     notices = []
     if on_cluster:
-        from tellwhich.cluster import connect
+        from tellwhich.base.cluster import connect
         from tellwhich.deploy.parts import PartedRun
 
         with connect(workers, scheduler) as cluster:

@@ -1,6 +1,6 @@
 import click
 
-from tellwhich.errors import require_extra
+from tellwhich.base.errors import require_extra
 
 
 @click.command("serve")

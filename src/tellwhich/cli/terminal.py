@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from tellwhich.progress import logger
+from tellwhich.base.progress import logger
 
 LIVE_SECONDS, LOGGED_SECONDS = 0.1, 10.0  # Between passing messages, on a terminal and in a log.
 
@@ -24,7 +24,7 @@ class Progress(logging.Handler):
         self.last, self.showing = self.started, ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        from tellwhich.summary import printable
+        from tellwhich.base.display import printable
 
         now, message, passing = time.monotonic(), printable(record.getMessage()), hasattr(record, "passing")
         new_step = self.live and message[:12] != self.showing[:12]
@@ -66,7 +66,7 @@ def clear_progress() -> None:
 
 
 def show(blocks: list[Any], err: bool = False) -> None:
-    from tellwhich.summary import as_text
+    from tellwhich.base.display import as_text
 
     clear_progress()
     if text := as_text(blocks):

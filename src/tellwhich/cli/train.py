@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show, show_json
-from tellwhich.errors import InputError
 
 TRAINING = ("budget", "fast", "family", "settings", "tune", "encoder", "metric", "seed", "plan", "cache")
 

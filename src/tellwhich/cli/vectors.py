@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show
-from tellwhich.errors import InputError
 
 
 @click.group("vectors")
@@ -33,8 +33,8 @@ def train(
     data: tuple[str, ...], output: str, method: str, dimensions: int, epochs: int, seed: int, **reading: Any
 ) -> None:
     """Learn vectors from the texts in DATA, which need no labels."""
-    from tellwhich.features.vector_sources import require_compressor, save_vectors, train_vectors
-    from tellwhich.files import require_writable
+    from tellwhich.base.files import require_writable
+    from tellwhich.features.word_vectors.sources import require_compressor, save_vectors, train_vectors
 
     require_writable(output, data)
     require_compressor(output)
@@ -52,8 +52,8 @@ def train(
 @options.reading
 def similar(vectors: str, query: str, among: tuple[str, ...], pooling: str, top_k: int, **reading: Any) -> None:
     """List what is nearest to QUERY, a word or a text, by the GloVe, word2vec or fastText file VECTORS."""
-    from tellwhich.features.vector_sources import load_vectors
-    from tellwhich.summary import Grid, shorten
+    from tellwhich.base.display import Grid, shorten
+    from tellwhich.features.word_vectors.sources import load_vectors
     from tellwhich.workflow.neighbours import nearest
 
     if not among and (given := [name for name, value in reading.items() if value not in (None, ())]):

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.errors import InputError, listing
-from tellwhich.summary import counted
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing
 
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
 # What a spreadsheet or a program leaves where a sum went wrong, which is a sign of numbers and not of words.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
 from tellwhich.data.columns import Columns
 from tellwhich.data.guessing import all_columns, guess_label, guess_pair, guess_text, profile_columns
@@ -10,7 +11,6 @@ from tellwhich.data.indicators import marked_rows, unnamed_width
 from tellwhich.data.labels import find_tag_separator
 from tellwhich.data.matching import find_model_labels
 from tellwhich.data.table import Row, Table
-from tellwhich.errors import InputError, listing
 
 
 @dataclass(frozen=True)

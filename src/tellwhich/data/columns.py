@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.indicators import marked_rows, unnamed_width
 from tellwhich.data.inputs import Inputs, feature_cells
 from tellwhich.data.labels import FLAGS, label_key, tags_or_classes, written_list
 from tellwhich.data.table import Row, Table, cell_at, cell_text
-from tellwhich.errors import InputError, listing
 
 
 @dataclass(frozen=True)

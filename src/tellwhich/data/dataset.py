@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.display import Block, Shown, counted
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import Survey, require_one_convention, unread_notices
 from tellwhich.data.columns import Columns
 from tellwhich.data.indicators import marked_rows, names_in, unnamed_width
 from tellwhich.data.inputs import Inputs, as_list, as_texts, row_places
 from tellwhich.data.labels import Label, look_alikes, natural_order, standard_spellings, tags_or_classes
-from tellwhich.errors import InputError, listing
-from tellwhich.summary import Block, Shown, counted
 
 
 class Dataset(Shown):

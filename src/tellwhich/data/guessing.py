@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
 from tellwhich.data.columns import texts_in
 from tellwhich.data.labels import FLAGS, label_key
 from tellwhich.data.table import Row, Table
-from tellwhich.errors import InputError, listing
 
 PROFILED_ROWS = 5000
 # In an export, a column called `Tags` that most rows leave empty is a side note. These names alone leave no doubt.

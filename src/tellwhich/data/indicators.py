@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.table import cell_text
-from tellwhich.errors import InputError, listing
 
 _FLAG = r"(?:[01](?:\.0?)?|true|false)"
 _GAP = r"(?:\s*[,;|]\s*|\s+)"

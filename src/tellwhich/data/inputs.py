@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from tellwhich.base.errors import InputError, listing, require_choice
 from tellwhich.data.amounts import Number
 from tellwhich.data.indicators import matrix_rows
 from tellwhich.data.table import cell_text
-from tellwhich.errors import InputError, listing, require_choice
 
 T = TypeVar("T")
 Rows = Sequence[int] | np.ndarray

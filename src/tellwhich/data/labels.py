@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.indicators import Marked, marked_rows, names_in, unnamed_width
 from tellwhich.data.table import cell_text
-from tellwhich.errors import InputError, listing
 
 Label = str | tuple[str, ...]
 TAG_SEPARATORS = ",;|"

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.columns import Columns
 from tellwhich.data.guessing import PROFILED_ROWS, Profile, guess_label
 from tellwhich.data.indicators import marked_rows, unnamed_width
 from tellwhich.data.labels import find_tag_separator, label_key, number_in, tags_or_classes
 from tellwhich.data.table import Row, Table
-from tellwhich.errors import InputError, listing
 
 # Predictions hold a model's labels too, and would score 100%.
 _PREDICTED = re.compile(r"(pred|predicted|predictions?)([\W_].*)?|label_\d+(_\d+)?", re.I)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError
 from tellwhich.data.columns import Columns
 from tellwhich.data.table import Row, Table, cell_text
-from tellwhich.errors import InputError
-from tellwhich.summary import counted
 
 
 @dataclass

@@ -10,6 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing
+from tellwhich.base.files import PathLike
+from tellwhich.base.progress import status
 from tellwhich.data.choosing import Wanted, choose_columns, require_column
 from tellwhich.data.columns import Columns, texts_in
 from tellwhich.data.dataset import Dataset
@@ -17,10 +21,6 @@ from tellwhich.data.formats import open_table
 from tellwhich.data.guessing import all_columns
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.table import Layout, Row, Table, cell_text
-from tellwhich.errors import InputError, listing
-from tellwhich.files import PathLike
-from tellwhich.progress import status
-from tellwhich.summary import counted
 
 Names = str | int | Sequence[str | int] | None
 BATCH_ROWS = 20_000

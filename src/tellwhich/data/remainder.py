@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import require_one_convention, unread_notices
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.indicators import Marked
@@ -17,8 +19,6 @@ from tellwhich.data.overflow import Overflow
 from tellwhich.data.reading import Request, Sample, batches, dataset_of, kept_notices
 from tellwhich.data.source import can_be_read_twice
 from tellwhich.data.table import Row
-from tellwhich.errors import InputError, listing
-from tellwhich.summary import counted
 
 _ONE_FORM = "Write that row's label as the others are written, or write every row's labels as a list: ['a', 'b']."
 

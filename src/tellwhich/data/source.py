@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.errors import InputError
 from tellwhich.data.encodings import guess_encoding
-from tellwhich.errors import InputError
 
 HEAD_BYTES = 16 * 2**20
 GUESSING_CHARACTERS = 2**20

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 import numpy as np
 
-from tellwhich.errors import InputError
+from tellwhich.base.errors import InputError
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _SLASHED = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)(?:,? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import listing, require_choice
+from tellwhich.base.files import PathLike, replacing
 from tellwhich.data.table import Row
 from tellwhich.data.writers import delimited, parquet, records, workbook
 from tellwhich.data.writers.form import Form
-from tellwhich.errors import listing, require_choice
-from tellwhich.files import PathLike, replacing
-from tellwhich.summary import counted
 
 Writer = Callable[[Form, Iterable[list[Row]], Path], None]
 _WRITERS: dict[str, Writer] = {

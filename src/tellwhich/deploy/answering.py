@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from tellwhich.base.errors import InputError
 from tellwhich.data.inputs import Inputs
 from tellwhich.deploy.messages import Refusal, read_query, scores_of
-from tellwhich.errors import InputError
 from tellwhich.model.classifier import Model
 
 PIECE_SECONDS = 0.25  # A large request gives way to others this often, though never within a text.

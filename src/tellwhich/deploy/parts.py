@@ -14,16 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tellwhich.cluster import Cluster
+from tellwhich.base.cluster import Cluster
+from tellwhich.base.errors import InputError
+from tellwhich.base.files import claiming, replacing, reporting_failure
+from tellwhich.base.progress import status
+from tellwhich.base.version import VERSION
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.table import Row, tags_class
 from tellwhich.data.writers.parquet import schema_of
 from tellwhich.data.writing import Output
 from tellwhich.deploy.shipping import shipped
-from tellwhich.errors import InputError
-from tellwhich.files import claiming, replacing, reporting_failure
-from tellwhich.progress import status
-from tellwhich.version import VERSION
 from tellwhich.workflow.predicting import Answering, Answers, Scored
 
 # Where new parts wait. Spark, Arrow and Dask pass over a name that starts with an underscore.

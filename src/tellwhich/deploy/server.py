@@ -13,13 +13,13 @@ import prometheus_client as prometheus
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
 
+from tellwhich.base.errors import InputError
+from tellwhich.base.progress import say
+from tellwhich.base.version import VERSION
 from tellwhich.deploy.gate import Gate, refused
 from tellwhich.deploy.lanes import Lanes
 from tellwhich.deploy.messages import Problem, Query, Refusal, Score
-from tellwhich.errors import InputError
 from tellwhich.model.classifier import Model
-from tellwhich.progress import say
-from tellwhich.version import VERSION
 
 KEY_VARIABLE = "TELLWHICH_API_KEY"
 GRACE_SECONDS = 5  # For requests in flight. `docker stop` waits ten in all.

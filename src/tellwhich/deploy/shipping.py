@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from tellwhich.cluster import Cluster
+from tellwhich.base.cluster import Cluster
 from tellwhich.data.inputs import Inputs
 from tellwhich.model.classifier import Model, load
 from tellwhich.workflow.predicting import Answers, Asked

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.errors import require_choice
+from tellwhich.base.errors import require_choice
 
 METRICS = {
     "accuracy": "accuracy",

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.errors import InputError
+from tellwhich.base.display import Block, Grid, Shown, percent
+from tellwhich.base.errors import InputError
 from tellwhich.evaluation.intervals import wilson, worth_of_a_row
 from tellwhich.evaluation.metrics import Outcome
-from tellwhich.summary import Block, Grid, Shown, percent
 
 MOST_ROWS = 50_000
 ONE_SIDED_Z = 1.644854

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.display import Block, Grid, Shown, percent, shorten
 from tellwhich.evaluation.curves import Ranking, Reliability, auc_estimate, rankings
 from tellwhich.evaluation.intervals import Estimate, estimate, mean_estimate
 from tellwhich.evaluation.metrics import METRICS, Outcome, Tally, commonest_guess, shown
 from tellwhich.evaluation.mistakes import confused_pairs
-from tellwhich.summary import Block, Grid, Shown, percent, shorten
 
 # Each rate, and the counts that it is a share of. If those are all zero, it is shown as a dash and averaged as zero.
 RATES = {

@@ -1,21 +1,21 @@
-"""One file per way to train. A new family is a `Family` subclass and a line in this table."""
+"""The ways to train. A new family is a `Family` subclass and a line in this table."""
 
 from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tellwhich.errors import require_choice
-from tellwhich.settings import with_settings
+from tellwhich.base.errors import require_choice
+from tellwhich.base.settings import with_settings
 
 if TYPE_CHECKING:
     from tellwhich.families.protocol import Family
 
 FAMILIES = {
-    "naive-bayes": "linear:NaiveBayes",
-    "perceptron": "linear:Perceptron",
-    "logistic": "linear:Logistic",
-    "svm": "linear:Svm",
-    "nbsvm": "linear:NbSvm",
+    "naive-bayes": "linear.family:NaiveBayes",
+    "perceptron": "linear.family:Perceptron",
+    "logistic": "linear.family:Logistic",
+    "svm": "linear.family:Svm",
+    "nbsvm": "linear.family:NbSvm",
     "embedding-bag": "embedding_bag:EmbeddingBag",
     "gbdt": "gbdt:Gbdt",
     "mlp": "neural.mlp:Mlp",
@@ -24,7 +24,7 @@ FAMILIES = {
     "rnn": "neural.sequence:Rnn",
     "stacked-rnn": "neural.sequence:StackedRnn",
     "cnn-rnn": "neural.sequence:CnnRnn",
-    "encoder": "encoder:FrozenEncoder",
+    "encoder": "encoder.family:FrozenEncoder",
     "finetune": "neural.finetune:Finetune",
 }
 

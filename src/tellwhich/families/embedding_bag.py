@@ -6,12 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy import float32, ndarray, uint64
 
+from tellwhich.base.compiling import compiled
+from tellwhich.base.settings import require_within
 from tellwhich.families.ngram import NgramFamily, NgramLearner
 from tellwhich.families.protocol import Curves, Fit
-from tellwhich.features.vocabulary import VALUES
-from tellwhich.machine import compiled
+from tellwhich.features.ngrams.vocabulary import VALUES
 from tellwhich.predictors.linear import Linear
-from tellwhich.settings import require_within
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.errors import require_extra
+from tellwhich.base.errors import require_extra
+from tellwhich.base.settings import require_within
+from tellwhich.base.threads import thread_count
 from tellwhich.families.ngram import NgramFamily, NgramLearner
 from tellwhich.families.protocol import Curves, Fit, Job, Learner
 from tellwhich.families.stopping import Stopping
-from tellwhich.machine import thread_count
 from tellwhich.predictors.trees import Trees, with_side
-from tellwhich.settings import require_within
 
 
 @dataclass(frozen=True)

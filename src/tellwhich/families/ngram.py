@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.errors import InputError
-from tellwhich.families.protocol import Family, Fit, Job, Learner, SideSettings, Skipped
-from tellwhich.features.keeping import Keeping
-from tellwhich.features.ngrams import count_ngrams, counts_for
-from tellwhich.features.vocabulary import Vocabulary
-from tellwhich.features.weighting import Weighting
-from tellwhich.machine import thread_count
-from tellwhich.settings import require_within
+from tellwhich.base.deadline import Skipped
+from tellwhich.base.errors import InputError
+from tellwhich.base.settings import require_within
+from tellwhich.base.threads import thread_count
+from tellwhich.families.protocol import Family, Fit, Job, Learner, SideSettings
+from tellwhich.features.ngrams.counts import count_ngrams, counts_for
+from tellwhich.features.ngrams.vocabulary import Vocabulary
+from tellwhich.features.ngrams.weighting import Weighting
+from tellwhich.features.privacy.keeping import Keeping
 
 MOST_ENTRIES = 120_000_000  # In a count matrix made under a budget; each takes five bytes, twice over.
 PROBE_ROWS = 200

@@ -1,47 +1,21 @@
 """What a family is given, and what it gives back."""
 
-import math
-import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from tellwhich.base.deadline import Deadline
+from tellwhich.base.settings import changed_settings
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.relations import Relations
-from tellwhich.features.shards import Shards
-from tellwhich.features.side import Side
+from tellwhich.data.shards import Shards
+from tellwhich.features.side.columns import Side
+from tellwhich.features.similarity.relations import Relations
 from tellwhich.predictors import Predictor
-from tellwhich.settings import changed_settings
 
 Curves = dict[str, list[float]]  # A value per epoch for `loss`, `accuracy`, `validation_loss`, `validation_accuracy`.
 NO_ROWS = np.zeros(0, np.int64)
-
-
-class Skipped(Exception):
-    """A candidate cannot run, or has overrun its time. The message says why."""
-
-
-@dataclass(frozen=True)
-class Deadline:
-    at: float = math.inf  # Seconds since the epoch, so that it means the same on another machine.
-
-    @classmethod
-    def after(cls, seconds: float) -> "Deadline":
-        return cls(time.time() + seconds)
-
-    @property
-    def seconds_left(self) -> float:
-        return self.at - time.time()
-
-    def check(self) -> None:
-        if self.seconds_left < 0:
-            raise Skipped("it ran out of time")
-
-    def require(self, seconds: float) -> None:
-        if seconds > self.seconds_left:
-            raise Skipped(f"it needs about {math.ceil(seconds):,} s, and {max(0, int(self.seconds_left))} s were free")
 
 
 @dataclass(frozen=True, eq=False)

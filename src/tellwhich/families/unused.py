@@ -1,11 +1,11 @@
 """The settings that a family has, but that its other settings leave with nothing to do."""
 
-from tellwhich.families.encoder import FrozenEncoder
+from tellwhich.base.settings import setting_names
+from tellwhich.families.encoder.family import FrozenEncoder
 from tellwhich.families.neural.mlp import Mlp
 from tellwhich.families.neural.sequence import SepCnn, SequenceFamily
 from tellwhich.families.protocol import Family
-from tellwhich.features.weighting import Weighting
-from tellwhich.settings import setting_names
+from tellwhich.features.ngrams.weighting import Weighting
 
 
 def unused_settings(family: Family) -> dict[str, str]:

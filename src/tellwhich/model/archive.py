@@ -4,43 +4,17 @@ import dataclasses
 import io
 import json
 import zipfile
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from tellwhich import limits
-from tellwhich.errors import InputError
-from tellwhich.files import PathLike, replacing
+from tellwhich.base import limits
+from tellwhich.base.errors import InputError
+from tellwhich.base.files import PathLike, replacing
+from tellwhich.model.saved_names import class_saved_as, saved_name_of
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-# The only classes that a file can name, and where each lives. A kind's name and fields are part of the format.
-_HOMES = {
-    "data.columns": "Columns",
-    "evaluation.calibration": "Combination",
-    "evaluation.decisions": "Rule",
-    "evaluation.intervals": "Estimate",
-    "evaluation.review": "TrackRecord",
-    "features.encoder": "Encoder",
-    "features.familiarity": "KnownWords",
-    "features.ngrams": "Ngrams",
-    "features.side": "Extra Side",
-    "features.subwords": "Subwords",
-    "features.transformer": "Transformer",
-    "features.vectors": "WordIndex WordVectors",
-    "features.vocabulary": "Vocabulary",
-    "model.classifier": "Model",
-    "model.first_format": "Familiarity SeenTexts",
-    "model.record": "Candidate Plan Record Step",
-    "model.seen": "SeenWords",
-    "predictors.blend": "Blend Recipe",
-    "predictors.dense": "Embedding Kernel Layers Pooled Rounded",
-    "predictors.graph": "Graph Tokens",
-    "predictors.linear": "Linear",
-    "predictors.trees": "Trees",
-}
-KINDS = {kind: f"tellwhich.{home}" for home, kinds in _HOMES.items() for kind in kinds.split()}
 
 
 class _Flattener:
@@ -69,11 +43,10 @@ class _Flattener:
             name = f"parts/{len(self.parts)}.{'bin' if isinstance(value, bytes) else 'npy'}"
             self.parts[name] = value
             return {"part": name}
-        if KINDS.get(type(value).__name__) != type(value).__module__:
-            raise TypeError(f"a {type(value).__name__} cannot be saved")
+        kind = saved_name_of(type(value))
         names = [field.name for field in dataclasses.fields(value) if field.init]
         fields = {name: self.flatten(getattr(value, name)) for name in names}
-        self.objects.append({"kind": type(value).__name__, "fields": fields})
+        self.objects.append({"kind": kind, "fields": fields})
         return {"object": len(self.objects) - 1}
 
 
@@ -153,6 +126,6 @@ def _rebuilt(described: list[dict[str, Any]], archive: zipfile.ZipFile) -> Any:
         return value
 
     for entry in described:
-        kind = getattr(import_module(KINDS[entry["kind"]]), entry["kind"])
+        kind = class_saved_as(entry["kind"])
         objects.append(kind(**{name: rebuild(value) for name, value in entry["fields"].items()}))
     return objects[-1]

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.display import Block, Shown, counted
+from tellwhich.base.errors import InputError, listing
+from tellwhich.base.files import PathLike
 from tellwhich.data.columns import Columns
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label
-from tellwhich.errors import InputError, listing
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import confidence_in
 from tellwhich.evaluation.review import Automation, TrackRecord
-from tellwhich.features.familiarity import KnownWords
-from tellwhich.files import PathLike
+from tellwhich.features.similarity.familiarity import KnownWords
 from tellwhich.model.archive import read_archive, write_archive
 from tellwhich.model.explaining import Explanation, explain
 from tellwhich.model.first_format import SHARING_WARNING, Familiarity, SeenTexts
@@ -24,7 +25,6 @@ from tellwhich.model.record import Record
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.predictors.linear import Linear
-from tellwhich.summary import Block, Shown, counted
 
 BATCH_ROWS, COSTLY_BATCH_ROWS = 32_768, 2_048
 BATCH_SCORES = 2**22  # With very many classes a batch has fewer rows, so that each array of scores stays at 32 MB.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tellwhich.base.normalising import normalised
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.words import word_pattern
-from tellwhich.normalising import normalised
+from tellwhich.features.ngrams.words import word_pattern
 from tellwhich.predictors.blend import Blend
 
 MOST_WORDS = 5

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from tellwhich.data.inputs import Inputs
-from tellwhich.evaluation.calibration import probabilities_of
-from tellwhich.features import kernel
-from tellwhich.features.ngrams import Ngrams, slots_for
-from tellwhich.features.packing import fingerprints
+from tellwhich.evaluation.probabilities import probabilities_of
+from tellwhich.features.ngrams import kernel
+from tellwhich.features.ngrams.counts import Ngrams, slots_for
+from tellwhich.features.ngrams.packing import fingerprints
 
 SHARING_WARNING = "Training passages can be read back from this model. Train it again before you share it."
 _WORDS = Ngrams((1, 1))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from tellwhich.base.display import Block, Grid
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import METRICS, shown
-from tellwhich.summary import Block, Grid
 
 
 @dataclass(frozen=True)

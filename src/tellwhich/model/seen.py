@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy import ndarray, uint64
 
+from tellwhich.base.compiling import compiled
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.duplicates import form_rows
-from tellwhich.features.kernel import GOLDEN
-from tellwhich.features.plain_words import as_single_texts, bags, plain_counts, word_columns
-from tellwhich.features.sparse import scrambled
-from tellwhich.machine import compiled
+from tellwhich.features.ngrams.kernel import GOLDEN
+from tellwhich.features.ngrams.sparse import scrambled
+from tellwhich.features.privacy.plain_words import as_single_texts, bags, plain_counts, word_columns
+from tellwhich.features.similarity.duplicates import form_rows
 
 # A sketch hashes so many of a text's words, picked as MinHash does. With fewer, unrelated texts would share sketches,
 # and someone could search a word list for the words that went together.

@@ -6,41 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tellwhich.data.inputs import Inputs
-from tellwhich.evaluation.calibration import Combination
-from tellwhich.evaluation.decisions import Rule
 from tellwhich.predictors import Predictor
-
-
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """How members' scores become logits and labels. A row that a stage decides by at least its cut stops there."""
-
-    stages: tuple[Combination, ...]  # Cheapest first.
-    cuts: tuple[float, ...]  # One for each stage but the last.
-    rule: Rule
-
-    @property
-    def members(self) -> list[int]:
-        return sorted({member for stage in self.stages for member in stage.members})
-
-    def run(
-        self, size: int, scorer: Callable[[np.ndarray], Callable[[int], np.ndarray]]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's logits and last stage. Given some rows, `scorer` returns a way to get a member's scores."""
-        rows, reached = np.arange(size), np.zeros(size, int)
-        known: dict[int, np.ndarray] = {}
-        for number, stage in enumerate(self.stages):
-            scores_of = scorer(rows)
-            known |= {member: scores_of(member) for member in stage.members if member not in known}
-            own = stage.logits(known.__getitem__)
-            if number == 0:
-                logits = own
-            else:
-                logits[rows], reached[rows] = own, number
-            if number == len(self.cuts) or not (unsure := self.rule.margins(own) < self.cuts[number]).any():
-                break
-            rows, known = rows[unsure], {member: scores[unsure] for member, scores in known.items()}
-        return logits, reached
+from tellwhich.predictors.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.encoder import Encoder
-from tellwhich.features.side import Side
-from tellwhich.features.vectors import WordVectors
+from tellwhich.features.encoder.frozen import Encoder
+from tellwhich.features.side.columns import Side
+from tellwhich.features.word_vectors.vectors import WordVectors
 from tellwhich.predictors import Predictor
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.threads import in_threads
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.runtime import equal_length_batches, open_session
-from tellwhich.features.side import Side
-from tellwhich.features.subwords import Subwords
-from tellwhich.features.vectors import WordIndex
-from tellwhich.machine import in_threads
+from tellwhich.features.encoder.runtime import equal_length_batches, open_session
+from tellwhich.features.encoder.subwords import Subwords
+from tellwhich.features.side.columns import Side
+from tellwhich.features.word_vectors.vectors import WordIndex
 
 Sequences = list[tuple[list[int], list[int]]]
 

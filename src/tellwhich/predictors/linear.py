@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from tellwhich.data.inputs import Inputs
-from tellwhich.features import kernel
-from tellwhich.features.packing import encode, in_parts
-from tellwhich.features.side import Side
-from tellwhich.features.vocabulary import NORMS, VALUES, Vocabulary
+from tellwhich.features.ngrams import kernel
+from tellwhich.features.ngrams.packing import encode, in_parts
+from tellwhich.features.ngrams.vocabulary import NORMS, VALUES, Vocabulary
+from tellwhich.features.side.columns import Side
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from tellwhich.base.compiling import compiled
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.side import Side
-from tellwhich.features.vocabulary import Vocabulary
-from tellwhich.machine import compiled
+from tellwhich.features.ngrams.vocabulary import Vocabulary
+from tellwhich.features.side.columns import Side
 
 
 def with_side(matrix: Any, side: ndarray) -> Any:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from tellwhich.base.display import counted, shorten
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.mistakes import confused_pairs
-from tellwhich.summary import counted, shorten
 
 SURE = 0.9
 

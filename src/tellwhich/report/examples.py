@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tellwhich.base.deadline import Deadline
+from tellwhich.base.display import shorten
 from tellwhich.evaluation.mistakes import confused_pairs
-from tellwhich.families.protocol import Deadline
 from tellwhich.model.explaining import Explanation, split_words
-from tellwhich.summary import shorten
 from tellwhich.workflow.suspecting import Judged
 
 MATRIX_CLASSES, CELL_EXAMPLES, MISTAKES = 12, 5, 12

@@ -9,18 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
+from tellwhich.base.deadline import Deadline
+from tellwhich.base.display import as_html, counted
+from tellwhich.base.errors import InputError
+from tellwhich.base.files import PathLike, replacing, require_writable
+from tellwhich.base.progress import status
 from tellwhich.data.labels import star_values
-from tellwhich.errors import InputError
 from tellwhich.evaluation.scorecard import Scorecard
-from tellwhich.families.protocol import Deadline
-from tellwhich.files import PathLike, replacing, require_writable
 from tellwhich.model.classifier import Model
 from tellwhich.model.explaining import Explanation, explain
 from tellwhich.predictors.blend import Blend
-from tellwhich.progress import status
-from tellwhich.report import advice, examples, probes, sections
+from tellwhich.report import advice, examples, sections
 from tellwhich.report.sections import Section
-from tellwhich.summary import as_html, counted
+from tellwhich.workflow import probes
 from tellwhich.workflow.evaluating import Evaluation
 from tellwhich.workflow.exploring import Exploration, explore, profile
 from tellwhich.workflow.suspecting import Judged

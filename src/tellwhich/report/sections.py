@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.display import Block, Grid, megabytes, shorten
 from tellwhich.evaluation.curves import Ranking
 from tellwhich.evaluation.metrics import METRICS, shown
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.model.record import Record
 from tellwhich.report.charts import Axis, Chart, bars, lines
 from tellwhich.report.examples import Matrix, Mistake
-from tellwhich.summary import Block, Grid, megabytes, shorten
 from tellwhich.workflow.exploring import Exploration
 
 OWN_CURVES = 6  # With more classes, their curves are pooled into one.

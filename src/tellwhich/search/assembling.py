@@ -7,15 +7,17 @@ from itertools import chain
 
 import numpy as np
 
+from tellwhich.base.display import counted
+from tellwhich.base.threads import in_threads
+from tellwhich.base.version import VERSION
 from tellwhich.data.dataset import Dataset
+from tellwhich.data.shards import Shard
 from tellwhich.evaluation.intervals import effective_draws, estimate
 from tellwhich.evaluation.metrics import commonest_guess
 from tellwhich.evaluation.review import TrackRecord
 from tellwhich.families.protocol import Job
-from tellwhich.features.duplicates import form_rows
-from tellwhich.features.familiarity import FAMILIAR, KnownWords
-from tellwhich.features.shards import Shard
-from tellwhich.machine import in_threads
+from tellwhich.features.similarity.duplicates import form_rows
+from tellwhich.features.similarity.familiarity import FAMILIAR, KnownWords
 from tellwhich.model.archive import stored_bytes
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import Candidate, Plan, Record, Step
@@ -23,8 +25,6 @@ from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.search.blending import Blended, Blender
 from tellwhich.search.contest import Contest
-from tellwhich.summary import counted
-from tellwhich.version import VERSION
 
 FEW_GROUPS = 30  # With fewer, an interval is much wider than the rows suggest, and the user is told why.
 FEW_ROWS = 5  # A class with fewer is seldom learned, and may well be missing from a test file.

@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from tellwhich.base.threads import in_threads
 from tellwhich.data.folds import assign_folds, regrouped
-from tellwhich.evaluation.calibration import Calibrator, Combination
-from tellwhich.evaluation.decisions import Rule, fit_rule, neglects_a_class
 from tellwhich.evaluation.metrics import Outcome, StandIns, merit
 from tellwhich.families.protocol import Job
-from tellwhich.machine import in_threads
 from tellwhich.model.archive import stored_bytes
-from tellwhich.predictors.blend import Recipe
+from tellwhich.predictors.recipe import Combination, Recipe, Rule
+from tellwhich.search.calibration import Calibrator
 from tellwhich.search.contest import Entry
+from tellwhich.search.decisions import fit_rule, neglects_a_class
 
 CALIBRATION_CELLS, CALIBRATION_ROWS = 250_000, 1500  # Weights are few, so a sample of this size settles them.
 EVIDENCE_ROWS = 500  # With fewer, a difference between blends is noise: keep the members, and always ask them all.

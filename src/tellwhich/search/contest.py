@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.errors import InputError
-from tellwhich.evaluation.decisions import Rule
-from tellwhich.families.protocol import NO_ROWS, Curves, Deadline, Family, Job, Skipped
-from tellwhich.features.relations import Relations
-from tellwhich.machine import in_threads
+from tellwhich.base.deadline import Deadline, Skipped
+from tellwhich.base.errors import InputError
+from tellwhich.base.progress import say, status
+from tellwhich.base.threads import in_threads
+from tellwhich.base.workers import Handle, Workers
+from tellwhich.families.protocol import NO_ROWS, Curves, Family, Job
+from tellwhich.features.similarity.relations import Relations
 from tellwhich.predictors import Predictor
-from tellwhich.progress import say, status
+from tellwhich.predictors.recipe import Rule
 from tellwhich.search.lineup import Entrant
-from tellwhich.workers import Handle, Workers
 
 SOLVED_ROWS, SOLVED_ERROR = 1000, 0.002
 TOO_RELATED = "it has too few unrelated rows to fill the folds"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from tellwhich.features.words import spoken_words
+from tellwhich.features.ngrams.words import spoken_words
 
 SEQUENCE_RATIO, SCRATCH_RATIO = 1_500, 15_000
 MEASURED_ROWS = 5_000

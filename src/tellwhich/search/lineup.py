@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
+from tellwhich.base.errors import InputError, listing, require_choice
+from tellwhich.base.settings import setting_names, with_settings
 from tellwhich.data.dataset import Dataset
-from tellwhich.errors import InputError, listing, require_choice
 from tellwhich.families import FAMILIES, family_named
 from tellwhich.families.protocol import Family
 from tellwhich.families.unused import unused_settings
-from tellwhich.features.checkpoint import ENGLISH, SECOND_ENGLISH
-from tellwhich.features.language import default_encoder
-from tellwhich.features.weighting import Weighting
+from tellwhich.features.encoder.checkpoint import ENGLISH, SECOND_ENGLISH
+from tellwhich.features.encoder.language import default_encoder
+from tellwhich.features.ngrams.weighting import Weighting
 from tellwhich.search.guide import advise
-from tellwhich.settings import setting_names, with_settings
 
 FAST_EPOCHS = 3
 # Finding out whether fine-tuning fits costs some ten seconds, so it is tried only with this many to spare.

@@ -7,30 +7,31 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.deadline import Deadline
+from tellwhich.base.errors import InputError
+from tellwhich.base.progress import say, status
+from tellwhich.base.threads import single_threaded_blas
+from tellwhich.base.workers import Workers
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds
-from tellwhich.errors import InputError
+from tellwhich.data.shards import Shards
 from tellwhich.evaluation.intervals import effective_draws
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.families import family_named
-from tellwhich.families.protocol import Deadline, Job
-from tellwhich.features.duplicates import exact_copies
-from tellwhich.features.plain_words import share_plain_counts
-from tellwhich.features.private_numbers import with_private_numbers_replaced
-from tellwhich.features.relations import Relations
-from tellwhich.features.shards import Shards
-from tellwhich.machine import single_threaded_blas
+from tellwhich.families.protocol import Job
+from tellwhich.features.privacy.plain_words import share_plain_counts
+from tellwhich.features.privacy.private_numbers import with_private_numbers_replaced
+from tellwhich.features.similarity.duplicates import exact_copies
+from tellwhich.features.similarity.relations import Relations
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import Plan
 from tellwhich.predictors.blend import Blend
-from tellwhich.progress import say, status
 from tellwhich.search.assembling import assemble
 from tellwhich.search.blending import Blended, blend_entries
 from tellwhich.search.contest import Contest, Entry, Folds, run_candidate
 from tellwhich.search.lineup import Entrant, line_up
 from tellwhich.search.tuning import tune_entrants
-from tellwhich.workers import Workers
 
 FOLDS = 5
 HOLDOUT_ROWS, HOLDOUT_RARE_ROWS = 1000, 50  # With fewer, in all or of a rare class, one holdout says too little.

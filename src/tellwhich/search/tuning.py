@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.errors import InputError, require_extra
-from tellwhich.evaluation.calibration import Calibrator
-from tellwhich.evaluation.decisions import fit_rule
+from tellwhich.base.deadline import Deadline, Skipped
+from tellwhich.base.errors import InputError, require_extra
+from tellwhich.base.progress import say, status
+from tellwhich.base.settings import setting_names, with_settings
+from tellwhich.base.threads import in_threads
+from tellwhich.base.workers import Workers
 from tellwhich.evaluation.metrics import merit
 from tellwhich.families.neural.base import NeuralLearner
-from tellwhich.families.protocol import Deadline, Family, Job, Skipped
-from tellwhich.machine import in_threads
-from tellwhich.progress import say, status
+from tellwhich.families.protocol import Family, Job
+from tellwhich.search.calibration import Calibrator
 from tellwhich.search.contest import TOO_RELATED, Contest, Folds
+from tellwhich.search.decisions import fit_rule
 from tellwhich.search.lineup import Entrant
-from tellwhich.settings import setting_names, with_settings
-from tellwhich.workers import Workers
 
 MOST_TRIALS = 60
 TOP_K_SWEEP = (500, 2_000, 20_000, 100_000)

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError
+from tellwhich.base.progress import say
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.times import moments
-from tellwhich.errors import InputError
 from tellwhich.evaluation.intervals import estimate
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import Record
-from tellwhich.progress import say
 from tellwhich.search.run import Options, run
-from tellwhich.summary import counted
 
 FEWEST_DATED_ROWS = 10
 

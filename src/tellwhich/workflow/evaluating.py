@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.display import Block, Shown, counted
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.dataset import Dataset, encode_labels
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import find_tag_separator, label_key, natural_order, star_values
 from tellwhich.data.reading import Request, read_request
-from tellwhich.errors import InputError, listing
 from tellwhich.evaluation.intervals import Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
-from tellwhich.features.duplicates import form_rows
-from tellwhich.features.relations import Relations
+from tellwhich.features.similarity.duplicates import form_rows
+from tellwhich.features.similarity.relations import Relations
 from tellwhich.model.classifier import Model
-from tellwhich.summary import Block, Shown, counted
 from tellwhich.workflow.sources import Data, source_of
 from tellwhich.workflow.suspecting import Judged
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.display import Block, Grid, Shown, counted, percent, shorten
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.reading import read_request
-from tellwhich.features.duplicates import exact_copies, find_duplicates
-from tellwhich.features.terms import TEMPLATE, Giveaway, Terms
+from tellwhich.features.ngrams.terms import TEMPLATE, Giveaway, Terms
+from tellwhich.features.similarity.duplicates import exact_copies, find_duplicates
 from tellwhich.search.guide import advise
-from tellwhich.summary import Block, Grid, Shown, counted, percent, shorten
 from tellwhich.workflow.sources import Data, source_of
 
 SHOWN_CLASSES, SHOWN_CONFLICTS, SHOWN_GIVEAWAYS = 25, 5, 8

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.errors import InputError
-from tellwhich.features.vector_sources import DOCUMENT_PREFIX
-from tellwhich.features.vectors import POOLINGS
-from tellwhich.features.words import words
+from tellwhich.base.errors import InputError
+from tellwhich.features.ngrams.words import words
+from tellwhich.features.word_vectors.sources import DOCUMENT_PREFIX
+from tellwhich.features.word_vectors.vectors import POOLINGS
 from tellwhich.predictors.dense import unit_length
 
 

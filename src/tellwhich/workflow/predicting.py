@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import Survey
 from tellwhich.data.choosing import choose_columns
 from tellwhich.data.columns import Columns
@@ -16,11 +18,9 @@ from tellwhich.data.inputs import Inputs
 from tellwhich.data.reading import Request, batches
 from tellwhich.data.table import ArrowRow, Row, Table, Tags, tags_class, unique_names
 from tellwhich.data.writing import Output
-from tellwhich.errors import InputError, listing
-from tellwhich.features.packing import fingerprints
-from tellwhich.features.words import spoken_words
+from tellwhich.features.ngrams.packing import fingerprints
+from tellwhich.features.ngrams.words import spoken_words
 from tellwhich.model.classifier import Model, Prediction
-from tellwhich.summary import counted
 
 POOL_PER_PICK = 5
 DECIMALS = 6

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
 from tellwhich.data.choosing import require_column
 from tellwhich.data.columns import Columns, texts_in
@@ -13,11 +15,9 @@ from tellwhich.data.inputs import Inputs, as_list
 from tellwhich.data.labels import find_tag_separator, parse_both, star_values
 from tellwhich.data.reading import Request
 from tellwhich.data.table import Row, Table, cell_text
-from tellwhich.errors import InputError, listing
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.scorecard import Scorecard
-from tellwhich.features.relations import Relations
-from tellwhich.summary import counted
+from tellwhich.features.similarity.relations import Relations
 from tellwhich.workflow.evaluating import Evaluation, aligned_labels
 
 NO_PREDICTION = "(no prediction)"

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from tellwhich.base.errors import InputError
+from tellwhich.base.files import PathLike
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.reading import Request
-from tellwhich.errors import InputError
-from tellwhich.files import PathLike
 
 Data = Dataset | PathLike | Sequence[PathLike]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.errors import InputError
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.table import Tags
-from tellwhich.errors import InputError
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.mistakes import suspects
 from tellwhich.model.classifier import Model

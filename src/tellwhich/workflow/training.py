@@ -7,20 +7,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing
+from tellwhich.base.files import PathLike
+from tellwhich.base.progress import say
+from tellwhich.base.workers import Disk, Workers
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.reading import Request, read_request
-from tellwhich.errors import InputError, listing
+from tellwhich.data.shards import Shards, spill
 from tellwhich.evaluation.metrics import metric_named
 from tellwhich.families import family_named
-from tellwhich.features.shards import Shards, spill
-from tellwhich.files import PathLike
 from tellwhich.model.classifier import Model, load
 from tellwhich.model.record import Plan, Record
-from tellwhich.progress import say
 from tellwhich.search.run import Options, run
-from tellwhich.summary import counted
-from tellwhich.workers import Disk, Workers
 from tellwhich.workflow.drift import record_with_drift, split_by_time
 from tellwhich.workflow.sources import Data, source_of
 
@@ -121,7 +121,7 @@ def train_from(
     with contextlib.ExitStack() as stack:
         cluster: Workers | None = None
         if workers or scheduler:
-            from tellwhich.cluster import connect
+            from tellwhich.base.cluster import connect
 
             cluster = stack.enter_context(connect(workers, scheduler))
         shards = Shards(cluster, data) if cluster else None

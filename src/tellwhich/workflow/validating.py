@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.base.deadline import Skipped
+from tellwhich.base.display import Block, Grid, Shown, counted
+from tellwhich.base.errors import InputError, require_choice
+from tellwhich.base.progress import say, status
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds
 from tellwhich.data.reading import read_request
-from tellwhich.errors import InputError, require_choice
 from tellwhich.evaluation import resampling
-from tellwhich.evaluation.calibration import Calibrator
-from tellwhich.evaluation.decisions import Rule, fit_rule
 from tellwhich.evaluation.intervals import Estimate, Uncertainty, effective_draws, estimate, interval
 from tellwhich.evaluation.metrics import Outcome, StandIns, commonest_guess, metric_named, shown
-from tellwhich.families.protocol import Family, Job, Skipped
-from tellwhich.progress import say, status
+from tellwhich.families.protocol import Family, Job
+from tellwhich.predictors.recipe import Rule
+from tellwhich.search.calibration import Calibrator
+from tellwhich.search.decisions import fit_rule
 from tellwhich.search.lineup import line_up
 from tellwhich.search.run import job_for
-from tellwhich.summary import Block, Grid, Shown, counted
 from tellwhich.workflow.sources import Data, source_of
 
 DEFAULT_FOLDS, DEFAULT_ROUNDS = 10, 50

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.formats import delimited, fasttext, folder, parquet, records, workbook
 from tellwhich.data.formats.grid import GUESSING_ROWS
 from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Row, Table, cell_text
-from tellwhich.errors import InputError, listing
 
 _TEXT_SHARE = 0.6  # Over half by a margin, so that two columns of like length never count as having swapped.
 _FORMATS_OF_OPTION = {

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.errors import InputError
 from tellwhich.data.formats.grid import GUESSING_ROWS, table_from_grid
 from tellwhich.data.formats.header import MOST_TITLE_ROWS, is_known_name
 from tellwhich.data.formats.quoting import NO_SEPARATOR, Dialect, QuotingError, Records
 from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Row, Table
-from tellwhich.errors import InputError
 
 SEPARATORS = "\t;,|"
 _SPOKEN = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "none": NO_SEPARATOR}

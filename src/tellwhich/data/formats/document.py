@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
 from tellwhich.data.table import Layout, Row, unique_names
-from tellwhich.errors import InputError, listing
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.encodings import guess_encoding
 from tellwhich.data.source import GUESSING_CHARACTERS, HEAD_BYTES, Source
 from tellwhich.data.table import Layout, Row, Table
-from tellwhich.errors import InputError, listing
-from tellwhich.summary import counted
 
 _SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx"}
 

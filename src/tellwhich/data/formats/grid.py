@@ -7,6 +7,8 @@ from itertools import chain, islice
 from statistics import median_low
 from typing import Any
 
+from tellwhich.base.display import counted, shorten
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.formats.header import (
     Cells,
     first_row_of_table,
@@ -17,8 +19,6 @@ from tellwhich.data.formats.header import (
     spelling_of,
 )
 from tellwhich.data.table import Layout, Row, Table, cell_text, unique_names
-from tellwhich.errors import InputError, listing
-from tellwhich.summary import counted, shorten
 
 GUESSING_ROWS = 2000
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.errors import InputError
 from tellwhich.data.formats.arrow import cells_of
 from tellwhich.data.source import Source
 from tellwhich.data.table import ArrowRow, Row, Table, unique_names
-from tellwhich.errors import InputError
 
 BATCH_ROWS = 4096
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from statistics import median_low
 
-from tellwhich import limits
-from tellwhich.errors import InputError
+from tellwhich.base import limits
+from tellwhich.base.errors import InputError
 
 NO_SEPARATOR = "\uffff"  # A noncharacter, so each record stays one cell.
 # A text may quote a few lines that look like rows by chance, but hardly this many.

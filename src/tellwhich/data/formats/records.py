@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.errors import InputError
 from tellwhich.data.formats.document import Document
 from tellwhich.data.formats.grid import GUESSING_ROWS, table_from_grid
 from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Row, Table
-from tellwhich.errors import InputError
 
 _WRITE_RECORDS = 'Write each as {"text": ..., "label": ...}.'
 

@@ -4,12 +4,12 @@ import re
 import zipfile
 from typing import Any
 
-from tellwhich import limits
+from tellwhich.base import limits
+from tellwhich.base.display import counted
+from tellwhich.base.errors import InputError, listing, require_choice
 from tellwhich.data.formats.grid import table_from_grid
 from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Row, SheetError, Table
-from tellwhich.errors import InputError, listing, require_choice
-from tellwhich.summary import counted
 
 SHEET_DIGITS = 15  # A spreadsheet shows no more of a number.
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from tellwhich.base.errors import InputError
 from tellwhich.data.table import Row
 from tellwhich.data.writers.form import Form, column_of, with_new_columns
-from tellwhich.errors import InputError
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"\s*[-+]?(\d+([.,]\d+)*\.?|\.\d+)([eE][-+]?\d+)?%?\s*")

@@ -6,12 +6,12 @@ from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
+from tellwhich.base.errors import InputError
 from tellwhich.data.formats.arrow import cells_of
 from tellwhich.data.table import ArrowRow, Row
 from tellwhich.data.writers.column_types import ColumnType
 from tellwhich.data.writers.form import Form, column_of, with_new_columns
 from tellwhich.data.writers.spool import spooling
-from tellwhich.errors import InputError
 
 
 class _Survey:

@@ -9,11 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from tellwhich.base.errors import InputError
 from tellwhich.data.formats.workbook import SHEET_DIGITS
 from tellwhich.data.table import Row, SheetError
 from tellwhich.data.writers.form import Form, column_of, with_new_columns
 from tellwhich.data.writers.spool import spooling
-from tellwhich.errors import InputError
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 # Excel counts a 29 February 1900 that never was, so programs disagree about the days before it.

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tellwhich.errors import require_extra
-from tellwhich.families.protocol import Deadline, Family, Fit, Job, Learner
+from tellwhich.base.deadline import Deadline
+from tellwhich.base.errors import require_extra
+from tellwhich.base.settings import require_within
+from tellwhich.families.protocol import Family, Fit, Job, Learner
 from tellwhich.families.stopping import Stopping
-from tellwhich.settings import require_within
 
 PROBE_BATCHES = 4
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import torch
 
-from tellwhich.errors import InputError
+from tellwhich.base.errors import InputError
 
 # Only CUDA has an exception of its own for this. Apple's GPU and the CPU raise a RuntimeError with one of these.
 _MEMORY_PHRASES = ("out of memory", "invalid buffer size", "can't allocate memory", "not enough memory", "alloc_failed")

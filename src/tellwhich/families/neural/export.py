@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from tellwhich.base.errors import InputError
 from tellwhich.data.inputs import Inputs
-from tellwhich.errors import InputError
-from tellwhich.features.side import Side
+from tellwhich.features.side.columns import Side
 from tellwhich.predictors.graph import Graph, Tokens, scores_in_batches
 
 NAMES = ("ids", "types", "side")

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.cache import cache_folder
-from tellwhich.errors import InputError, require_extra
+from tellwhich.base.cache import cache_folder
+from tellwhich.base.deadline import Skipped
+from tellwhich.base.errors import InputError, require_extra
+from tellwhich.base.settings import require_within
 from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
-from tellwhich.families.protocol import Family, Fit, Job, Learner, Skipped
-from tellwhich.features.checkpoint import find_checkpoint
-from tellwhich.features.language import default_encoder
-from tellwhich.features.side import Side
+from tellwhich.families.protocol import Family, Fit, Job, Learner
+from tellwhich.features.encoder.checkpoint import find_checkpoint
+from tellwhich.features.encoder.language import default_encoder
+from tellwhich.features.side.columns import Side
 from tellwhich.predictors.graph import Tokens
-from tellwhich.settings import require_within
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from tellwhich.base.progress import say, status
+from tellwhich.base.threads import thread_count
 from tellwhich.families.neural.devices import device_named, has_bfloat16
 from tellwhich.families.neural.progress_file import load_progress, save_progress
 from tellwhich.families.protocol import Curves
-from tellwhich.machine import thread_count
-from tellwhich.progress import say, status
 
 WARM_UP_SHARE = 0.1
 CHECKPOINT_SECONDS = 60

@@ -5,15 +5,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tellwhich.base.settings import require_within
 from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
 from tellwhich.families.ngram import NgramFamily, NgramLearner
 from tellwhich.families.protocol import Job, Learner
-from tellwhich.features.vector_sources import vectors_for
-from tellwhich.features.vectors import WordIndex, WordVectors, commonest_words
-from tellwhich.features.words import words
+from tellwhich.features.ngrams.words import words
+from tellwhich.features.word_vectors.sources import vectors_for
+from tellwhich.features.word_vectors.vectors import WordIndex, WordVectors, commonest_words
 from tellwhich.predictors.dense import Layers, Pooled
 from tellwhich.predictors.linear import Linear
-from tellwhich.settings import require_within
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tellwhich.features.vectors import PADDING
+from tellwhich.features.word_vectors.vectors import PADDING
 from tellwhich.predictors.graph import Sequences
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "identity": nn.Identity}

@@ -13,11 +13,11 @@ import transformers
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from tellwhich.errors import InputError
+from tellwhich.base.errors import InputError
 from tellwhich.families.neural.loop import Loop
 from tellwhich.families.neural.networks import padded
 from tellwhich.families.protocol import Job
-from tellwhich.features.checkpoint import Checkpoint
+from tellwhich.features.encoder.checkpoint import Checkpoint
 
 MASKED_SHARE = 0.15  # Devlin et al. 2019, as are the 80% of those that are hidden and the 10% that are swapped.
 IGNORED = -100

@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from tellwhich.errors import InputError
-from tellwhich.files import replacing
-from tellwhich.progress import say
+from tellwhich.base.errors import InputError
+from tellwhich.base.files import replacing
+from tellwhich.base.progress import say
 
 
 def save_progress(path: Path, progress: Any) -> bool:

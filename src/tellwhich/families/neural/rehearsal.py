@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from tellwhich.errors import InputError
+from tellwhich.base.errors import InputError
 from tellwhich.families.neural import pretrained
 from tellwhich.families.neural.export import Live
 from tellwhich.families.neural.loop import seeded
-from tellwhich.features.side import Side
-from tellwhich.features.transformer import SHAPES
+from tellwhich.features.encoder.transformer import SHAPES
+from tellwhich.features.side.columns import Side
 
 MOST_WEIGHT_BYTES = 2_100_000_000  # A graph is one protocol buffer, of under 2 GiB, and needs some room for its nodes.
 REHEARSED_ROWS = 8

@@ -6,15 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tellwhich.errors import InputError
+from tellwhich.base.errors import InputError
+from tellwhich.base.settings import require_within
 from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
 from tellwhich.families.protocol import Job, Learner, SideSettings
-from tellwhich.features.phrases import Phrases, shared_phrases, shuffled
-from tellwhich.features.vector_sources import vectors_for
-from tellwhich.features.vectors import FIRST_WORD, PADDING, UNKNOWN, WordIndex, commonest_words
-from tellwhich.features.words import words
+from tellwhich.features.ngrams.words import words
+from tellwhich.features.privacy.phrases import Phrases, shared_phrases, shuffled
+from tellwhich.features.word_vectors.sources import vectors_for
+from tellwhich.features.word_vectors.vectors import FIRST_WORD, PADDING, UNKNOWN, WordIndex, commonest_words
 from tellwhich.predictors.graph import Sequences, Tokens
-from tellwhich.settings import require_within
 
 SPREAD = 0.25  # Of each coordinate of an embedding, at the start.
 WORD_DROPOUT = 0.1  # Words replaced in training, so that the embedding for unknown words is learned too.

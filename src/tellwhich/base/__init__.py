@@ -1,0 +1,1 @@
+"""What every layer stands on, and knows nothing of texts or models."""

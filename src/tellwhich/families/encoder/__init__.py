@@ -1,0 +1,1 @@
+"""The family of heads on a frozen encoder."""

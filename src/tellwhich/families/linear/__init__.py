@@ -1,0 +1,1 @@
+"""The linear families, and their solver in memory and on shards."""

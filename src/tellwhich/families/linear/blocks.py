@@ -1,0 +1,86 @@
+"""Rows that a linear solver can visit: one block in memory, or many behind the same two methods."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from tellwhich.families.linear import solver
+from tellwhich.families.protocol import Curves, Job
+from tellwhich.features.ngrams import sparse
+from tellwhich.features.ngrams.counts import Counts
+from tellwhich.features.ngrams.vocabulary import VALUES, Vocabulary
+from tellwhich.features.side.columns import Side
+from tellwhich.predictors.linear import Linear
+
+BIAS = 0.5  # The constant feature. Beside rows of length one, a larger value slows the solver.
+
+
+@dataclass(frozen=True)
+class Weights:
+    sparse: np.ndarray  # A row per n-gram.
+    dense: np.ndarray  # A row for the constant feature, then one per side feature.
+
+    @classmethod
+    def zeros(cls, ngrams: int, dense: int, outputs: int) -> "Weights":
+        return cls(np.zeros((ngrams, outputs), np.float32), np.zeros((dense, outputs), np.float32))
+
+    def add(self, other: "Weights", times: float) -> None:
+        for own, added in ((self.sparse, other.sparse), (self.dense, other.dense)):
+            own += np.float32(times) * added
+
+
+def as_predictor(vocabulary: Vocabulary, weights: Weights, side: Side) -> Linear:
+    return Linear.of(vocabulary, weights.sparse, weights.dense[0] * BIAS, side, weights.dense[1:])
+
+
+class Blocks(Protocol):
+    def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sums of n-gram values and of dense features per output, and in a last column over all rows."""
+
+    def descend(self, gains: np.ndarray, loss: int, cost: float, epochs: int, job: Job) -> tuple[Weights, Curves]: ...
+
+
+class Block:
+    def __init__(
+        self, vocabulary: Vocabulary, counts: Counts, side: np.ndarray, members: np.ndarray, train: np.ndarray
+    ) -> None:
+        self.width, self.members, self.train = len(counts.keys), members, train
+        self.dense = np.hstack([np.full((len(counts), 1), BIAS, np.float32), side])
+        self.matrix = (*counts.arrays, VALUES[vocabulary.values], vocabulary.inverse_lengths(counts), self.dense)
+
+    def scores(self, rows: np.ndarray, weights: Weights) -> np.ndarray:
+        return solver.score_rows(self.matrix, rows, weights.sparse, weights.dense)
+
+    def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        inverse = np.ones_like(self.matrix[4]) if raw else self.matrix[4]
+        totals = sparse.totals_per_class(*self.matrix[:4], inverse, self.train, self.members, self.width)
+        members = np.column_stack([self.members[self.train], np.ones(len(self.train), bool)])
+        return totals, np.einsum("ij,ik->jk", self.dense[self.train].astype(float), members)
+
+    def descend(self, gains: np.ndarray, loss: int, cost: float, epochs: int, job: Job) -> tuple[Weights, Curves]:
+        shape = (self.width, self.dense.shape[1], job.outputs)
+        weights, timed = Weights.zeros(*shape), timed_weights(loss, *shape)
+        state = (weights.sparse, weights.dense, np.zeros(self.members.shape, np.float32), timed.sparse, timed.dense)
+        lengths, random, rows = (
+            solver.squared_lengths(self.matrix, gains),
+            np.random.default_rng(job.seed),
+            len(self.train),
+        )
+        curves: Curves = {"loss": [], "accuracy": []}
+        for epoch in range(epochs):
+            job.deadline.check()
+            order = random.permutation(self.train)
+            total, right = solver.run_epoch(
+                self.matrix, order, self.members, gains, lengths, state, loss, float(cost), 1.0, epoch * rows
+            )
+            curves["loss"].append(total / max(1, rows))
+            curves["accuracy"].append(right / max(1, rows))
+        if loss == solver.PERCEPTRON:
+            weights.add(timed, -1 / max(1, epochs * rows))
+        return weights, curves
+
+
+def timed_weights(loss: int, ngrams: int, dense: int, outputs: int) -> Weights:
+    """Return room for the perceptron's record of when it stepped; other losses need none."""
+    return Weights.zeros(ngrams, dense, outputs) if loss == solver.PERCEPTRON else Weights.zeros(0, 0, outputs)

@@ -1,0 +1,171 @@
+"""Compiled passes that train every output of a linear model at once, one against the rest.
+
+The rows are never copied. With raw values x, a per-feature scale s and true weights w, the solver holds u = s * w:
+a score is then u . x, and a step along a row adds s * s * x to u. `gains` holds s * s, in one column or one per
+output. `matrix` is (starts, columns, counts, values of counts, inverse row lengths, dense columns).
+"""
+
+import numpy as np
+from numpy import float32, ndarray, uint64
+
+from tellwhich.base.compiling import compiled, inlined
+
+SQUARED_HINGE, LOGISTIC, PERCEPTRON = range(3)
+WIDE = 8  # From this many outputs, looping over them innermost lets the compiler use vector instructions.
+
+
+@inlined
+def _score(matrix: tuple, row: int, weights: ndarray, dense_weights: ndarray, scores: ndarray) -> None:
+    starts, columns, counts, values, inverse, dense = matrix
+    start, end, outputs = uint64(starts[row]), uint64(starts[row + 1]), uint64(len(scores))
+    if outputs >= WIDE:
+        scores[:] = 0
+        for place in range(start, end):
+            value, column = values[counts[place]], columns[place]
+            for output in range(outputs):
+                scores[output] += value * weights[column, output]
+    else:
+        for output in range(outputs):
+            total = float32(0)
+            for place in range(start, end):
+                total += values[counts[place]] * weights[columns[place], output]
+            scores[output] = total
+    for output in range(outputs):
+        scores[output] *= inverse[row]
+    for place in range(uint64(dense.shape[1])):
+        value = dense[row, place]
+        for output in range(outputs):
+            scores[output] += value * dense_weights[place, output]
+
+
+@inlined
+def _step(matrix: tuple, row: int, gains: ndarray, steps: ndarray, weights: ndarray, dense_weights: ndarray) -> None:
+    starts, columns, counts, values, inverse, dense = matrix
+    start, end, outputs = uint64(starts[row]), uint64(starts[row + 1]), uint64(len(steps))
+    moving = 0
+    for output in range(outputs):
+        moving += steps[output] != 0
+    if outputs >= WIDE and moving > 2 + outputs // uint64(16):
+        for place in range(start, end):
+            value, column = values[counts[place]] * inverse[row], columns[place]
+            if gains.shape[1] == 1:
+                value *= gains[column, 0]
+                for output in range(outputs):
+                    weights[column, output] += value * steps[output]
+            else:
+                for output in range(outputs):
+                    weights[column, output] += value * steps[output] * gains[column, output]
+    elif moving:
+        for output in range(outputs):
+            if steps[output] != 0:
+                step, own = steps[output] * inverse[row], min(output, uint64(gains.shape[1] - 1))
+                for place in range(start, end):
+                    weights[columns[place], output] += step * values[counts[place]] * gains[columns[place], own]
+    for place in range(uint64(dense.shape[1] if moving else 0)):
+        value = dense[row, place]
+        for output in range(outputs):
+            dense_weights[place, output] += value * steps[output]
+
+
+@compiled
+def score_rows(matrix: tuple, rows: ndarray, weights: ndarray, dense_weights: ndarray) -> ndarray:
+    scores, own = np.empty((len(rows), weights.shape[1]), np.float32), np.empty(weights.shape[1], np.float32)
+    for place in range(len(rows)):
+        _score(matrix, rows[place], weights, dense_weights, own)
+        for output in range(len(own)):
+            scores[place, output] = own[output]
+    return scores
+
+
+@compiled
+def squared_lengths(matrix: tuple, gains: ndarray) -> ndarray:
+    """Return each row's squared length, for each column of `gains`."""
+    starts, columns, counts, values, inverse, dense = matrix
+    lengths = np.zeros((len(inverse), gains.shape[1]), np.float32)
+    for row in range(len(inverse)):
+        rest = float32(0)
+        for place in range(dense.shape[1]):
+            rest += dense[row, place] ** 2
+        for output in range(uint64(gains.shape[1])):
+            total = float32(0)
+            for place in range(uint64(starts[row]), uint64(starts[row + 1])):
+                total += values[counts[place]] ** 2 * gains[columns[place], output]
+            lengths[row, output] = total * inverse[row] ** 2 + rest
+    return lengths
+
+
+@inlined
+def _logistic_dual(dual: float, margin: float, length: float, cost: float) -> float:
+    """Solve a = cost * sigmoid(-margin - length * (a - dual)) by Newton's method on the log-odds t of a / cost."""
+    share = min(max(dual / cost, 1e-30), 1 - 1e-7)
+    low, high = -margin - length * (cost - dual), -margin + length * dual
+    odds = min(max(np.log(share / (1 - share)) if dual > 0 else -margin, low), high)
+    for _ in range(40):
+        share = 1 / (1 + np.exp(-odds))
+        excess = odds + margin + length * (cost * share - dual)
+        if abs(excess) < 1e-3:
+            break
+        low, high = (low, odds) if excess > 0 else (odds, high)
+        odds -= excess / (1 + length * cost * share * (1 - share))
+        if not low < odds < high:
+            odds = (low + high) / 2
+    return cost * share
+
+
+@compiled
+def run_epoch(
+    matrix: tuple,
+    order: ndarray,
+    members: ndarray,
+    gains: ndarray,
+    lengths: ndarray,
+    state: tuple,
+    loss: int,
+    cost: float,
+    damping: float,
+    visits: int,
+) -> tuple[float, int]:
+    """Visit the rows in `order` once, and return the summed loss and the rows right, each as it was when visited.
+
+    The two dual methods are coordinate descent: Hsieh et al. 2008 for the squared hinge, Yu et al. 2011 for the
+    logistic loss. With `damping` workers stepping at once, each sees its own steps that many times as large
+    (CoCoA+, Ma et al. 2015). The perceptron keeps its steps times the `visits` before them, for the average.
+    """
+    weights, dense_weights, duals, timed_weights, timed_dense_weights = state
+    outputs, last = uint64(weights.shape[1]), uint64(lengths.shape[1] - 1)
+    scores, steps = np.empty(outputs, np.float32), np.empty(outputs, np.float32)
+    slack, scaled = float32(0.5 / cost), float32(damping)
+    total, right = 0.0, 0
+    for row in order:
+        _score(matrix, row, weights, dense_weights, scores)
+        wrong, summed = 0, float32(0)
+        for output in range(outputs):
+            sign = float32(1) if members[row, output] else float32(-1)
+            margin, length = sign * scores[output], scaled * lengths[row, min(output, last)]
+            wrong += margin <= 0
+            if loss == PERCEPTRON:
+                steps[output] = sign if margin <= 0 else float32(0)
+                summed += max(float32(0), -margin)
+                continue
+            old = duals[row, output]
+            if loss == SQUARED_HINGE:
+                new = (
+                    old
+                    if (old == 0) & (margin >= 1)
+                    else max(float32(0), old + (float32(1) - margin - slack * old) / (length + slack))
+                )
+                summed += max(float32(0), float32(1) - margin) ** 2
+            else:
+                new = float32(_logistic_dual(old, margin, length, cost))
+                summed += float32(np.logaddexp(0, -margin))
+            duals[row, output] = new
+            steps[output] = (new - old) * sign * scaled
+        total += summed
+        right += wrong == 0
+        _step(matrix, row, gains, steps, weights, dense_weights)
+        if loss == PERCEPTRON and wrong:
+            for output in range(outputs):
+                steps[output] *= visits
+            _step(matrix, row, gains, steps, timed_weights, timed_dense_weights)
+        visits += 1
+    return total, right

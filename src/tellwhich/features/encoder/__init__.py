@@ -1,0 +1,1 @@
+"""Pretrained encoders: fetching one, and running it without PyTorch."""

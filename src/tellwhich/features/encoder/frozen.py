@@ -1,0 +1,76 @@
+"""A frozen pretrained encoder: texts in, pooled layers out."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from tellwhich.base.threads import in_threads
+from tellwhich.features.encoder.checkpoint import Checkpoint, find_checkpoint
+from tellwhich.features.encoder.runtime import equal_length_batches, open_session
+from tellwhich.features.encoder.subwords import Subwords
+from tellwhich.features.encoder.transformer import Transformer
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    name: str
+    subwords: Subwords
+    transformer: Transformer
+    pooling: str
+    layers: tuple[int, ...]  # Those that are pooled: the middle one, the one three quarters up, and the last.
+    stated_tokens: int = 0  # The most that its checkpoint says to read, if it says.
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.transformer.graph(self.layers, self.pooling))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_session"}
+
+    @cached_property
+    def identity(self) -> bytes:
+        """A hash of all that decides the vector for a list of tokens."""
+        network = self.transformer
+        shape = (self.pooling, self.layers, network.heads, network.activation, network.epsilon)
+        digest = hashlib.sha256(repr(shape).encode())
+        for name in sorted(network.weights):
+            digest.update(np.ascontiguousarray(network.weights[name]).data)
+        return digest.digest()
+
+    @property
+    def most_tokens(self) -> int:
+        return len(self.transformer.weights["positions"])
+
+    def run(self, tokens: list[list[int]]) -> np.ndarray:
+        """Return an array of shape (texts, layers, width)."""
+        session, vectors = self._session, np.empty((len(tokens), len(self.layers), self.transformer.width), np.float32)
+
+        def run_batch(places: list[int]) -> None:
+            batch = self.transformer.embedded(np.array([tokens[place] for place in places]))
+            vectors[places] = session.run(None, {"input": batch})[0]
+
+        in_threads(run_batch, equal_length_batches(tokens))
+        return vectors
+
+    def embed(self, texts: list[str], max_tokens: int) -> np.ndarray:
+        """As `run`, from texts. A repeated text is embedded once."""
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        return self.run(self.subwords.tokens(list(places), max_tokens))[[places[text] for text in texts]]
+
+
+def load_encoder(name: str, pooling: str = "auto", quantise: bool = True) -> Encoder:
+    checkpoint = find_checkpoint(name)
+    if pooling == "auto":
+        pooling = checkpoint.sentence.pooling(checkpoint.name, checkpoint.prefix)
+    return _built(checkpoint, pooling, quantise)
+
+
+@lru_cache(maxsize=2)
+def _built(checkpoint: Checkpoint, pooling: str, quantise: bool) -> Encoder:
+    transformer = Transformer.load(checkpoint, quantise)
+    layers = tuple(sorted({max(1, transformer.layers * quarters // 4) for quarters in (2, 3, 4)}))
+    stated_tokens = min(checkpoint.sentence.max_tokens, len(transformer.weights["positions"]))
+    return Encoder(checkpoint.name, checkpoint.subwords(), transformer, pooling, layers, stated_tokens)

@@ -1,0 +1,1 @@
+"""Words and n-grams: the kernel that finds them, their counts, and their weights."""

@@ -1,0 +1,1 @@
+"""What a model may keep of a text, so that no one text can be read back from it."""

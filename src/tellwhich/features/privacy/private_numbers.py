@@ -1,0 +1,74 @@
+"""Replacing the long numbers that only one text has, before any family reads them."""
+
+import numpy as np
+from numpy import ndarray, uint64
+
+from tellwhich.base.compiling import compiled
+from tellwhich.data.folds import regrouped
+from tellwhich.data.inputs import Inputs
+from tellwhich.features.ngrams.packing import in_parts
+from tellwhich.features.ngrams.sparse import scrambled
+from tellwhich.features.privacy.long_numbers import FEWEST_DIGITS, find_numbers, find_words, with_random_digits
+
+# A word such as `404` is a code, whatever stands beside it, if so many unrelated texts use it, and such a share of
+# those with long numbers. The share is well above what random groups of three digits reach.
+CODE_TEXTS, CODE_SHARE = 5, 0.02
+
+
+def with_private_numbers_replaced(inputs: Inputs, text_chains: ndarray, seed: int) -> Inputs:
+    """Return the inputs with random digits in each long number that only one text and its near-duplicates have.
+
+    `text_chains` is as in `Relations`. To a model, the new number is as unknown as the next text's will be.
+    """
+    texts = inputs.every_text()
+    with_numbers = _rows_with_numbers(texts)
+    if not len(with_numbers):
+        return inputs
+    data, offsets = _packed([texts[row] for row in with_numbers.tolist()])
+    numbers = find_numbers(data, offsets)
+    owners = text_chains.T.ravel()[with_numbers[numbers[:, 0]]]
+    first_uses = regrouped(_hashes(data, numbers))
+    private = _owner_counts(first_uses, owners) == 1
+
+    words = find_words(data, numbers)
+    number_of_word = words[:, 0]
+    texts_with_word = _owner_counts(regrouped(_hashes(data, words)), owners[number_of_word])
+    fewest_texts = max(CODE_TEXTS, CODE_SHARE * len(np.unique(owners)))
+    is_code = (texts_with_word >= fewest_texts) & (words[:, 2] - words[:, 1] >= FEWEST_DIGITS)
+
+    # A word's seed is its place in the number's first use, so copies stay copies, and the true digits play no part.
+    first_words = np.searchsorted(number_of_word, np.arange(len(numbers)))
+    seeds = np.arange(len(words)) + (first_words[first_uses] - first_words)[number_of_word]
+    chosen = private[number_of_word] & ~is_code
+    redrawn = with_random_digits(data, words[chosen], seeds[chosen] + (seed << 31))
+    for row, start, end in zip(with_numbers.tolist(), offsets[:-1].tolist(), offsets[1:].tolist(), strict=True):
+        texts[row] = redrawn[start:end].decode()
+    return inputs.reworded(texts[: len(inputs)], None if inputs.pairs is None else texts[len(inputs) :])
+
+
+def _rows_with_numbers(texts: list[str]) -> ndarray:
+    def numbers_per_row(data: bytes, offsets: ndarray) -> ndarray:
+        return np.bincount(find_numbers(data, offsets)[:, 0], minlength=len(offsets) - 1)
+
+    return np.flatnonzero(np.concatenate(in_parts(Inputs(texts), numbers_per_row)))
+
+
+def _packed(texts: list[str]) -> tuple[bytes, ndarray]:
+    parts, lengths = zip(*in_parts(Inputs(texts), lambda data, offsets: (data, np.diff(offsets))), strict=True)
+    return b"".join(parts), np.concatenate([[0], *lengths]).cumsum()
+
+
+@compiled
+def _hashes(data: ndarray, spans: ndarray) -> ndarray:
+    hashes = np.zeros(len(spans), np.uint64)
+    for span in range(len(spans)):
+        for at in range(spans[span, 1], spans[span, 2]):
+            hashes[span] = scrambled(hashes[span] + uint64(data[at]))
+    return hashes
+
+
+def _owner_counts(first_uses: ndarray, owners: ndarray) -> ndarray:
+    """Return, for each use of something, how many different owners use the same thing."""
+    width = owners.max() + 1
+    things = np.unique(first_uses * width + owners) // width
+    return np.bincount(things)[first_uses]

@@ -1,0 +1,1 @@
+"""Numbers that stand beside a text's own vector."""

@@ -1,0 +1,1 @@
+"""How alike texts are: copies, related rows, and texts unlike any in training."""
