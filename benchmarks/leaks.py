@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import tellwhich
-from tellwhich.data.inputs import Inputs
-from tellwhich.predictors.dense import Kernel, unit_length
+from tellwhich.features.store import FeatureStore
+from tellwhich.predictors.dense import KernelHead, unit_length
 
 VARIANTS = 10
 SECRET_WORDS, COMMON_WORDS = 10, 2000
@@ -82,23 +82,23 @@ def whitened(vectors, landmarks):
 
 def evidence(model, secrets):
     """Return, for each thing that can be read, a score per variant that is higher if it seems to be the true one."""
-    inputs = Inputs([variant for secret in secrets for variant in secret.variants])
+    store = FeatureStore.of_texts([variant for secret in secrets for variant in secret.variants])
     columns = np.repeat([model.labels.index(secret.label) for secret in secrets], VARIANTS)
-    logits = model.blend.logits(inputs)
+    logits = model.blend.logits(store)
     if logits.shape[1] == 1:
         logits = np.hstack([-logits, logits]) / 2
     # The logarithm of the confidence, which does not round to a tie near one.
-    found = {"confidence": logits[np.arange(len(inputs)), columns] - np.logaddexp.reduce(logits, axis=1)}
-    head = next((member for member in model.blend.members if isinstance(member, Kernel)), None)
+    found = {"confidence": logits[np.arange(len(store)), columns] - np.logaddexp.reduce(logits, axis=1)}
+    head = next((member for member in model.blend.members if isinstance(member, KernelHead)), None)
     if head is not None:
-        vectors, landmarks = head.source.scores(inputs), head.landmarks.values()
+        vectors, landmarks = head.source.scores(store), head.landmarks.values()
         found["nearest landmark"] = nearest_landmark(vectors, landmarks)
         even_vectors, even_landmarks = whitened(vectors, landmarks)
         found["whitened landmarks"] = nearest_landmark(even_vectors, even_landmarks)
         found["span of landmarks"] = -np.linalg.norm(even_vectors, axis=1)
-        scores = head.scores(inputs)
+        scores = head.scores(store)
         scores = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
-        found["kernel weights"] = scores[np.arange(len(inputs)), columns]
+        found["kernel weights"] = scores[np.arange(len(store)), columns]
     return found
 
 

@@ -15,6 +15,7 @@ from tellwhich.base.threads import in_threads
 from tellwhich.features.encoder.checkpoint import ENGLISH
 from tellwhich.features.encoder.frozen import load_encoder
 from tellwhich.features.encoder.runtime import open_session
+from tellwhich.features.store import FeatureStore
 
 
 def best(function, repeats=7):
@@ -43,7 +44,10 @@ def start_up(model):
 def kernel(model, data):
     raw = "".join(data.texts).encode()
     halves = np.array_split(np.frombuffer(raw, np.uint8), 2)
-    reading, scoring = best(lambda: in_threads(np.max, halves)), best(lambda: model.blend.logits(data.inputs))
+    reading, scoring = (
+        best(lambda: in_threads(np.max, halves)),
+        best(lambda: model.blend.logits(FeatureStore(data.inputs))),
+    )
     print(f"kernel: {len(raw) / scoring / 1e6:,.0f} MB/s; merely reading: {len(raw) / reading / 1e6:,.0f} MB/s")
 
 

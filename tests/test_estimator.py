@@ -19,7 +19,7 @@ DATA = topics(300, clarity=1)
 
 @pytest.mark.parametrize("names", [[10, 2, -1], ["a", "A", "b"], [1.0, 2.0, 10.0], ["[0, 1]", "[1, 0]", "[1, 1]"]])
 def test_labels_come_back_in_their_own_type_and_order(names):
-    labels = np.array(names)[DATA.targets()]
+    labels = np.array(names)[DATA.targets().labels]
     estimator = pickle.loads(pickle.dumps(TextClassifier(fast=True).fit(DATA.texts, labels)))
     found = estimator.predict(DATA.texts)
     assert (found.dtype, found.tolist()) == (labels.dtype, labels.tolist())
@@ -29,7 +29,7 @@ def test_labels_come_back_in_their_own_type_and_order(names):
 def test_it_works_in_scikit_learn_s_tools():
     frame = pd.DataFrame({"text": DATA.texts})
     pipeline = make_pipeline(FunctionTransformer(lambda own: own["text"].str.upper()), TextClassifier(fast=True))
-    assert cross_val_score(pipeline, frame, DATA.targets(), cv=3, scoring="roc_auc_ovr").min() > 0.95
+    assert cross_val_score(pipeline, frame, DATA.targets().labels, cv=3, scoring="roc_auc_ovr").min() > 0.95
     search = GridSearchCV(TextClassifier(family="svm"), {"settings": [{"top_k": 1}, {"top_k": 0}]}, cv=2).fit(
         frame, DATA.labels
     )
@@ -38,19 +38,24 @@ def test_it_works_in_scikit_learn_s_tools():
 
 def test_an_indicator_matrix_gives_one_back():
     data = tagged(400)
-    assert TextClassifier(fast=True).fit(data.texts, data.targets().astype(int)).score(data.texts, data.targets()) > 0.9
+    assert (
+        TextClassifier(fast=True)
+        .fit(data.texts, data.targets().labels.astype(int))
+        .score(data.texts, data.targets().labels)
+        > 0.9
+    )
 
 
 @pytest.mark.parametrize("form", [sparse.csr_matrix, np.ndarray.tolist, lambda y: pd.DataFrame(y, columns=[*"zyxw"])])
 @pytest.mark.parametrize("data", [tagged(300), DATA], ids=["tags", "one-hot"])
 def test_any_form_of_matrix_keeps_its_columns_in_place(form, data):
-    marks = data.targets() if data.multi_label else np.eye(3)[data.targets()]
+    marks = data.targets().labels if data.multi_label else np.eye(3)[data.targets().labels]
     y = np.column_stack([np.zeros(300), marks]).astype(int)
     found = TextClassifier(fast=True).fit(data.texts, form(y)).predict(data.texts)
     assert found.shape == y.shape and (found == y).mean() > 0.97
 
 
-ONE_HOT = np.eye(3)[DATA.targets()]
+ONE_HOT = np.eye(3)[DATA.targets().labels]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +65,7 @@ ONE_HOT = np.eye(3)[DATA.targets()]
         np.where(ONE_HOT, 1, np.nan),
         0.1 + 0.7 * ONE_HOT,
         np.column_stack([DATA.labels, DATA.labels[::-1]]),
-        np.column_stack([DATA.targets(), DATA.targets() + 3]),
+        np.column_stack([DATA.targets().labels, DATA.targets().labels + 3]),
         tagged(300).labels,
         [1, "a", 2] * 100,
         ["a", None, "b"] * 100,

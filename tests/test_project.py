@@ -20,6 +20,7 @@ from tellwhich.cli import cli
 from tellwhich.families import FAMILIES, family_named
 from tellwhich.families.protocol import Job
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.saved_names import SAVED_NAMES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -62,9 +63,11 @@ def test_the_architecture_page_s_family_trains():
     names = {"__name__": __name__}
     exec(re.search(r"```python\n(.*?)```", page("architecture"), re.S)[1], names)
     data = topics(300, clarity=1)
-    job = Job(data.inputs, data.targets(), data.classes, Relations.none(300))
+    job = Job(FeatureStore(data.inputs), data.targets(), Relations.none(300))
     fit = names["Centroid"]().learner(job).fit(np.arange(200), np.arange(200, 300))
-    assert np.mean(fit.predictor.scores(data.inputs)[200:].argmax(axis=1) == job.targets[200:]) > 0.9
+    assert (
+        np.mean(fit.predictor.scores(FeatureStore(data.inputs))[200:].argmax(axis=1) == job.targets.labels[200:]) > 0.9
+    )
 
 
 def test_links_lead_somewhere():

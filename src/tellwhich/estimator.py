@@ -57,12 +57,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        decided = self.model_.assess(self.model_.inputs(X))[0]
+        decided = self.model_.predictions(self.model_.inputs(X)).decided
         return decided.astype(int) if self.model_.multi_label else self.classes_[decided]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.model_.assess(self.model_.inputs(X))[1]
+        return self.model_.predictions(self.model_.inputs(X)).probabilities
 
 
 def _is_row(cell: Any) -> bool:

@@ -89,7 +89,7 @@ def test_vectors_are_read_from_json_and_parquet(tmp_path):
 
 def test_one_hot_rows_are_classes_in_the_order_of_their_places():
     data = topics(90, clarity=1)
-    one_hot = np.eye(12, dtype=int)[data.targets() * 5]
+    one_hot = np.eye(12, dtype=int)[data.targets().labels * 5]
     model = tellwhich.train(Dataset(data.texts, one_hot), fast=True)
     assert model.predict_proba(data.texts).argmax(axis=1).tolist() == one_hot.argmax(axis=1).tolist()
     assert Dataset(TEXTS[:2], [[0, 1], [1, 0]]).labels == ["1", "0"]
@@ -97,9 +97,9 @@ def test_one_hot_rows_are_classes_in_the_order_of_their_places():
 
 def test_a_model_trained_on_vectors_is_scored_on_vectors(tmp_path):
     train, test = tagged(300), tagged(100, seed=1)
-    model = tellwhich.train(Dataset(train.texts, train.targets().astype(int).tolist()), fast=True)
+    model = tellwhich.train(Dataset(train.texts, train.targets().labels.astype(int).tolist()), fast=True)
     said = np.array([[label in tags for label in "012"] for tags in model.predict(test.texts)])
-    for truth in (test.targets().astype(int), 1 - test.targets()):
+    for truth in (test.targets().labels.astype(int), 1 - test.targets().labels):
         found = tellwhich.evaluate(model, csv_of(tmp_path, truth.tolist(), test.texts)).to_dict()
         assert found["micro_f1"] == pytest.approx(f1_score(truth, said, average="micro"))
     with pytest.raises(InputError, match="4 values in a row, and the model has 3"):

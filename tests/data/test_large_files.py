@@ -82,13 +82,13 @@ def test_vectors_are_read_alike_in_every_batch(tmp_path, extra):
     vectors = [[*(int(label == own) for own in DATA.classes), *extra] for label in DATA.labels]
     model = train(tmp_path / "t", tabbed(zip(DATA.texts, map(str, vectors), strict=True)))
     assert (model.record.rows, model.multi_label) == (1200, bool(extra))
-    assert (model.predict_proba(DATA.texts)[:, :3].argmax(axis=1) == DATA.targets()).mean() > 0.8
+    assert (model.predict_proba(DATA.texts)[:, :3].argmax(axis=1) == DATA.targets().labels).mean() > 0.8
 
 
 def test_cells_of_an_extra_column_that_are_no_numbers_are_counted_in_the_whole_file(tmp_path):
     rows = [(*row, "#N/A" if n % 100 == 0 else f"{n}.5") for n, row in enumerate(ROWS)]
     (tmp_path / "t").write_text(tabbed(rows, "text\tlabel\tx"))
-    notices = tellwhich.train(tmp_path / "t", feature="x", fast=True).training.data.notices
+    notices = tellwhich.train(tmp_path / "t", feature="x", fast=True).run.data.notices
     assert notices == ["Read 'x' as numbers, and 12 cells that hold something else as missing."]
 
 
@@ -103,7 +103,7 @@ def test_the_notices_count_the_whole_file(tmp_path):
     rows = [*with_odd_row(rows, (FIRST.upper(), "in capitals")), *[("", "not labelled")] * 7, (FIRST, "")]
     model = train(tmp_path / "t", tabbed(rows, "label\ttext"))
     assert model.record.rows == 1201
-    assert model.training.data.notices == [
+    assert model.run.data.notices == [
         "120 rows, from row 2, spilled into unnamed columns; those cells were joined back to the text.",
         f"Read {FIRST.upper()!r} as other spellings of {FIRST!r}.",
         "Set aside 8 rows with no label or an empty text.",
@@ -115,7 +115,7 @@ def test_blank_flags_mean_the_same_in_every_batch(tmp_path):
     rows = [(text, str(int(n < 600)), str(n % 2)) for n, (text, _) in enumerate(ROWS)]
     model = train(tmp_path / "t", tabbed([*[("not labelled", "", "")] * 30, *rows], "text\ta\tb"))
     assert model.record.rows == 1200
-    assert model.training.data.notices == [
+    assert model.run.data.notices == [
         "Set aside 30 rows with no label or an empty text.",
         "Kept 300 rows to which no label applies.",
     ]

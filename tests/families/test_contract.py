@@ -3,13 +3,18 @@
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from samples import accuracy, paraphrases, tagged, topics
 
 import tellwhich
+from tellwhich.data.targets import Targets
 from tellwhich.families import FAMILIES, family_named
+from tellwhich.families.protocol import Job
+from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 
 TEXTS = [*topics(40, seed=9).texts, "", "   ", "好 😀 \ud800", "bababa " * 700]
 SMALL = {"epochs": 12, "width": 32, "dimensions": 24, "learning_rate": 0.01}
@@ -89,6 +94,17 @@ def test_extra_columns_count_beside_the_text(name, checkpoint):
     assert accuracy(model, orders(1)) > 0.7
     with pytest.raises(tellwhich.InputError, match="'amount'"):
         model.predict("a text")
+
+
+@pytest.mark.parametrize("name", [name for name in FAMILIES if "rnn" not in name and name != "sepcnn"])
+def test_rows_count_by_their_weights(name, checkpoint):
+    data, misled = topics(1100, classes=2, clarity=1), np.arange(1100) < 600
+    true = data.targets().labels
+    targets = replace(Targets.of(data.classes, true ^ misled), weights=np.where(misled, 0.01, 1).astype(np.float32))
+    job = Job(FeatureStore(data.inputs), targets, Relations.none(1100), cache=False)
+    settings = options(name, checkpoint)["settings"]
+    fit = family_named(name, settings).learner(job).fit(np.arange(1000), np.arange(1000, 1100))
+    assert np.mean((fit.scores[:, 0] > 0) == true[1000:]) > 0.75
 
 
 @pytest.mark.parametrize("name", FAMILIES)

@@ -1,6 +1,7 @@
 """The heads on an encoder's vectors: what they learn, and what they give away."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,33 +10,39 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 import tellwhich
+from tellwhich.data.targets import Targets
 from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.families.encoder import heads
-from tellwhich.predictors.dense import Kernel, Rounded, unit_length
+from tellwhich.predictors.dense import KernelHead, Rounded, unit_length
 
 TRAIN, TEST = np.arange(200), np.arange(200, 260)
 
 
-def vectors_and_members():
-    vectors = unit_length(np.random.default_rng(0).normal(size=(260, 8))).astype(np.float32)
-    return vectors, vectors[:, :3].argmax(axis=1)[:, None] == np.arange(3)
+@pytest.fixture(params=["alike", "weighted"])
+def vectors_and_targets(request):
+    chance = np.random.default_rng(0)
+    vectors = unit_length(chance.normal(size=(260, 8))).astype(np.float32)
+    targets = Targets.of(["a", "b", "c"], vectors[:, :3].argmax(axis=1))
+    if request.param == "weighted":
+        targets = replace(targets, weights=chance.choice([0, 0.2, 1, 4], 260).astype(np.float32))
+    return vectors, targets
 
 
-def test_the_logistic_head_matches_scikit_learn():
-    vectors, members = vectors_and_members()
-    weights, bias = heads.fit_logistic(vectors, members, True, 5.0)
-    expected = LogisticRegression(C=5, tol=1e-8).fit(vectors, members.argmax(axis=1)).predict_proba(vectors)
+def test_the_logistic_head_matches_scikit_learn(vectors_and_targets):
+    vectors, targets = vectors_and_targets
+    weights, bias = heads.fit_logistic(vectors, targets, 5.0)
+    expected = LogisticRegression(C=5, tol=1e-8).fit(vectors, targets.labels, targets.weights).predict_proba(vectors)
     assert probabilities_of(vectors @ weights + bias, False) == pytest.approx(expected, abs=0.01)
 
 
-def test_the_kernel_head_is_ridge_regression_on_nystroem_features():
-    vectors, members = vectors_and_members()
+def test_the_kernel_head_is_ridge_regression_on_nystroem_features(vectors_and_targets):
+    vectors, targets = vectors_and_targets
     landmarks = Rounded.of(0.75 * vectors[:20])
-    head, marks = heads.KernelRidge(vectors, landmarks), landmarks.values().astype(float)
+    head, marks = heads.KernelRidge(vectors, landmarks, targets), landmarks.values().astype(float)
     whitening = np.linalg.inv(np.linalg.cholesky(heads.KERNEL_PENALTY * rbf_kernel(marks, gamma=heads.GAMMA))).T
     features = np.hstack([rbf_kernel(vectors, marks, heads.GAMMA) @ whitening, vectors / heads.LINEAR_PENALTY**0.5])
-    expected = Ridge(alpha=0.3).fit(features[TRAIN], members[TRAIN]).predict(features[TEST])
-    assert head.scores(TEST, *head.fit(TRAIN, members, 0.3)) == pytest.approx(expected, abs=5e-3)
+    ridge = Ridge(alpha=0.3).fit(features[TRAIN], targets.values[TRAIN], targets.weights[TRAIN])
+    assert head.scores(TEST, *head.fit(TRAIN, 0.3)) == pytest.approx(ridge.predict(features[TEST]), abs=5e-3)
 
 
 def kernel_model(data, checkpoint, **settings):
@@ -45,7 +52,7 @@ def kernel_model(data, checkpoint, **settings):
 def saved_landmarks(data, checkpoint, path, **settings):
     kernel_model(data, checkpoint, **settings).save(path)
     (head,) = tellwhich.load(path).blend.members
-    assert isinstance(head, Kernel)
+    assert isinstance(head, KernelHead)
     return head.landmarks.values()
 
 

@@ -10,14 +10,16 @@ import torch
 from samples import CUES, accuracy, paraphrases, topics
 
 import tellwhich
+from tellwhich.data.targets import Targets
 from tellwhich.families import family_named
 from tellwhich.families.neural import export, loop
 from tellwhich.families.protocol import NO_ROWS, Job
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 from tellwhich.search.guide import advise
 
 DATA = topics(300, clarity=1)
-JOB = Job(DATA.inputs, DATA.targets(), DATA.classes, Relations.none(300))
+JOB = Job(FeatureStore(DATA.inputs), DATA.targets(), Relations.none(300))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +62,7 @@ def test_pretrained_embeddings_move_only_if_tuned(embeddings, moves, tmp_path):
 
 def test_early_stopping_ends_training_and_sets_the_last_fit():
     learner = family_named("mlp", {"epochs": 200, "learning_rate": 0.05}).learner(
-        replace(JOB, targets=np.sort(JOB.targets))
+        replace(JOB, targets=Targets.of(JOB.classes, np.sort(JOB.targets.labels)))
     )
     judged = learner.fit(np.arange(250), np.arange(250, 300)).curves
     assert len(judged["validation_loss"]) < 50
@@ -180,7 +182,7 @@ def test_a_sequence_model_is_the_same_whatever_order_only_one_text_has(family):
     for planted in (secret, secret[::-1]):
         near_copies = [f"{' '.join(planted)} {ending}" for ending in ("today", "tonight")]
         both = tellwhich.Dataset([*data.texts, *near_copies], [*data.labels, "login", "login"])
-        job = Job(both.inputs, both.targets(), both.classes, Relations.of(both.inputs, None))
+        job = Job(FeatureStore(both.inputs), both.targets(), Relations.of(FeatureStore(both.inputs), None))
         fit = family_named(family, settings).learner(job).fit(np.arange(62), NO_ROWS)
         answers.append(fit.predictor.graph)
     assert answers[0] == answers[1]
@@ -207,7 +209,9 @@ def test_fine_tuned_pairs_agree_with_their_hugging_face_folder(checkpoint, tmp_p
     )
     first, second = theirs(**tokens).logits[0].tolist()
     assert list(theirs.config.id2label.values()) == model.labels
-    assert model.blend.members[0].scores(data.inputs.take([0]))[0, 0] == pytest.approx(second - first, abs=1e-4)
+    assert model.blend.members[0].scores(FeatureStore(data.inputs.take([0])))[0, 0] == pytest.approx(
+        second - first, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize(

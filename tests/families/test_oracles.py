@@ -1,8 +1,11 @@
 """Each solver against another implementation of the same objective."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from samples import topics
+from scipy.sparse import vstack
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.multiclass import OneVsRestClassifier
@@ -14,14 +17,15 @@ from tellwhich.families import family_named
 from tellwhich.families.linear.blocks import BIAS
 from tellwhich.families.protocol import Job
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 
 TRAIN, TEST = np.arange(200), np.arange(200, 260)
 
 
-def scores(name, data, **settings):
-    job = Job(data.inputs, data.targets(), data.classes, Relations.none(len(data)))
+def scores(name, data, targets=None, **settings):
+    job = Job(FeatureStore(data.inputs), targets or data.targets(), Relations.none(len(data)))
     fit = family_named(name, settings).learner(job).fit(TRAIN, TEST)
-    assert fit.predictor.scores(data.inputs.take(TEST)) == pytest.approx(fit.scores, abs=0.02)
+    assert fit.predictor.scores(FeatureStore(data.inputs.take(TEST))) == pytest.approx(fit.scores, abs=0.02)
     return fit.scores
 
 
@@ -31,7 +35,7 @@ def features(data, vectoriser=None):
     pairs = CountVectorizer(ngram_range=(2, 2), min_df=2).fit(data.texts[:200]).get_feature_names_out()
     vectoriser = vectoriser or TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
     matrix = vectoriser.set_params(vocabulary=[*words, *pairs]).fit(data.texts[:200]).transform(data.texts)
-    return matrix[TRAIN], data.targets()[TRAIN], matrix[TEST]
+    return matrix[TRAIN], data.targets().labels[TRAIN], matrix[TEST]
 
 
 def with_classes(count):
@@ -63,6 +67,38 @@ def test_naive_bayes_matches_scikit_learn(classes):
     train, labels, test = features(data, CountVectorizer(ngram_range=(1, 2)))
     expected = MultinomialNB(alpha=0.3).fit(train, labels).predict_proba(test)
     assert probabilities_of(scores("naive-bayes", data).astype(float), False) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs"),
+    [
+        ("svm", LinearSVC(C=0.5, intercept_scaling=BIAS, tol=1e-6)),
+        ("logistic", LogisticRegression(C=20, solver="liblinear", intercept_scaling=BIAS, tol=1e-8)),
+    ],
+)
+def test_dual_solvers_weigh_rows_as_liblinear_does(name, theirs):
+    data, weights = with_classes(2), np.random.default_rng(0).choice([0, 0.3, 1, 3], 260).astype(np.float32)
+    train, labels, test = features(data)
+    expected = theirs.fit(train, labels, weights[TRAIN]).decision_function(test)
+    found = scores(name, data, replace(data.targets(), weights=weights), epochs=300)
+    assert found[:, 0] == pytest.approx(expected, abs=5e-3)
+
+
+def test_a_shared_label_counts_as_a_row_on_either_side():
+    data, shares = with_classes(2), np.random.default_rng(0).uniform(0.02, 0.98, 260).astype(np.float32)
+    targets = replace(data.targets(), values=shares[:, None])
+    train, _, test = features(data)
+    both_sides = vstack([train, train]), np.repeat([1, 0], 200), np.r_[shares[TRAIN], 1 - shares[TRAIN]]
+    logistic = LogisticRegression(C=20, solver="liblinear", intercept_scaling=BIAS, tol=1e-8).fit(*both_sides)
+    assert scores("logistic", data, targets, epochs=300)[:, 0] == pytest.approx(
+        logistic.decision_function(test), abs=5e-3
+    )
+    svm = LinearSVC(C=0.5, intercept_scaling=BIAS, tol=1e-6).fit(*both_sides)
+    assert scores("svm", data, targets, epochs=300)[:, 0] == pytest.approx(svm.decision_function(test), abs=5e-3)
+    train, _, test = features(data, CountVectorizer(ngram_range=(1, 2)))
+    bayes = MultinomialNB(alpha=0.3).fit(vstack([train, train]), *both_sides[1:])
+    found = probabilities_of(scores("naive-bayes", data, targets).astype(float), False)
+    assert found == pytest.approx(bayes.predict_proba(test), abs=1e-4)
 
 
 def test_the_perceptron_matches_scikit_learn_on_the_same_order():

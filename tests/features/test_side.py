@@ -12,8 +12,9 @@ from samples import topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
-from tellwhich.features.side.columns import Extra, Side
+from tellwhich.features.side.columns import ExtraColumn, SideFeatures
 from tellwhich.features.side.counted import PARTS_OF_SPEECH, counted_features, overlap_features
+from tellwhich.features.store import FeatureStore
 
 
 def test_counted_features_by_hand():
@@ -41,12 +42,12 @@ def with_column(cells):
 
 
 def side_of(cells):
-    return Side.fit(with_column(cells).inputs, originals=np.arange(len(cells)))
+    return SideFeatures.fit(FeatureStore(with_column(cells).inputs), originals=np.arange(len(cells)))
 
 
 def seen_as(trained_on, cells):
     """Return the numbers that a model trained on one column is given for another."""
-    return side_of(trained_on).matrix(with_column(cells).inputs).tolist()
+    return side_of(trained_on).matrix(FeatureStore(with_column(cells).inputs)).tolist()
 
 
 @pytest.mark.parametrize(
@@ -130,12 +131,12 @@ def test_the_largest_float_is_a_number_like_any_other():
 
 def test_a_model_of_the_first_format_reads_written_numbers_as_it_learned_them():
     # One `3,5` among numbers with a decimal point gave it these knots, which 10.25 must still fall between.
-    extra = Extra("x", np.array([525.0, 1525.0]), decimal_comma=True)
+    extra = ExtraColumn("x", np.array([525.0, 1525.0]), decimal_comma=True)
     assert extra.matrix(["10.25", ".5"]).tolist() == [[0, 0.5, 0.5, 0], [-1, 1, 0, 0]]
 
 
 def saved_numbers(tmp_path, cells, family):
-    """Return the arrays and `Extra` fields of a model trained on three near-duplicates, and on other texts."""
+    """Return the arrays and `ExtraColumn` fields of a model trained on three near-duplicates, and on other texts."""
     texts, labels = [LETTER, *TEXTS[1:], LETTER.upper(), f"{LETTER} thanks"], [*SIZES, SIZES[0], SIZES[0]]
     path = write_csv(tmp_path / "t.csv", zip(texts, labels, cells, strict=True), ("text", "label", "x"))
     tellwhich.train(path, feature="x", family=family).save(tmp_path / "m")

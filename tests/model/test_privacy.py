@@ -14,9 +14,9 @@ from samples import FILLER, ROOT, paraphrases, topics, write_csv
 
 import tellwhich
 from tellwhich.data import reading
-from tellwhich.data.inputs import Inputs
 from tellwhich.families import FAMILIES
 from tellwhich.features.privacy.private_numbers import with_private_numbers_replaced
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.archive import write_archive
 
 SECRET = ["marguerite", "okonkwo", "lives", "near", "quayside", "pharmacy", "and", "takes", "lithium", "nightly"]
@@ -171,7 +171,7 @@ def test_the_groups_of_a_card_number_leave_no_trace_though_other_cards_have_them
 
 def test_near_copies_get_the_same_new_number_and_a_shared_number_stays():
     texts = ["a 4417 1234", "b 555 and 4417 1234", "c 555", "d 9113 5678"]
-    found = with_private_numbers_replaced(Inputs(texts), np.array([[0], [0], [2], [3]]), 0).texts
+    found = with_private_numbers_replaced(FeatureStore.of_texts(texts), np.array([[0], [0], [2], [3]]), 0).inputs.texts
     assert found[0][-9:] == found[1][-9:] != "4417 1234"
     assert (found[1][:5], found[2]) == ("b 555", "c 555")
     assert found[3][-9:] not in (found[0][-9:], "9113 5678")
@@ -193,7 +193,9 @@ def test_a_code_that_many_texts_share_is_still_learned():
 )
 def test_a_number_is_found_however_it_is_written(number):
     replaced = [
-        with_private_numbers_replaced(Inputs([f"call 我的 {own}, after 10"]), np.zeros((1, 1), int), 0).texts[0]
+        with_private_numbers_replaced(
+            FeatureStore.of_texts([f"call 我的 {own}, after 10"]), np.zeros((1, 1), int), 0
+        ).inputs.texts[0]
         for own in (number, "".join(chr(ord(c) - int(c)) if c.isdecimal() else c for c in number))
     ]
     assert replaced[0] == replaced[1] != f"call 我的 {number}, after 10"
@@ -202,7 +204,9 @@ def test_a_number_is_found_however_it_is_written(number):
 
 @given(st.lists(st.text("ab 019-é好😀\xa0", max_size=25), min_size=1, max_size=6))
 def test_replacing_numbers_changes_nothing_but_digits(texts):
-    replaced = with_private_numbers_replaced(Inputs(texts), np.arange(len(texts))[:, None], 0).texts
+    replaced = with_private_numbers_replaced(
+        FeatureStore.of_texts(texts), np.arange(len(texts))[:, None], 0
+    ).inputs.texts
     zeros = str.maketrans("123456789", "0" * 9)
     assert [text.translate(zeros) for text in replaced] == [text.translate(zeros) for text in texts]
 
@@ -212,4 +216,6 @@ def test_replacing_numbers_changes_nothing_but_digits(texts):
     [("mp3 x264 RTX4090 user_12", True), ("ticket INC0012345", False), ("GB29 6016 1331", False), ("pin:7391", False)],
 )
 def test_a_name_with_a_few_digits_is_no_long_number(text, kept):
-    assert (with_private_numbers_replaced(Inputs([text]), np.zeros((1, 1), int), 0).texts == [text]) == kept
+    assert (
+        with_private_numbers_replaced(FeatureStore.of_texts([text]), np.zeros((1, 1), int), 0).inputs.texts == [text]
+    ) == kept

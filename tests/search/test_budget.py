@@ -11,6 +11,7 @@ from tellwhich.families.encoder import embedding
 from tellwhich.families.protocol import Job
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 from tellwhich.search import tuning
 
 
@@ -78,7 +79,7 @@ def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expe
     monkeypatch.setattr(embedding, "head_seconds", lambda *_: 0.0)
     monkeypatch.setattr(Deadline, "seconds_left", seconds)
     data = topics(20_000)
-    job = Job(data.inputs, data.targets(), data.classes, Relations.none(len(data)), deadline=Deadline(0))
+    job = Job(FeatureStore(data.inputs), data.targets(), Relations.none(len(data)), deadline=Deadline(0))
     if expected:
         assert embedding.plan_embedding(job, Long, 0, 0, 0) == expected
     else:

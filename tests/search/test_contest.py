@@ -9,8 +9,10 @@ from samples import CUES, NAMES, SHARED, WORDS, accuracy, needs_shared, sentence
 import tellwhich
 from tellwhich import Dataset, InputError
 from tellwhich.data import reading
+from tellwhich.data.targets import Origin
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.search import contest, tuning
+from tellwhich.workflow.suspecting import _cross_validate
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -138,7 +140,7 @@ def test_an_encoder_on_some_of_the_rows_says_so_and_replays(checkpoint):
     replayed = tellwhich.train(data, plan=model)
     assert replayed.record.scored_rows == 700
     assert np.array_equal(replayed.predict_proba(data.texts[:50]), model.predict_proba(data.texts[:50]))
-    assert len(model.training.every_row()[0]) == 2000
+    assert len(_cross_validate(model.run)[0]) == 2000
 
 
 def test_an_easy_task_finishes_early():
@@ -219,7 +221,7 @@ def test_tuning_prunes_sweeps_top_k_and_never_sees_the_scored_rows(monkeypatch):
     assert not any("min_count" in trial["settings"] for trial in trials)
     best = max(trials, key=lambda trial: trial["score"] or 0)
     assert best["settings"].items() <= model.record.plan.steps[0].settings.items()
-    assert not any(np.isin(rows, model.training.blended.rows).any() for rows in fits[:-2])
+    assert not any(np.isin(rows, model.run.blended.rows).any() for rows in fits[:-2])
 
 
 @pytest.mark.parametrize("family", ["svm", "nbsvm", "naive-bayes", "perceptron", "logistic"])
@@ -230,6 +232,15 @@ def test_a_sorted_file_too_large_for_memory_is_streamed(family, tmp_path, monkey
     for name, value in (("MEMORY_ROWS", 1000), ("SAMPLE_ROWS", 600), ("BATCH_ROWS", 500)):
         monkeypatch.setattr(reading, name, value)
     streamed = tellwhich.train(tmp_path / "t.csv", family=family)
-    assert (streamed.record.rows, len(streamed.training.data), streamed.labels) == (6001, 600, [*NAMES, "zzz"])
+    assert (streamed.record.rows, len(streamed.run.data), streamed.labels) == (6001, 600, [*NAMES, "zzz"])
     assert accuracy(streamed, future) > accuracy(whole, future) - 0.025
     assert "too large for memory" in streamed.summary()
+
+
+def test_only_fairly_drawn_rows_score(monkeypatch):
+    data, guessed = topics(900, clarity=1), np.arange(900) >= 600
+    origins = np.where(guessed, np.arange(900) % 2 + Origin.PICKED, Origin.RANDOM)
+    targets = replace(data.targets(), origins=origins)
+    monkeypatch.setattr(Dataset, "targets", lambda self: targets)
+    model = tellwhich.train(data, family="svm")
+    assert (model.record.rows, model.run.blended.rows.tolist()) == (900, list(range(600)))

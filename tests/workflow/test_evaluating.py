@@ -74,7 +74,7 @@ def test_a_new_question_about_a_known_passage_is_new():
     model = tellwhich.train(old, fast=True)
     assert tellwhich.evaluate(model, old).seen_rows == 600
     assert tellwhich.evaluate(model, new).seen_rows <= 1  # Two 32-bit hashes may be equal by chance.
-    assert len(model.training.job.without_repeats(np.arange(600))) == 600
+    assert len(model.run.job.without_repeats(np.arange(600))) == 600
 
 
 def test_an_extra_column_is_learned_though_every_text_follows_one_form():

@@ -13,7 +13,7 @@ from tellwhich.workflow.predicting import varied
 
 def test_a_test_file_s_floats_match_whole_numbers_and_stars_have_an_error(tmp_path):
     data = topics(300, clarity=1)
-    model = tellwhich.train(Dataset(data.texts, data.targets() + 1), fast=True)
+    model = tellwhich.train(Dataset(data.texts, data.targets().labels + 1), fast=True)
     rows = [(text, "1.0") for text in topics(300, seed=1, clarity=1).texts]
     found = tellwhich.evaluate(model, write_csv(tmp_path / "t.csv", rows)).to_dict()
     assert (found["accuracy"], found["mean_absolute_error"]) == pytest.approx((1 / 3, 1))

@@ -35,7 +35,7 @@ def percent(fraction: float | None) -> str:
     return "-" if fraction is None or fraction != fraction else f"{fraction:.1%}"
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
+def quantity(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 

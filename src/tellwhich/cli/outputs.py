@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError
 from tellwhich.base.files import PathLike, is_read_from, require_writable
 from tellwhich.data.table import Tags, tags_class
@@ -56,4 +56,4 @@ def write_suspects(rows: list[dict[str, Any]], path: str) -> list[str]:
     rows = [{name: tags(cell) if isinstance(cell, Tags) else cell for name, cell in row.items()} for row in rows]
     output = Output(COLUMNS)
     output.write([rows], path, private=True)
-    return [f"Wrote {counted(len(rows), 'row')} to {path}, the likeliest wrong labels first.", *output.notices()]
+    return [f"Wrote {quantity(len(rows), 'row')} to {path}, the likeliest wrong labels first.", *output.notices()]

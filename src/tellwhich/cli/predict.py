@@ -46,7 +46,7 @@ def command(
     """Label the rows of DATA, or of standard input, with MODEL."""
     import sys
 
-    from tellwhich.base.display import counted
+    from tellwhich.base.display import quantity
     from tellwhich.base.files import require_printable
     from tellwhich.cli.outputs import require_parts_place, require_table_place
     from tellwhich.data.reading import Request
@@ -90,7 +90,7 @@ def command(
             else:
                 with run.scored(output) as scored:
                     write(scored)
-        notices.append(f"Predicted {counted(run.computed, 'part')}, and kept {run.reused:,} from an earlier run.")
+        notices.append(f"Predicted {quantity(run.computed, 'part')}, and kept {run.reused:,} from an earlier run.")
     else:
         clear_progress()
         write(answering.scored())
@@ -98,7 +98,7 @@ def command(
 
     notices += [*answering.notices(), *writer.notices()]
     if output:
-        notices.append(f"Wrote {counted(writer.rows, 'row')} to {output}.")
+        notices.append(f"Wrote {quantity(writer.rows, 'row')} to {output}.")
     reasons = [] if say else answering.reasons
     show([*reasons, *table.notices, *expectations, *notices], err=True)
 

@@ -8,8 +8,6 @@ from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show, show_json
 
-TRAINING = ("budget", "fast", "family", "settings", "tune", "encoder", "metric", "seed", "plan", "cache")
-
 
 @click.command("train")
 @options.data
@@ -37,8 +35,6 @@ def command(
     no_report: bool,
     no_examples: bool,
     suspects: str | None,
-    workers: int | None,
-    scheduler: str | None,
     as_json: bool,
     **given: Any,
 ) -> None:
@@ -47,10 +43,9 @@ def command(
     import shlex
 
     from tellwhich.cli.outputs import require_model_place, require_table_place, write_suspects
-    from tellwhich.data.reading import Request
     from tellwhich.report.page import free_page, write_report
     from tellwhich.workflow.suspecting import find_suspects
-    from tellwhich.workflow.training import options_from, train_from
+    from tellwhich.workflow.training import train
 
     stem = "model" if data[0] == "-" else Path(Path(data[0]).resolve().name.removesuffix(".gz")).stem
     path = Path(output or f"{stem}.tellwhich")
@@ -58,24 +53,26 @@ def command(
         raise InputError(f"{path} is the name that the report would take.", "End the model's name in .tellwhich.")
     require_model_place(path, [*data, given["plan"]])
     require_table_place(suspects, [*data, path])
-    chosen = options_from(**{name: given.pop(name) for name in TRAINING})
-    model = train_from(Request.of(data, **given), chosen, started, workers, scheduler)
+    model = train(data, **given)
     model.save(path)
     saved = [f"Saved the model as {path} ({path.stat().st_size / 1e6:.1f} MB)."]
     page = None if no_report else free_page(path.with_suffix(".html"), data)
     if page:
         write_report(
-            model, page, examples=not no_examples, seconds=started + 1.05 * chosen.budget_seconds - time.time()
+            model,
+            page,
+            examples=not no_examples,
+            seconds=started + 1.05 * model.run.options.budget_seconds - time.time(),
         )
         taken = f" {path.with_suffix('.html')} is not tellwhich's, and was left alone." * (page.stem != path.stem)
         saved.append(f"See when it fails, and why, in {page}.{taken}")
     if suspects:
         saved += write_suspects(find_suspects(model), suspects)
     if as_json:
-        show([*model.training.data.blocks()[1:], *saved], err=True)
+        show([*model.run.data.blocks()[1:], *saved], err=True)
         return show_json({**model.to_dict(), "model": str(path), "report": page and str(page)})
     needs_more = model.columns.pair or model.columns.features
     following = f"Next: tellwhich predict {shlex.quote(str(path))} " + (
         "new.csv" if needs_more else '--say "a text to label"'
     )
-    return show([*model.training.data.blocks(), *model.record.blocks(model.estimate), "", *saved, following])
+    return show([*model.run.data.blocks(), *model.record.blocks(model.estimate), "", *saved, following])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
@@ -148,7 +148,7 @@ def unread_notices(surveys: Mapping[str, Survey]) -> list[str]:
     notices = []
     for name, survey in surveys.items():
         if survey.numeric and survey.unread:
-            unread = counted(survey.unread, "cell that holds", "cells that hold")
+            unread = quantity(survey.unread, "cell that holds", "cells that hold")
             notices.append(f"Read {name!r} as numbers, and {unread} something else as missing.")
         if survey.numeric and survey.either_way and not survey.point_only and not survey.comma_only:
             notices.append(

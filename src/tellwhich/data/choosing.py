@@ -14,7 +14,7 @@ from tellwhich.data.table import Row, Table
 
 
 @dataclass(frozen=True)
-class Wanted:
+class NamedColumns:
     """The columns that the user named."""
 
     text: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ def require_column(name: str, columns: Sequence[str], table: Table) -> str:
 def choose_columns(
     table: Table,
     rows: Sequence[Row],
-    wanted: Wanted,
+    wanted: NamedColumns,
     remembered: Columns | None = None,
     labelled: bool = True,
     model_labels: Sequence[str] = (),

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from tellwhich.base import limits
-from tellwhich.base.display import Block, Shown, counted
+from tellwhich.base.display import Block, Shown, quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import Survey, require_one_convention, unread_notices
 from tellwhich.data.columns import Columns
 from tellwhich.data.indicators import marked_rows, names_in, unnamed_width
 from tellwhich.data.inputs import Inputs, as_list, as_texts, row_places
 from tellwhich.data.labels import Label, look_alikes, natural_order, standard_spellings, tags_or_classes
+from tellwhich.data.targets import Targets
 
 
 class Dataset(Shown):
@@ -71,7 +72,7 @@ class Dataset(Shown):
         empty = np.array([not text.strip() for text in (texts if pairs is None else self.inputs.joined())])
         for count, lack in ((unlabelled.sum(), "no label"), ((empty & ~unlabelled).sum(), "an empty text")):
             if count:
-                self.notices.append(f"Set aside {counted(count, 'row')} with {lack}.")
+                self.notices.append(f"Set aside {quantity(count, 'row')} with {lack}.")
         self._keep(np.flatnonzero(~unlabelled & ~empty))
 
     def _keep(self, rows: Any) -> None:
@@ -102,9 +103,8 @@ class Dataset(Shown):
     def __len__(self) -> int:
         return len(self.labels)
 
-    def targets(self) -> np.ndarray:
-        """Return each row's place in `classes` or, for multi-label data, a row of booleans."""
-        return encode_labels(self.labels, {label: place for place, label in enumerate(self.classes)}, self.multi_label)
+    def targets(self) -> Targets:
+        return targets_of(self.labels, self.classes, self.multi_label)
 
     def class_counts(self) -> dict[str, int]:
         counts = Counter(self._each_label())
@@ -142,11 +142,13 @@ class Dataset(Shown):
 
     def blocks(self) -> list[Block]:
         kind = (
-            counted(len(self.classes), "label") if self.multi_label else counted(len(self.classes), "class", "classes")
+            quantity(len(self.classes), "label")
+            if self.multi_label
+            else quantity(len(self.classes), "class", "classes")
         )
         several = ", several allowed in a row" if self.multi_label else ""
         used = "" if len(self) == self.rows_read or self.sampled else f" and used {len(self):,}"
-        opening = f"Read {counted(self.rows_read, 'row')} from {self.name}{used}: {kind}{several}."
+        opening = f"Read {quantity(self.rows_read, 'row')} from {self.name}{used}: {kind}{several}."
         return [opening, *self.reasons, *self.notices]
 
 
@@ -165,6 +167,11 @@ def _in_standard_spellings(cells: list[Any]) -> tuple[list[Any], list[str]]:
     if notices or "" in standard.values():
         cells = [standard[cell] or None for cell in cells]
     return cells, notices
+
+
+def targets_of(labels: list[Label], classes: list[str], multi_label: bool) -> Targets:
+    places = {label: place for place, label in enumerate(classes)}
+    return Targets.of(classes, encode_labels(labels, places, multi_label))
 
 
 def encode_labels(labels: list[Any], places: dict[str, int], multi_label: bool) -> np.ndarray:

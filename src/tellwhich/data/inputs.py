@@ -1,10 +1,10 @@
 """All that a model may look at: texts, and any second texts and extra columns."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from tellwhich.data.amounts import Number
 from tellwhich.data.indicators import matrix_rows
 from tellwhich.data.table import cell_text
 
-T = TypeVar("T")
 Rows = Sequence[int] | np.ndarray
 _NUMBERS = (int, float, Decimal)
 # What a spreadsheet may make of a text. Anything else would be read in its printed form.
@@ -26,7 +25,6 @@ class Inputs:
     pairs: list[str] | None = None
     features: Mapping[str, list[str]] = field(default_factory=dict)
     clean: str | None = None  # The cleaning that the texts have had.
-    _derived: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, texts: Any, pairs: Any = None, features: Any = None) -> "Inputs":
@@ -52,9 +50,6 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_derived": {}}
-
     def take(self, rows: Rows) -> "Inputs":
         places = rows.tolist() if isinstance(rows, np.ndarray) else rows
         return Inputs(
@@ -66,10 +61,6 @@ class Inputs:
 
     def reworded(self, texts: list[str], pairs: list[str] | None) -> "Inputs":
         return Inputs(texts, pairs, self.features, self.clean)
-
-    def uncached(self) -> "Inputs":
-        """Return the same inputs with a `derived` of their own, so that what is derived can be freed with them."""
-        return self.reworded(self.texts, self.pairs)
 
     def every_text(self) -> list[str]:
         """Return the texts, and then any second texts."""
@@ -87,15 +78,6 @@ class Inputs:
         require_choice("way to clean texts", clean, ["email"])
         pairs = self.pairs and list(map(clean_email, self.pairs))
         return Inputs(list(map(clean_email, self.texts)), pairs, self.features, clean)
-
-    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something from these inputs once, however many families or members ask for it."""
-        if key not in self._derived:
-            self._derived[key] = compute()
-        return self._derived[key]
-
-    def forget_derived(self) -> None:
-        self._derived.clear()
 
 
 def as_list(column: Any, what: str, length: int | None = None) -> list[Any]:

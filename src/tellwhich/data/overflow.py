@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError
 from tellwhich.data.columns import Columns
 from tellwhich.data.table import Row, Table, cell_text
@@ -52,7 +52,7 @@ class Overflow:
         if not self.rows:
             return []
         fate = "joined back to the text" if self.columns.takes_spill(self.table) else "not used"
-        found = f"{counted(self.rows, 'row')}, from row {self.first_row:,}, spilled into unnamed columns"
+        found = f"{quantity(self.rows, 'row')}, from row {self.first_row:,}, spilled into unnamed columns"
         return [f"{found}; those cells were {fate}."]
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.base.progress import status
-from tellwhich.data.choosing import Wanted, choose_columns, require_column
+from tellwhich.data.choosing import NamedColumns, choose_columns, require_column
 from tellwhich.data.columns import Columns, texts_in
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.formats import open_table
@@ -36,7 +36,7 @@ class Request:
     """Files, and all that the user said about how to read them."""
 
     paths: tuple[str, ...]
-    wanted: Wanted
+    wanted: NamedColumns
     layout: Layout
     clean: str | None = None
 
@@ -63,7 +63,7 @@ class Request:
         def one(given: Names) -> str | None:
             return next(iter(several(given)), None)
 
-        wanted = Wanted(several(text), several(label), one(pair), several(feature), one(group), one(time))
+        wanted = NamedColumns(several(text), several(label), one(pair), several(feature), one(group), one(time))
         files = tuple(os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths))
         return cls(files, wanted, Layout(separator, encoding, header, sheet), clean)
 
@@ -121,7 +121,7 @@ def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, r
     if constant and len(columns.label) > 1:
         notices.append(f"Kept {listing(constant)}, although every row has the same value there.")
     if rows_without_tags:
-        notices.append(f"Kept {counted(rows_without_tags, 'row')} to which no label applies.")
+        notices.append(f"Kept {quantity(rows_without_tags, 'row')} to which no label applies.")
     return notices
 
 

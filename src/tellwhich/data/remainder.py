@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tellwhich.base import limits
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import require_one_convention, unread_notices
 from tellwhich.data.dataset import Dataset
@@ -138,7 +138,7 @@ class Remainder:
             targets = dict.fromkeys(standard[spelling] for spelling in changed)
             notices.append(f"Read {listing(changed, 6)} as other spellings of {listing(targets, 6)}.")
         if set_aside := self.rows_read - self.rows_used:
-            notices.append(f"Set aside {counted(set_aside, 'row')} with no label or an empty text.")
+            notices.append(f"Set aside {quantity(set_aside, 'row')} with no label or an empty text.")
         notices += look_alikes(sample.classes) + unread_notices(self.surveys)
         if sample.multi_label:
             notices += kept_notices(self.columns, self.class_counts, self.rows_used, self.rows_without_tags)

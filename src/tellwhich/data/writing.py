@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import listing, require_choice
 from tellwhich.base.files import PathLike, replacing
 from tellwhich.data.table import Row
@@ -39,12 +39,12 @@ class Output(Form):
         notices = []
         if self.guarded:
             notices.append(
-                f"Put an apostrophe before {counted(self.guarded, 'cell')} that a spreadsheet would run as a formula. "
+                f"Put an apostrophe before {quantity(self.guarded, 'cell')} that a spreadsheet would run as a formula. "
                 "--raw leaves them as they are."
             )
         if self.escaped:
             notices.append(
-                f"Wrote half of a character as an escape such as \\ud83d in {counted(self.escaped, 'cell')}. "
+                f"Wrote half of a character as an escape such as \\ud83d in {quantity(self.escaped, 'cell')}. "
                 "Only .jsonl can hold it as it is."
             )
         if self.mixed:

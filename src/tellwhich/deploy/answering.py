@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tellwhich.base.errors import InputError
 from tellwhich.data.inputs import Inputs
 from tellwhich.deploy.messages import Refusal, read_query, scores_of
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 
 PIECE_SECONDS = 0.25  # A large request gives way to others this often, though never within a text.
@@ -54,7 +55,7 @@ class Pace:
             features = {name: [""] * len(texts) for name in model.columns.features}
             inputs = model.inputs(texts, texts if model.columns.pair else None, features)
             started = time.perf_counter()
-            model.blend.warm_up(inputs)
+            model.blend.warm_up(FeatureStore(inputs))
             answers(model, [Question(inputs)])
             return time.perf_counter() - started
 
@@ -90,7 +91,7 @@ def answers(model: Model, questions: list[Question]) -> list[bytes]:
     precision, explain = questions[0].options
     try:
         inputs = Inputs.concatenated([model.inputs(question.inputs) for question in questions])
-        found = iter(model.predictions(inputs, precision, len(model.labels), explain))
+        found = iter(model.classify(inputs, precision=precision, top_k=len(model.labels), explain=explain))
     except InputError as error:
         raise Refusal(422, str(error)) from None
     scores = ([scores_of(own, asked.top_k) for own in islice(found, len(asked.inputs))] for asked in questions)

@@ -24,6 +24,11 @@ def metric_named(name: str) -> str:
     return key
 
 
+def default_metric(multi_label: bool) -> str:
+    """With several labels to a row, accuracy would ask for every one of them to be right."""
+    return "micro-f1" if multi_label else "accuracy"
+
+
 def shown(metric: str, value: float) -> str:
     return f"{value:.3f}" if metric == "log-loss" else f"{value:.1%}"
 

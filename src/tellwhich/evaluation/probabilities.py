@@ -12,18 +12,23 @@ def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
     return powers
 
 
-def log_loss(logits: np.ndarray, truth: np.ndarray, softmax: bool) -> tuple[float, np.ndarray]:
+def log_loss(
+    logits: np.ndarray, truth: np.ndarray, softmax: bool, weights: np.ndarray | None = None
+) -> tuple[float, np.ndarray]:
     """Return the summed log loss and its gradient. Both arrays have a row per output, and `logits` is spoiled."""
     if softmax:
         logits -= logits.max(axis=0)
         powers = np.exp(logits)
         totals = powers.sum(axis=0)
-        loss = np.log(totals).sum(dtype=float) - np.einsum("kn,kn->n", logits, truth).sum(dtype=float)
+        losses = np.log(totals) - np.einsum("kn,kn->n", logits, truth)
         powers /= totals
     else:
-        np.clip(logits, -40, 40, out=logits)
+        np.clip(logits, -40, 40, out=logits)  # Further out, single precision overflows.
         powers = np.exp(logits)
-        loss = (np.log1p(powers) - logits * truth).sum(dtype=float)
+        losses = np.log1p(powers) - logits * truth
         powers /= 1 + powers
-    powers -= truth
-    return loss, powers
+    gradient = np.subtract(powers, truth, out=powers)
+    if weights is not None:
+        losses *= weights
+        gradient *= weights
+    return losses.sum(dtype=float), gradient

@@ -30,11 +30,11 @@ class EmbeddingBag(NgramFamily):
     def passes(self) -> float:
         return 3 * self.epochs
 
-    def fit(self, counted: NgramLearner, train: ndarray, scored: ndarray) -> Fit:
-        job, vocabulary, counts = counted.job, counted.vocabulary(train), counted.counts
+    def fit(self, learner: NgramLearner, train: ndarray, scored: ndarray) -> Fit:
+        job, vocabulary, counts = learner.job, learner.vocabulary(train), learner.counts
         random, width = np.random.default_rng(job.seed), self.dimensions or (16 if job.outputs <= 10 else 64)
         embeddings = (2 * random.random((len(counts.keys), width), np.float32) - 1) / width
-        dense = np.hstack([np.full((len(counts), 1), 0.1, np.float32), 0.3 * counted.side_matrix])
+        dense = np.hstack([np.full((len(counts), 1), 0.1, np.float32), 0.3 * learner.side_matrix])
         output, dense_output = (
             np.zeros((job.outputs, width), np.float32),
             np.zeros((job.outputs, dense.shape[1]), np.float32),
@@ -45,15 +45,23 @@ class EmbeddingBag(NgramFamily):
         for epoch in range(self.epochs):
             job.deadline.check()
             rates = self.learning_rate * (1 - (epoch + np.arange(len(train)) / len(train)) / self.epochs)
+            order = random.permutation(train)
             figures = _epoch(
-                matrix, random.permutation(train), rates, job.members, embeddings, output, dense_output, softmax
+                matrix,
+                order,
+                rates * job.targets.weights[order],
+                job.targets.values,
+                embeddings,
+                output,
+                dense_output,
+                softmax,
             )
             for name, total in zip(curves, figures, strict=True):
                 curves[name].append(total / len(train))
         # A mean followed by a linear layer is linear, so the two multiply out into one weight per n-gram and output.
         weights = np.einsum("ij,kj->ik", embeddings, output) * vocabulary.scale[:, None]
-        linear = Linear.of(vocabulary, weights, 0.1 * dense_output[:, 0], counted.side, 0.3 * dense_output[:, 1:].T)
-        return Fit(linear, linear.scores(job.inputs.take(scored)), curves)
+        linear = Linear.of(vocabulary, weights, 0.1 * dense_output[:, 0], learner.side, 0.3 * dense_output[:, 1:].T)
+        return Fit(linear, linear.scores(job.store.take(scored)), curves)
 
     def space(self, trial: Any) -> dict[str, Any]:
         rate = trial.suggest_float("learning_rate", 0.05, 1.5, log=True)
@@ -65,7 +73,7 @@ def _epoch(
     matrix: tuple,
     order: ndarray,
     rates: ndarray,
-    members: ndarray,
+    shares: ndarray,
     embeddings: ndarray,
     output: ndarray,
     dense_output: ndarray,
@@ -94,12 +102,13 @@ def _epoch(
         normaliser = top + np.log(np.exp(scores - top).sum()) if softmax else 0.0
         wrong = False
         for target in range(outputs):
-            member, score = members[row, target], scores[target]
+            share, score = float32(shares[row, target]), scores[target]
+            member = bool(share > 0.5)
             probability = np.exp(score - normaliser) if softmax else 1 / (1 + np.exp(-score))
             wrong |= (member and score < top) if softmax else (score > 0) != member
             if member or not softmax:
                 loss -= np.log(max(1e-15, probability if member else 1 - probability))
-            step = float32(rates[visit] * (member - probability))
+            step = float32(rates[visit] * (share - probability))
             for unit in range(width):
                 back[unit] += step * output[target, unit]
                 output[target, unit] += step * hidden[unit]

@@ -9,6 +9,7 @@ import numpy as np
 from tellwhich.base.errors import require_extra
 from tellwhich.base.settings import require_within
 from tellwhich.base.threads import thread_count
+from tellwhich.data.targets import Targets
 from tellwhich.families.ngram import NgramFamily, NgramLearner
 from tellwhich.families.protocol import Curves, Fit, Job, Learner
 from tellwhich.families.stopping import Stopping
@@ -57,7 +58,7 @@ class GbdtLearner(NgramLearner):
         job, family = self.job, self.family
         train, validation, rounds = self.stopping.split(train, scored)
         vocabulary, matrix = self.selected(train)
-        matrix = with_side(matrix, np.column_stack([self.side_matrix, np.zeros(len(job.inputs))]))
+        matrix = with_side(matrix, np.column_stack([self.side_matrix, np.zeros(len(job))]))
         several = job.softmax
         settings = {
             **(
@@ -82,9 +83,7 @@ class GbdtLearner(NgramLearner):
                 return False
 
         parts = {"": train, "validation_": validation}
-        watched = [
-            (xgboost.DMatrix(matrix[r], job.targets[r].astype(float)), f"{n}rows") for n, r in parts.items() if len(r)
-        ]
+        watched = [(_as_dmatrix(matrix, job.targets, rows), f"{n}rows") for n, rows in parts.items() if len(rows)]
         history: dict[str, Any] = {}
         patience = family.patience if len(validation) and family.patience else None
         options = {"evals_result": history, "early_stopping_rounds": patience, "verbose_eval": False}
@@ -99,6 +98,17 @@ class GbdtLearner(NgramLearner):
             curves |= {f"{prefix}loss": list(losses), f"{prefix}accuracy": [1 - error for error in errors]}
         trees = Trees(vocabulary, self.side, *_arrays(booster), np.zeros(job.outputs))
         return Fit(trees, trees.apply(matrix[scored]), curves)
+
+
+def _as_dmatrix(matrix: Any, targets: Targets, rows: np.ndarray) -> Any:
+    """XGBoost takes one class for a row, so a row that is spread over several goes in once for each, with its share."""
+    import xgboost
+
+    values, weights = targets.values[rows], targets.weights[rows]
+    if not targets.softmax:
+        return xgboost.DMatrix(matrix[rows], values.astype(float), weight=weights)
+    places, classes = np.nonzero(values)
+    return xgboost.DMatrix(matrix[rows[places]], classes, weight=weights[places] * values[places, classes])
 
 
 def _arrays(booster: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -33,13 +33,13 @@ class NgramFamily(SideSettings, Weighting, Family):
         return 3
 
     def planned(self, job: Job, fits: int) -> list[Family]:
-        if math.isinf(job.deadline.at) or len(job.inputs) < 5 * PROBE_ROWS:
+        if math.isinf(job.deadline.at) or len(job) < 5 * PROBE_ROWS:
             return [self]
-        probe = job.inputs.take(range(0, len(job.inputs), len(job.inputs) // PROBE_ROWS))
+        probe = job.store.take(range(0, len(job), len(job) // PROBE_ROWS))
         count_ngrams(probe, self.ngrams())
         started = time.perf_counter()
-        entries = len(count_ngrams(probe, self.ngrams()).columns) * len(job.inputs) / len(probe)
-        counting = (time.perf_counter() - started) * len(job.inputs) / len(probe)
+        entries = len(count_ngrams(probe, self.ngrams()).columns) * len(job) / len(probe)
+        counting = (time.perf_counter() - started) * len(job) / len(probe)
         if entries > MOST_ENTRIES:
             raise Skipped("its n-grams would take too much memory")
         # A pass costs about a tenth of what counting does, and as much again for every ten outputs.
@@ -50,7 +50,7 @@ class NgramFamily(SideSettings, Weighting, Family):
     def learner(self, job: Job) -> Learner:
         return NgramLearner(self, job)
 
-    def fit(self, counted: "NgramLearner", train: np.ndarray, scored: np.ndarray) -> Fit:
+    def fit(self, learner: "NgramLearner", train: np.ndarray, scored: np.ndarray) -> Fit:
         raise NotImplementedError
 
     def space(self, trial: Any) -> dict[str, Any]:
@@ -69,20 +69,20 @@ class NgramLearner(Learner):
 
     def __init__(self, family: NgramFamily, job: Job) -> None:
         self.family, self.job = family, job
-        ngrams, every_row = family.ngrams(), np.arange(len(job.inputs))
-        counts = counts_for(job.inputs, ngrams)
+        ngrams, every_row = family.ngrams(), np.arange(len(job))
+        counts = counts_for(job.store, ngrams)
         job.deadline.check()
         # What is private or too rare in all the rows is so in any fold, so dropping it now changes no fit.
-        keepable = Keeping.of(counts, job.inputs, ngrams).columns(every_row, job.relations.text_chains)
+        keepable = Keeping.of(counts, job.store, ngrams).columns(every_row, job.relations.text_chains)
         self.least = family.least_count(counts.frequencies[keepable], job.outputs)
         self.counts = counts.by_frequency(keepable & (counts.frequencies >= self.least))
-        self.keeping = Keeping.of(self.counts, job.inputs, ngrams)
+        self.keeping = Keeping.of(self.counts, job.store, ngrams)
         self.side = family.side(job)
-        self.side_matrix = self.side.matrix(job.inputs)
+        self.side_matrix = self.side.matrix(job.store)
 
     def vocabulary(self, train: np.ndarray) -> Vocabulary:
         keepable = self.keeping.columns(train, self.job.relations.text_chains)
-        return self.family.vocabulary(self.counts, keepable, train, self.job.targets, self.least)
+        return self.family.vocabulary(self.counts, keepable, train, self.job.targets.labels, self.least)
 
     def selected(self, train: np.ndarray) -> tuple[Vocabulary, Any]:
         """Return the vocabulary without its dropped n-grams, and all rows' values as a SciPy matrix."""

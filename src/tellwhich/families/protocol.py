@@ -1,7 +1,6 @@
 """What a family is given, and what it gives back."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +9,10 @@ from tellwhich.base.deadline import Deadline
 from tellwhich.base.settings import changed_settings
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.shards import Shards
-from tellwhich.features.side.columns import Side
+from tellwhich.data.targets import Targets
+from tellwhich.features.side.columns import SideFeatures
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore, stored
 from tellwhich.predictors import Predictor
 
 Curves = dict[str, list[float]]  # A value per epoch for `loss`, `accuracy`, `validation_loss`, `validation_accuracy`.
@@ -20,39 +21,45 @@ NO_ROWS = np.zeros(0, np.int64)
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    inputs: Inputs
-    targets: np.ndarray  # A class per row or, for multi-label data, a boolean per row and label.
-    classes: list[str]
+    """The rows of a run, with all that its candidates share."""
+
+    store: FeatureStore
+    targets: Targets
     relations: Relations
     seed: int = 0
     deadline: Deadline = Deadline()
     cache: bool = True
     shards: Shards | None = None
 
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.store.inputs
+
+    @property
+    def classes(self) -> list[str]:
+        return self.targets.classes
+
     @property
     def multi_label(self) -> bool:
-        return self.targets.ndim == 2
+        return self.targets.multi_label
 
     @property
     def outputs(self) -> int:
-        return 1 if len(self.classes) == 2 and not self.multi_label else len(self.classes)
+        return self.targets.outputs
 
     @property
     def softmax(self) -> bool:
-        """Whether the outputs compete; otherwise each has a sigmoid of its own."""
-        return self.outputs > 1 and not self.multi_label
-
-    @cached_property
-    def members(self) -> np.ndarray:
-        """Whether each row belongs to each output."""
-        return memberships(self.targets, self.outputs)
+        return self.targets.softmax
 
     def without_repeats(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows less those that repeat an earlier one: a near-duplicate with its label and extra columns.
 
         Whatever learns from whole texts leans towards each one's wording, and would lean further with every repeat.
         """
-        labels = map(bytes, self.targets[rows]) if self.multi_label else self.targets[rows].tolist()
+        labels = map(bytes, self.targets.values[rows])
         extras = ([column[row] for row in rows] for column in self.inputs.features.values())
         keys = zip(self.relations.versions()[rows].tolist(), labels, *extras, strict=True)
         first_rows: dict[tuple[Any, ...], int] = {}
@@ -61,14 +68,8 @@ class Job:
         return np.array(list(first_rows.values()), np.int64)
 
     def take(self, rows: np.ndarray) -> "Job":
-        inputs, relations = self.inputs.take(rows), self.relations.take(rows)
-        return replace(self, inputs=inputs, targets=self.targets[rows], relations=relations, shards=None)
-
-
-def memberships(targets: np.ndarray, outputs: int) -> np.ndarray:
-    if targets.ndim == 2:
-        return np.ascontiguousarray(targets)
-    return targets[:, None] == (np.arange(outputs) if outputs > 1 else 1)
+        store, targets, relations = self.store.take(rows), self.targets.take(rows), self.relations.take(rows)
+        return replace(self, store=store, targets=targets, relations=relations, shards=None)
 
 
 @dataclass(frozen=True)
@@ -141,5 +142,13 @@ class SideSettings:
     word_list: tuple[str, ...] = ()
     parts_of_speech: bool = False
 
-    def side(self, job: Job) -> Side:
-        return Side.fit(job.inputs, job.relations.originals, self.counted, self.word_list, self.parts_of_speech)
+    def side(self, job: Job) -> SideFeatures:
+        wanted = (self.counted, self.word_list, self.parts_of_speech)
+        return _side(job.store, job.relations, *wanted)
+
+
+@stored
+def _side(
+    store: FeatureStore, relations: Relations, counted: bool, word_list: tuple[str, ...], parts_of_speech: bool
+) -> SideFeatures:
+    return SideFeatures.fit(store, relations.originals, counted, word_list, parts_of_speech)

@@ -21,7 +21,7 @@ class Stopping:
         if not len(scored) and self.best_epochs:
             return train, NO_ROWS, self.best_epochs
         if len(train) >= FEWEST_ROWS:
-            kept, validation = split_off(train, self.job.targets, self.job.relations.groups, 10, self.job.seed)
+            kept, validation = split_off(train, self.job.targets.labels, self.job.relations.groups, 10, self.job.seed)
             if len(kept) > len(validation):
                 return kept, validation, self.most_epochs
         return train, NO_ROWS, self.most_epochs

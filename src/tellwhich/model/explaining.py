@@ -9,6 +9,7 @@ import numpy as np
 from tellwhich.base.normalising import normalised
 from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams.words import word_pattern
+from tellwhich.features.store import FeatureStore
 from tellwhich.predictors.blend import Blend
 
 MOST_WORDS = 5
@@ -50,13 +51,13 @@ def explain(blend: Blend, row: Inputs, predicted: np.ndarray) -> Explanation:
                 versions.append(["".join(own) for own in kept])
             seconds = None if row.pairs is None else [version[1] for version in versions]
             copies = row.take([0] * len(versions)).reworded([version[0] for version in versions], seconds)
-            support = _support(model.logits(copies), predicted)
+            support = _support(model.logits(FeatureStore(copies)), predicted)
             return support[0] - support[1:]
 
         return without
 
     # The stage that decided explains throughout, or crossing a cut would pass for a word's effect.
-    words, first, blend = list(places), blend.stage(0), blend.stage(blend.run(row)[1][0])
+    words, first, blend = list(places), blend.stage(0), blend.stage(blend.run(FeatureStore(row))[1][0])
     if blend.costly and not first.costly and len(words) > 2 * COSTLY_TRIES:
         effects = _effects(words, drops(first), CHEAP_TRIES)
         words = sorted(effects, key=lambda word: -abs(effects[word]))[:COSTLY_TRIES]

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.features.ngrams import kernel
 from tellwhich.features.ngrams.counts import Ngrams, slots_for
 from tellwhich.features.ngrams.packing import fingerprints
+from tellwhich.features.store import FeatureStore
 
 SHARING_WARNING = "Training passages can be read back from this model. Train it again before you share it."
 _WORDS = Ngrams((1, 1))
@@ -36,16 +36,16 @@ class Familiarity:
     def _credits(self) -> np.ndarray:
         return np.concatenate([[0], self.credits]).astype(np.float32)
 
-    def _unfamiliar(self, inputs: Inputs) -> np.ndarray:
+    def _unfamiliar(self, store: FeatureStore) -> np.ndarray:
         found = []
-        for lengths, keys, _ in _WORDS.keys_of(inputs):
+        for lengths, keys, _ in _WORDS.keys_of(store):
             kernel.look_up(keys, self._slots)
             totals = np.bincount(np.repeat(np.arange(len(lengths)), lengths), self._credits[keys], len(lengths))
             found.append((lengths == 0) | (totals / np.maximum(1, lengths) < self.cut))
         return np.concatenate(found)
 
-    def tempered(self, inputs: Inputs, logits: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
-        unfamiliar = self._unfamiliar(inputs)
+    def tempered(self, store: FeatureStore, logits: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
+        unfamiliar = self._unfamiliar(store)
         odd = logits[unfamiliar]
         lead = np.abs(odd) if multi_label or logits.shape[1] == 1 else np.ptp(odd, axis=1, keepdims=True)
         shrunk = odd * UNFAMILIAR_LOGIT / np.maximum(lead, UNFAMILIAR_LOGIT)
@@ -65,7 +65,7 @@ class SeenTexts:
     def rows(self) -> int:
         return len(self.hashes)
 
-    def contains(self, inputs: Inputs) -> np.ndarray:
-        mixed = (fingerprints(inputs) ^ np.uint64(self.salt)) * kernel.GOLDEN
+    def contains(self, store: FeatureStore) -> np.ndarray:
+        mixed = (fingerprints(store) ^ np.uint64(self.salt)) * kernel.GOLDEN
         hashes = ((mixed ^ mixed >> np.uint64(32)) * kernel.GOLDEN >> np.uint64(32)).astype(np.uint32)
         return np.isin(hashes, self.hashes)

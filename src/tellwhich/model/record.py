@@ -9,7 +9,7 @@ from tellwhich.evaluation.metrics import METRICS, shown
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedCandidate:
     family: str
     settings: dict[str, Any]  # All of them, so that a change of defaults leaves a plan as it was.
     optional: bool = True  # An optional member learns from only the sample of a file that is too large for memory.
@@ -19,7 +19,7 @@ class Step:
 class Plan:
     """All that the budget decided. With the same data it gives the same model."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[PlannedCandidate, ...]
     seed: int
     metric: str  # As it was asked for, so possibly `auto`.
     folds: int
@@ -27,7 +27,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateSummary:
     name: str
     outcome: str  # Its part in the model, or why it has none.
     score: float | None = None
@@ -44,7 +44,7 @@ class Record:
     class_counts: dict[str, int]
     seconds: float
     plan: Plan
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[CandidateSummary, ...]
     baseline: float  # What always giving the commonest label scores.
     notes: tuple[str, ...] = ()
     newest: Estimate | None = None  # On the newest fifth of the rows, for a model trained on the rest.

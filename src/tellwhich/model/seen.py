@@ -6,11 +6,11 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams.kernel import GOLDEN
 from tellwhich.features.ngrams.sparse import scrambled
 from tellwhich.features.privacy.plain_words import as_single_texts, bags, plain_counts, word_columns
 from tellwhich.features.similarity.duplicates import form_rows
+from tellwhich.features.store import FeatureStore
 
 # A sketch hashes so many of a text's words, picked as MinHash does. With fewer, unrelated texts would share sketches,
 # and someone could search a word list for the words that went together.
@@ -31,16 +31,16 @@ class SeenWords:
     rows: int
 
     @classmethod
-    def prepared(cls, inputs: Inputs, distinct_rows: ndarray, rows: int) -> "SeenWords":
+    def prepared(cls, store: FeatureStore, distinct_rows: ndarray, rows: int) -> "SeenWords":
         """Return one with no hashes yet, for so many rows that are like these."""
-        counts = plain_counts(as_single_texts(inputs))
+        counts = plain_counts(as_single_texts(store))
         fewest = max(FEWEST_BOILERPLATE_TEXTS, len(distinct_rows) // BOILERPLATE_ONE_IN)
         boilerplate = np.sort(counts.keys[counts.frequencies_in(distinct_rows) >= fewest])
-        salt = int(bags(inputs).sum()) >> 12  # JSON's readers may round a number of over 52 bits.
+        salt = int(bags(store).sum()) >> 12  # JSON's readers may round a number of over 52 bits.
         sketches = int(np.clip(MOST_HASHES // rows - 1, 0, MOST_SKETCHES))
         return cls(salt, sketches, boilerplate, np.zeros(0, np.uint32), rows)
 
-    def hashes_of(self, training: Inputs) -> ndarray:
+    def hashes_of(self, training: FeatureStore) -> ndarray:
         """Return what to keep of some training rows. A form's are left out, or every new one would count as seen."""
         hashes = self._hashes(training)[~form_rows(training)]
         return hashes[hashes != 0]
@@ -49,32 +49,35 @@ class SeenWords:
         ordered = np.sort(np.concatenate(hashes))
         return replace(self, hashes=ordered[np.diff(ordered, prepend=np.uint32(0)) != 0])
 
-    def contains(self, inputs: Inputs) -> ndarray:
+    def contains(self, store: FeatureStore) -> ndarray:
         if not len(self.hashes):
-            return np.zeros(len(inputs), bool)
-        hashes = self._hashes(inputs)
+            return np.zeros(len(store), bool)
+        hashes = self._hashes(store)
         nearest = np.minimum(np.searchsorted(self.hashes, hashes), len(self.hashes) - 1)
         return (self.hashes[nearest] == hashes).any(axis=1)
 
-    def _hashes(self, inputs: Inputs) -> ndarray:
+    def _hashes(self, store: FeatureStore) -> ndarray:
         """Return a row per text, with zero where it has too few words for a sketch."""
+        inputs = store.inputs
         if inputs.pairs is None:
-            sketches = self._sketches_of(inputs)
+            sketches = self._sketches_of(store)
         else:  # Both texts must be alike, or a new question about a known passage would count as seen.
-            first, second = (self._sketches_or_bag(Inputs(texts)) for texts in (inputs.texts, inputs.pairs))
+            first, second = (
+                self._sketches_or_bag(FeatureStore.of_texts(texts)) for texts in (inputs.texts, inputs.pairs)
+            )
             sketches = first * GOLDEN + second
-        whole = np.column_stack([bags(inputs) + uint64(1), sketches])  # Even the empty set of words has a hash.
+        whole = np.column_stack([bags(store) + uint64(1), sketches])  # Even the empty set of words has a hash.
         salted = ((whole ^ uint64(self.salt)) * GOLDEN >> uint64(32)).astype(np.uint32)
         return salted * (whole != 0)
 
-    def _sketches_of(self, inputs: Inputs) -> ndarray:
-        counts = plain_counts(inputs)
+    def _sketches_of(self, store: FeatureStore) -> ndarray:
+        counts = plain_counts(store)
         telling = word_columns(counts) & ~counts.has_key(self.boilerplate)
         return _sketches(counts.starts, counts.columns, counts.keys, telling, self.sketches)
 
-    def _sketches_or_bag(self, inputs: Inputs) -> ndarray:
-        sketches = self._sketches_of(inputs)
-        return np.where(sketches != 0, sketches, bags(inputs)[:, None])
+    def _sketches_or_bag(self, store: FeatureStore) -> ndarray:
+        sketches = self._sketches_of(store)
+        return np.where(sketches != 0, sketches, bags(store)[:, None])
 
 
 @compiled

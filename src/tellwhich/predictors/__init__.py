@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
+from tellwhich.features.store import FeatureStore
 
 
 class Predictor(Protocol):
@@ -12,5 +12,5 @@ class Predictor(Protocol):
     def cost(self) -> int:
         """Roughly the multiplications per token, or zero if slight. A blend asks dearer members about fewer texts."""
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
+    def scores(self, store: FeatureStore) -> np.ndarray:
         """Return a row per text: a score per class, or a single one, for the second class, where there are two."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
+from tellwhich.features.store import FeatureStore
 from tellwhich.predictors import Predictor
 from tellwhich.predictors.recipe import Recipe
 
@@ -19,21 +19,20 @@ class Blend:
     def costly(self) -> bool:
         return any(member is not None and member.cost for member in self.members)
 
-    def run(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    def run(self, store: FeatureStore) -> tuple[np.ndarray, np.ndarray]:
         def scorer(rows: np.ndarray) -> Callable[[int], np.ndarray]:
-            # Members given the same Inputs share their embeddings.
-            part = inputs if len(rows) == len(inputs) else inputs.take(rows)
+            part = store if len(rows) == len(store) else store.take(rows)
             return lambda member: self.members[member].scores(part)  # type: ignore[union-attr]
 
-        return self.recipe.run(len(inputs), scorer)
+        return self.recipe.run(len(store), scorer)
 
-    def logits(self, inputs: Inputs) -> np.ndarray:
-        return self.run(inputs)[0]
+    def logits(self, store: FeatureStore) -> np.ndarray:
+        return self.run(store)[0]
 
-    def warm_up(self, inputs: Inputs) -> None:
+    def warm_up(self, store: FeatureStore) -> None:
         """Have every member load what it needs."""
         for member in filter(None, self.members):
-            member.scores(inputs)
+            member.scores(store)
 
     def stage(self, number: int) -> "Blend":
         """Return one stage as a model of its own."""

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.encoder.frozen import Encoder
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore, stored
 from tellwhich.features.word_vectors.vectors import WordVectors
 from tellwhich.predictors import Predictor
 
@@ -18,46 +18,57 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "sigmoid": lambda values: 0.5 + 0.5 * np.tanh(values / 2),
     "identity": lambda values: values,
 }
+# As `paired` takes them. A file that names none was trained with these, so other weights must be passed in.
+PAIR_WEIGHTS = (0.3, 0.7, 0.2)
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
-def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def paired(first: np.ndarray, second: np.ndarray, weights: tuple[float, float, float]) -> np.ndarray:
     """Return one vector for two of unit length: how they agree, how they differ, and a little of each."""
+    agreeing, differing, each = weights
     product = first * second
     likeness = product.sum(axis=1, keepdims=True)
-    agreement = 0.3 * np.sqrt(first.shape[1]) * product
-    return np.hstack([likeness, agreement, 0.7 * np.abs(first - second), 0.2 * first, 0.2 * second], dtype=first.dtype)
+    agreement = agreeing * np.sqrt(first.shape[1]) * product
+    difference = differing * np.abs(first - second)
+    return np.hstack([likeness, agreement, difference, each * first, each * second], dtype=first.dtype)
+
+
+@stored
+def _pooled_layers(store: FeatureStore, encoder: Encoder, max_tokens: int) -> np.ndarray:
+    """The heads on one encoder share this."""
+    return encoder.embed(store.inputs.every_text(), max_tokens)
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class EncoderVectors:
     """An encoder's pooled layers, each centred and scaled, then joined. Its scores are that vector."""
 
     encoder: Encoder
     max_tokens: int
     centres: np.ndarray  # One per pooled layer.
     shares: tuple[float, ...]  # Each layer's share of the squared length; zero leaves it out.
-    side: Side
+    side: SideFeatures
+    pair_weights: tuple[float, float, float] = PAIR_WEIGHTS
 
     @property
     def cost(self) -> int:
         return 12 * self.encoder.transformer.layers * self.encoder.transformer.width**2
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
-        def embed() -> np.ndarray:
-            return self.encoder.embed(inputs.texts + (inputs.pairs or []), self.max_tokens)
-
-        return self.vectors(inputs.derived((self.encoder, self.max_tokens), embed), self.side.matrix(inputs))
+    def scores(self, store: FeatureStore) -> np.ndarray:
+        return self.vectors(_pooled_layers(store, self.encoder, self.max_tokens), self.side.matrix(store))
 
     def vectors(self, pooled: np.ndarray, side: np.ndarray) -> np.ndarray:
         """`pooled` holds the texts and then any second texts."""
         layers = [layer for layer, share in enumerate(self.shares) if share]
         parts = [self.shares[layer] ** 0.5 * unit_length(pooled[:, layer] - self.centres[layer]) for layer in layers]
         vectors = np.hstack(parts)
-        return np.hstack([paired(*np.split(vectors, 2)) if self.side.pairs else vectors, side])
+        if self.side.pairs:
+            first, second = np.split(vectors, 2)
+            vectors = paired(first, second, self.pair_weights)
+        return np.hstack([vectors, side])
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,17 +79,20 @@ class Pooled:
     pooling: str
     centre: np.ndarray
     spread: np.ndarray
-    side: Side
+    side: SideFeatures
+    pair_weights: tuple[float, float, float] = PAIR_WEIGHTS
     cost = 0
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
+    def scores(self, store: FeatureStore) -> np.ndarray:
         def of(texts: list[str]) -> np.ndarray:
             return (self.vectors.pooled(texts, self.pooling) - self.centre) / self.spread
 
-        vectors = of(inputs.texts)
-        if inputs.pairs is not None:
-            vectors = paired(unit_length(vectors), unit_length(of(inputs.pairs))) * np.sqrt(len(self.centre))
-        return np.hstack([vectors, self.side.matrix(inputs)], dtype=np.float32)
+        vectors = of(store.inputs.texts)
+        if store.inputs.pairs is not None:
+            vectors = paired(unit_length(vectors), unit_length(of(store.inputs.pairs)), self.pair_weights) * np.sqrt(
+                len(self.centre)
+            )
+        return np.hstack([vectors, self.side.matrix(store)], dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,8 +106,8 @@ class Layers:
     def cost(self) -> int:
         return self.source.cost
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
-        return self.apply(self.source.scores(inputs))
+    def scores(self, store: FeatureStore) -> np.ndarray:
+        return self.apply(self.source.scores(store))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         values = values.astype(float)  # In single precision, rounding would depend on the size of the batch.
@@ -128,7 +142,7 @@ class Rounded:
 
 
 @dataclass(frozen=True, eq=False)
-class Kernel:
+class KernelHead:
     """Weights on a text's likeness to landmarks and then on its vector."""
 
     source: Predictor
@@ -145,7 +159,7 @@ class Kernel:
     def _precise(self) -> tuple[np.ndarray, np.ndarray]:
         return self.landmarks.values().astype(float), self.weights.astype(float)
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
+    def scores(self, store: FeatureStore) -> np.ndarray:
         landmarks, weights = self._precise
-        vectors = self.source.scores(inputs).astype(float)
+        vectors = self.source.scores(store).astype(float)
         return np.hstack([likeness(vectors, landmarks, self.gamma), vectors]) @ weights + self.bias

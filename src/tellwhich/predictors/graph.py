@@ -11,7 +11,8 @@ from tellwhich.base.threads import in_threads
 from tellwhich.data.inputs import Inputs
 from tellwhich.features.encoder.runtime import equal_length_batches, open_session
 from tellwhich.features.encoder.subwords import Subwords
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore
 from tellwhich.features.word_vectors.vectors import WordIndex
 
 Sequences = list[tuple[list[int], list[int]]]
@@ -52,7 +53,7 @@ def scores_in_batches(
 class Graph:
     graph: bytes
     tokens: Tokens
-    side: Side
+    side: SideFeatures
     cost: int
 
     def __post_init__(self) -> None:
@@ -70,14 +71,14 @@ class Graph:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
+    def scores(self, store: FeatureStore) -> np.ndarray:
         session = self._session
         names = [given.name for given in session.get_inputs()]  # An exporter drops inputs that go unused.
 
         def run(feed: dict[str, np.ndarray]) -> np.ndarray:
             return session.run(None, {name: feed[name] for name in names})[0]
 
-        return scores_in_batches(run, self.tokens.sequences(inputs), self.side.matrix(inputs), 512, 64)
+        return scores_in_batches(run, self.tokens.sequences(store.inputs), self.side.matrix(store), 512, 64)
 
 
 def _messages(message: Any) -> Iterator[Any]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams import kernel
 from tellwhich.features.ngrams.packing import encode, in_parts
 from tellwhich.features.ngrams.vocabulary import NORMS, VALUES, Vocabulary
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Linear:
     vocabulary: Vocabulary
     weights: np.ndarray  # A row per n-gram, already multiplied by the vocabulary's scale.
     bias: np.ndarray
-    side: Side
+    side: SideFeatures
     side_weights: np.ndarray
     cost = 0
 
@@ -29,7 +29,7 @@ class Linear:
 
     @classmethod
     def of(
-        cls, vocabulary: Vocabulary, weights: np.ndarray, bias: np.ndarray, side: Side, side_weights: np.ndarray
+        cls, vocabulary: Vocabulary, weights: np.ndarray, bias: np.ndarray, side: SideFeatures, side_weights: np.ndarray
     ) -> "Linear":
         """Keep only the n-grams in use, with weights at the half precision in which they are saved."""
         kept = vocabulary.scale > 0
@@ -47,12 +47,12 @@ class Linear:
         norm = NORMS[vocabulary.normalise]
         return *vocabulary.ngrams.arguments, vocabulary.slots, table, VALUES[vocabulary.values], norm
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
+    def scores(self, store: FeatureStore) -> np.ndarray:
         arguments = self._arguments
-        parts = in_parts(inputs, lambda data, offsets: kernel.score_texts(data, offsets, *arguments))
+        parts = in_parts(store, lambda data, offsets: kernel.score_texts(data, offsets, *arguments))
         scores = np.concatenate(parts) if len(parts) > 1 else parts[0]
         scores += self.bias
-        return scores if self.side.empty else scores + self.side.matrix(inputs).astype(float) @ self.side_weights
+        return scores if self.side.empty else scores + self.side.matrix(store).astype(float) @ self.side_weights
 
     def chooser(self, labels: list[str], slopes: np.ndarray, offsets: np.ndarray) -> Callable[[str], str]:
         """Return a function from one text to its label, by `slopes` and `offsets` on its n-gram scores."""

@@ -7,9 +7,9 @@ import numpy as np
 from numpy import ndarray
 
 from tellwhich.base.compiling import compiled
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams.vocabulary import Vocabulary
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore
 
 
 def with_side(matrix: Any, side: ndarray) -> Any:
@@ -23,7 +23,7 @@ def with_side(matrix: Any, side: ndarray) -> Any:
 @dataclass(frozen=True, eq=False)
 class Trees:
     vocabulary: Vocabulary
-    side: Side
+    side: SideFeatures
     roots: ndarray  # A row per tree: its first node, and the output that it adds to.
     nodes: ndarray  # A row per node: its feature, then where to go if that is below, not below, or absent. Leaves: -1.
     values: ndarray  # Each node's threshold, or a leaf's value.
@@ -38,9 +38,9 @@ class Trees:
         if self.nodes.shape != (size, 4) or not forward.all() or not rooted.all():
             raise ValueError("a tree points outside itself")
 
-    def scores(self, inputs: Inputs) -> ndarray:
-        matrix = self.vocabulary.matrix(self.vocabulary.count(inputs))
-        return self.apply(with_side(matrix, self.side.matrix(inputs)))
+    def scores(self, store: FeatureStore) -> ndarray:
+        matrix = self.vocabulary.matrix(self.vocabulary.count(store))
+        return self.apply(with_side(matrix, self.side.matrix(store)))
 
     def apply(self, matrix: Any) -> ndarray:
         width = max(matrix.shape[1], int(self.nodes[:, 0].max(initial=0)) + 1)

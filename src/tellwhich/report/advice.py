@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tellwhich.base.display import counted, shorten
+from tellwhich.base.display import quantity, shorten
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.mistakes import confused_pairs
@@ -48,7 +48,7 @@ def what_would_help(
                 (0.0, "More rows would add little.", "The last doubling gained a simple model under half a point.")
             )
     if outcome.probabilities is not None and (sure := int((~outcome.right() & (outcome.confidence() >= SURE)).sum())):
-        reason = f"In {counted(sure, 'row')} the model is at least {SURE:.0%} sure of something other than the label."
+        reason = f"In {quantity(sure, 'row')} the model is at least {SURE:.0%} sure of something other than the label."
         steps.append((sure / len(outcome), "Check some labels.", f"{reason} --suspects writes them out, ranked."))
     if not outcome.multi_label and len(classes) > 2:
         confusion = outcome.confusion()
@@ -67,6 +67,6 @@ def what_would_help(
                 )
     support = outcome.tally().support
     if thin := int(np.count_nonzero((support > 0) & (support < 10) & (support * 5 < support.max()))):
-        reason = f"{counted(thin, 'label has', 'labels have')} under ten scored rows, too few to judge by."
+        reason = f"{quantity(thin, 'label has', 'labels have')} under ten scored rows, too few to judge by."
         steps.append((0.004, "Add rows of the rare labels.", reason))
     return [(title, reason) for _, title, reason in sorted(steps, reverse=True)]

@@ -9,7 +9,7 @@ from tellwhich.base.deadline import Deadline
 from tellwhich.base.display import shorten
 from tellwhich.evaluation.mistakes import confused_pairs
 from tellwhich.model.explaining import Explanation, split_words
-from tellwhich.workflow.suspecting import Judged
+from tellwhich.workflow.suspecting import PredictedRows
 
 MATRIX_CLASSES, CELL_EXAMPLES, MISTAKES = 12, 5, 12
 CELL_CHARACTERS, MISTAKE_CHARACTERS = 240, 700
@@ -32,7 +32,7 @@ class Matrix:
     partial: bool
 
 
-def confusion_matrix(confusion: np.ndarray, classes: list[str], judged: Judged | None) -> Matrix:
+def confusion_matrix(confusion: np.ndarray, classes: list[str], judged: PredictedRows | None) -> Matrix:
     """Return every class if there are few, and otherwise those most often confused."""
     shown = list(range(len(classes)))
     if len(classes) > MATRIX_CLASSES:
@@ -65,7 +65,7 @@ class Mistake:
 
 
 def surest_mistakes(
-    judged: Judged, explain: Callable[[int, np.ndarray], Explanation | None], deadline: Deadline
+    judged: PredictedRows, explain: Callable[[int, np.ndarray], Explanation | None], deadline: Deadline
 ) -> list[Mistake]:
     """`explain` takes a row of the data and its prediction. Once time is up, mistakes go unhighlighted."""
     outcome, texts, found = judged.outcome, judged.data.inputs.joined(), []

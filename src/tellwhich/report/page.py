@@ -10,21 +10,23 @@ from pathlib import Path
 import numpy as np
 
 from tellwhich.base.deadline import Deadline
-from tellwhich.base.display import as_html, counted
+from tellwhich.base.display import as_html, quantity
 from tellwhich.base.errors import InputError
 from tellwhich.base.files import PathLike, replacing, require_writable
 from tellwhich.base.progress import status
 from tellwhich.data.labels import star_values
 from tellwhich.evaluation.scorecard import Scorecard
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.explaining import Explanation, explain
 from tellwhich.predictors.blend import Blend
 from tellwhich.report import advice, examples, sections
 from tellwhich.report.sections import Section
+from tellwhich.search.run import run_of
 from tellwhich.workflow import probes
 from tellwhich.workflow.evaluating import Evaluation
 from tellwhich.workflow.exploring import Exploration, explore, profile
-from tellwhich.workflow.suspecting import Judged
+from tellwhich.workflow.suspecting import PredictedRows
 
 SIGNATURE = b'<meta name="generator" content="tellwhich">'
 _OPTION = re.compile(r"(predict )?--[a-z-]+")
@@ -55,10 +57,10 @@ def write_report(
     status("Writing the report")
     deadline = Deadline.after(min(seconds, PROBE_SECONDS))
     if isinstance(result, Exploration):
-        labels = counted(len(result.class_counts), "label")
+        labels = quantity(len(result.class_counts), "label")
         page = Page(
             result.name,
-            f"{counted(result.rows, 'row')} with {labels}",
+            f"{quantity(result.rows, 'row')} with {labels}",
             [],
             [],
             [sections.data_profile(result, examples)],
@@ -80,35 +82,32 @@ def write_report(
 
 
 def _of_training(model: Model, quoting: bool, deadline: Deadline) -> Page:
-    training, record = model.training, model.record
-    if training is None:
-        raise InputError("A model file keeps no texts to report on.", "Report on the result of evaluate instead.")
-    data, blended = training.data, training.blended
+    run, record = run_of(model, "Report on the result of evaluate instead."), model.record
+    data, blended = run.data, run.blended
     rows, outcome = blended.evidence
-    judged = Judged(data, rows, outcome, model.labels)
+    judged = PredictedRows(data, rows, outcome, model.labels)
     card = Scorecard(outcome, model.labels, star_values(model.labels), blended.metric)
     found = profile(
         data,
-        training.copies,
-        training.job.relations.originals,
+        run.copies,
+        run.job.relations.originals,
         PROFILED_CHARACTERS // (1 if deadline.seconds_left > 3 else 4),
     )
-    curve = probes.learning_curve(training) if deadline.seconds_left > 1.5 else {}
+    curve = probes.learning_curve(run) if deadline.seconds_left > 1.5 else {}
     speeds = [
-        probes.texts_per_second(e.predictor, data.inputs) if deadline.seconds_left > 1 else None
-        for e in training.entries
+        probes.texts_per_second(e.predictor, data.inputs) if deadline.seconds_left > 1 else None for e in run.entries
     ]
     # The first fold's rows are new to the first fold's model.
-    unseen = rows[training.folds.of_row[rows] == 0]
+    unseen = rows[run.folds.of_row[rows] == 0]
 
     def blend_for(row: int) -> Blend | None:
-        return training.without(training.folds.of_row[row])
+        return run.without(run.folds.of_row[row])
 
     headline, reach = advice.verdict(model.estimate, record.baseline)
-    lead = [reach, f"Measured on {counted(record.scored_rows, 'row')}, each by a model that had not seen it."]
+    lead = [reach, f"Measured on {quantity(record.scored_rows, 'row')}, each by a model that had not seen it."]
     lead += [f"Trained on the older rows alone, it scores {record.newest} on the newest fifth."] * bool(record.newest)
     steps = advice.what_would_help(outcome, model.labels, curve, found.leaks)
-    failures = _failures(card, judged, blend_for, unseen, training.job.targets[unseen], quoting, deadline)
+    failures = _failures(card, judged, blend_for, unseen, run.job.targets.labels[unseen], quoting, deadline)
     ending = [sections.learning(record, curve), sections.data_profile(found, quoting)]
     return Page(
         data.name, headline, lead, steps, [sections.candidates(record, blended.metric, speeds), *failures, *ending]
@@ -122,7 +121,7 @@ def _of_evaluation(result: Evaluation, quoting: bool, deadline: Deadline) -> Pag
         profiled = sections.data_profile(explore(judged.data), quoting)
         return Page(judged.data.name, "No score, since these rows are not new", result.verdict(), [], [profiled])
     headline, reach = advice.verdict(result.estimate, card.baseline)
-    lead = [reach, f"Measured on {counted(len(card.outcome), 'row')}.", *result.verdict()]
+    lead = [reach, f"Measured on {quantity(len(card.outcome), 'row')}.", *result.verdict()]
     if judged is None or model is None:
         steps = advice.what_would_help(card.outcome, card.classes, {}, leaks=False)
         return Page("predictions", headline, lead, steps, [sections.scores(card), _confusions(card, None)])
@@ -134,7 +133,7 @@ def _of_evaluation(result: Evaluation, quoting: bool, deadline: Deadline) -> Pag
     return Page(data.name, headline, lead, steps, [*failures, sections.data_profile(found, quoting)])
 
 
-def _confusions(card: Scorecard, judged: Judged | None) -> Section:
+def _confusions(card: Scorecard, judged: PredictedRows | None) -> Section:
     if card.outcome.multi_label:
         return Section("")
     matrix = examples.confusion_matrix(card.outcome.confusion(), card.classes, judged)
@@ -149,7 +148,7 @@ def _confusions(card: Scorecard, judged: Judged | None) -> Section:
 
 def _failures(
     card: Scorecard,
-    judged: Judged,
+    judged: PredictedRows,
     blend_for: Callable[[int], Blend | None],
     unseen: np.ndarray,
     truth: np.ndarray,
@@ -172,7 +171,7 @@ def _failures(
     if len(unseen) and (blend := blend_for(int(unseen[0]))):
         decide = blend.recipe.rule.decide
         typos = probes.accuracy_under_typos(
-            lambda part: decide(blend.logits(part)), inputs.take(unseen), truth, deadline
+            lambda part: decide(blend.logits(FeatureStore(part))), inputs.take(unseen), truth, deadline
         )
     by_length = probes.accuracy_by_length(inputs.take(judged.rows).joined(), card.outcome.right())
     confusions = _confusions(card, judged if quoting else None)

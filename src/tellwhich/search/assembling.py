@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.threads import in_threads
 from tellwhich.base.version import VERSION
 from tellwhich.data.dataset import Dataset
@@ -18,9 +18,10 @@ from tellwhich.evaluation.review import TrackRecord
 from tellwhich.families.protocol import Job
 from tellwhich.features.similarity.duplicates import form_rows
 from tellwhich.features.similarity.familiarity import FAMILIAR, KnownWords
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.archive import stored_bytes
 from tellwhich.model.classifier import Model
-from tellwhich.model.record import Candidate, Plan, Record, Step
+from tellwhich.model.record import CandidateSummary, Plan, PlannedCandidate, Record
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.search.blending import Blended, Blender
@@ -31,7 +32,9 @@ FEW_ROWS = 5  # A class with fewer is seldom learned, and may well be missing fr
 MANY_COPIES = 0.05  # The share of scored rows from which the user is told that copies counted once.
 
 
-def assemble(data: Dataset, contest: Contest, blended: Blended, asked_metric: str, started: float) -> Model:
+def assemble(
+    data: Dataset, store: FeatureStore, contest: Contest, blended: Blended, asked_metric: str, started: float
+) -> Model:
     job, entries, metric = contest.job, contest.entries, blended.metric
     rows, outcome = blended.evidence
     used = blended.recipe.members
@@ -39,16 +42,16 @@ def assemble(data: Dataset, contest: Contest, blended: Blended, asked_metric: st
     expected = estimate(metric, outcome)
 
     distinct = np.unique(job.relations.originals)
-    seen, class_counts = _of_every_row(data, job, distinct)
+    seen, class_counts = _of_every_row(data, store, job, distinct)
     shares = np.array([class_counts[label] for label in job.classes]) / data.rows_used
-    known_words, strangeness = KnownWords.fit(data.inputs, distinct, shares)
+    known_words, strangeness = KnownWords.fit(store, distinct, shares)
     # An unfamiliar text is always marked for review, so it must not count towards what is automated.
     confidence = outcome.confidence() * (strangeness[rows] == FAMILIAR)
 
     columns = data.columns
     if data.groups is not None and not columns.group:
         columns = replace(columns, group="group")  # Groups from Python have no name, but a plan must know of them.
-    steps = tuple(Step(entry.family.name, asdict(entry.family), entry.optional) for entry in entries)
+    steps = tuple(PlannedCandidate(entry.family.name, asdict(entry.family), entry.optional) for entry in entries)
     record = Record(
         version=VERSION,
         rows=data.rows_used,
@@ -58,7 +61,7 @@ def assemble(data: Dataset, contest: Contest, blended: Blended, asked_metric: st
         plan=Plan(steps, job.seed, asked_metric, contest.folds.count, contest.folds.scored),
         candidates=_candidates(contest, blended, expected.value),
         baseline=commonest_guess(outcome.truth, outcome.classes).measure(metric),
-        notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(data, blended)),
+        notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(store, blended)),
         trials=tuple(contest.trials),
         numeric_features=tuple(name for name, survey in data.surveys.items() if survey.numeric),
     )
@@ -75,11 +78,13 @@ def assemble(data: Dataset, contest: Contest, blended: Blended, asked_metric: st
     )
 
 
-def _of_every_row(data: Dataset, job: Job, distinct: np.ndarray) -> tuple[SeenWords, dict[str, int]]:
+def _of_every_row(
+    data: Dataset, store: FeatureStore, job: Job, distinct: np.ndarray
+) -> tuple[SeenWords, dict[str, int]]:
     """Return what recognises the training rows, and each class's number of them, in memory or not."""
-    seen = SeenWords.prepared(data.inputs, distinct, data.rows_used)
-    hashes = [seen.hashes_of(data.inputs)]
-    sizes = job.targets.sum(axis=0) if job.multi_label else np.bincount(job.targets, minlength=len(job.classes))
+    seen = SeenWords.prepared(store, distinct, data.rows_used)
+    hashes = [seen.hashes_of(store)]
+    sizes = job.targets.class_sizes()
     counts = Counter(dict(zip(job.classes, sizes.tolist(), strict=True)))
     if job.shards:
         for handle in [job.shards.workers.submit(_of_shard, shard, seen, job.multi_label) for shard in job.shards.rest]:
@@ -91,20 +96,20 @@ def _of_every_row(data: Dataset, job: Job, distinct: np.ndarray) -> tuple[SeenWo
 
 def _of_shard(shard: Shard, seen: SeenWords, multi_label: bool) -> tuple[np.ndarray, Counter]:
     labels = chain.from_iterable(shard.labels) if multi_label else shard.labels
-    return seen.hashes_of(shard.inputs.uncached()), Counter(labels)
+    return seen.hashes_of(FeatureStore(shard.inputs)), Counter(labels)
 
 
-def _candidates(contest: Contest, blended: Blended, blend_score: float) -> tuple[Candidate, ...]:
+def _candidates(contest: Contest, blended: Blended, blend_score: float) -> tuple[CandidateSummary, ...]:
     entries = contest.entries
     blender = Blender(entries, contest.job, contest.folds.of_row, blended.metric)
     alone = in_threads(blender.alone, range(len(entries))) if len(entries) > 1 else [blend_score]
     finished = [
-        Candidate(
+        CandidateSummary(
             e.family.describe(), _part(member, blended), alone[member], e.seconds, stored_bytes(e.predictor), e.curves
         )
         for member, e in enumerate(entries)
     ]
-    return (*finished, *(Candidate(name, "skipped") for name, _ in contest.skipped))
+    return (*finished, *(CandidateSummary(name, "skipped") for name, _ in contest.skipped))
 
 
 def _part(member: int, blended: Blended) -> str:
@@ -130,24 +135,24 @@ def _notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_m
     return notes
 
 
-def _notes_on_evidence(data: Dataset, blended: Blended) -> list[str]:
+def _notes_on_evidence(store: FeatureStore, blended: Blended) -> list[str]:
     notes, (rows, outcome) = [], blended.evidence
-    if in_form := int(form_rows(data.inputs)[rows].sum()):
+    if in_form := int(form_rows(store)[rows].sum()):
         notes.append(
             f"{in_form:,} of the scored rows follow a form that differs only in its numbers. The score assumes that "
             "new texts will follow the same forms; if they will not, name each row's form with --group."
         )
     if len(outcome) < (1 - MANY_COPIES) * len(blended.rows):
-        texts = counted(len(outcome), "different text")
+        texts = quantity(len(outcome), "different text")
         notes.append(f"Copies and near-copies count once: the {len(blended.rows):,} scored rows hold {texts}.")
     sizes = outcome.tally().support
     if blended.metric in ("macro-f1", "balanced-accuracy") and (tiny := int(((sizes > 0) & (sizes < FEW_ROWS)).sum())):
         notes.append(
-            f"{counted(tiny, 'class', 'classes')} with under {FEW_ROWS} scored rows count as much as the others, so a "
+            f"{quantity(tiny, 'class', 'classes')} with under {FEW_ROWS} scored rows count as much as the others, so a "
             "test file without them will score higher."
         )
     for groups in outcome.groupings:
         if effective_draws(groups) < FEW_GROUPS:
-            number = counted(len(np.unique(groups)), "group")
+            number = quantity(len(np.unique(groups)), "group")
             notes.append(f"The scored rows come from {number}, too few or too uneven for a narrow interval.")
     return notes

@@ -7,12 +7,12 @@ import numpy as np
 
 from tellwhich.base.threads import in_threads
 from tellwhich.data.folds import assign_folds, regrouped
-from tellwhich.evaluation.metrics import Outcome, StandIns, merit
+from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric, merit
 from tellwhich.families.protocol import Job
 from tellwhich.model.archive import stored_bytes
 from tellwhich.predictors.recipe import Combination, Recipe, Rule
 from tellwhich.search.calibration import Calibrator
-from tellwhich.search.contest import Entry
+from tellwhich.search.contest import TrainedCandidate
 from tellwhich.search.decisions import fit_rule, neglects_a_class
 
 CALIBRATION_CELLS, CALIBRATION_ROWS = 250_000, 1500  # Weights are few, so a sample of this size settles them.
@@ -39,9 +39,9 @@ class Blended:
         return self.rows[self.counted], replace(self.outcome.take(self.counted), groupings=self.groupings)
 
 
-def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
+def blend_entries(entries: list[TrainedCandidate], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
     """`metric` may be `auto`: micro-F1 for multi-label data, and accuracy unless that would ignore a rare class."""
-    chosen = metric if metric != "auto" else "micro-f1" if job.multi_label else "accuracy"
+    chosen = default_metric(job.multi_label) if metric == "auto" else metric
     blender = Blender(entries, job, fold_of_row, chosen)
     members = list(range(len(entries)))
     blended = blender.blend(members)
@@ -56,7 +56,7 @@ def blend_entries(entries: list[Entry], job: Job, fold_of_row: np.ndarray, metri
     return blended
 
 
-def _within_size(entries: list[Entry], members: list[int], used: list[int]) -> list[int]:
+def _within_size(entries: list[TrainedCandidate], members: list[int], used: list[int]) -> list[int]:
     """Leave out the lesser of two slow networks, if that is what it takes to keep the model a handy size."""
 
     def size(chosen: list[int]) -> int:
@@ -69,7 +69,7 @@ def _within_size(entries: list[Entry], members: list[int], used: list[int]) -> l
 
 @dataclass(frozen=True)
 class Blender:
-    entries: list[Entry]
+    entries: list[TrainedCandidate]
     job: Job
     fold_of_row: np.ndarray
     metric: str
@@ -83,7 +83,7 @@ class Blender:
         groups = regrouped(job.relations.groups[rows])
         if not groups.any():  # One fold was scored, and it holds one group.
             groups = regrouped(job.relations.originals[rows])
-        part_of = assign_folds(job.targets[rows], groups, count, job.seed)
+        part_of = assign_folds(job.targets.labels[rows], groups, count, job.seed)
         parts = [part_of == part for part in range(part_of.max() + 1)]
         fitted_on = [evidence, *(evidence[~part[counted]] for part in parts)]
         threads = 4 if len(rows) * job.outputs * len(members) > 50_000 else 1
@@ -93,7 +93,7 @@ class Blender:
         predicted = np.concatenate([outcome.predicted for outcome in outcomes])[order]
         probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]
         outcome = Outcome(
-            job.targets[rows], predicted, len(job.classes), probabilities, stand_ins=self._stand_ins(rows)
+            job.targets.labels[rows], predicted, len(job.classes), probabilities, stand_ins=self._stand_ins(rows)
         )
         reached = self._run(recipe, evidence)[1] if recipe.cuts else np.zeros(1)
         asked = tuple(float(np.mean(reached > stage)) for stage in range(len(recipe.cuts)))
@@ -115,7 +115,7 @@ class Blender:
         return recipe.run(len(rows), lambda some: lambda member: self.entries[member].scores[rows[some]])
 
     def outcome(self, recipe: Recipe, rows: np.ndarray) -> Outcome:
-        return recipe.rule.outcome(self.job.targets[rows], self._run(recipe, rows)[0])
+        return recipe.rule.outcome(self.job.targets.labels[rows], self._run(recipe, rows)[0])
 
     def choose(self, members: list[int], rows: np.ndarray) -> tuple[Recipe, dict[int, float]]:
         job = self.job
@@ -127,10 +127,10 @@ class Blender:
         sample = rows if len(rows) <= size else np.random.default_rng(job.seed).choice(rows, size, replace=False)
         scores = {member: self.entries[member].scores[sample] for member in members}
         trust = [entry.family.trust for entry in self.entries]
-        calibrator = Calibrator(scores, job.members[sample], trust, job.softmax)
+        calibrator = Calibrator(scores, job.targets.values[sample], trust, job.softmax)
         full, shares = self._pruned(calibrator, members, sample)
         logits = self._logits(full, rows)
-        recipe = Recipe((full,), (), fit_rule(self.metric, logits, job.targets[rows]))
+        recipe = Recipe((full,), (), fit_rule(self.metric, logits, job.targets.labels[rows]))
         costs = {member: self.entries[member].predictor.cost for member in members}
         used = {costs[member] for member in full.members}
         levels = sorted((used | ({0} & set(costs.values()))) - {max(used)}, reverse=True)
@@ -144,7 +144,7 @@ class Blender:
         """Say which rows' classes are in more than one fold. The others were scored by models that never saw them."""
         if self.job.multi_label:
             return np.ones(len(rows), bool)
-        targets, folds = self.job.targets, self.fold_of_row
+        targets, folds = self.job.targets.labels, self.fold_of_row
         present = np.zeros((len(self.job.classes), folds.max() + 1), bool)
         present[targets, folds] = True
         return present.sum(axis=1)[targets[rows]] > 1
@@ -153,7 +153,7 @@ class Blender:
         return combination.logits(lambda member: self.entries[member].scores[rows])
 
     def _merit(self, rule: Rule, logits: np.ndarray, rows: np.ndarray) -> float:
-        outcome = rule.outcome(self.job.targets[rows], logits, with_probabilities=self.metric == "log-loss")
+        outcome = rule.outcome(self.job.targets.labels[rows], logits, with_probabilities=self.metric == "log-loss")
         return merit(self.metric, outcome.measure(self.metric))
 
     def _pruned(
@@ -163,7 +163,7 @@ class Blender:
 
         def merit_of(combination: Combination) -> float:
             logits = self._logits(combination, rows)
-            return self._merit(fit_rule(self.metric, logits, self.job.targets[rows]), logits, rows)
+            return self._merit(fit_rule(self.metric, logits, self.job.targets.labels[rows]), logits, rows)
 
         combination, weights, loss = calibrator.fit(members)
         while len(weights) > 1:

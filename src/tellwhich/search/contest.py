@@ -14,10 +14,9 @@ from tellwhich.base.progress import say, status
 from tellwhich.base.threads import in_threads
 from tellwhich.base.workers import Handle, Workers
 from tellwhich.families.protocol import NO_ROWS, Curves, Family, Job
-from tellwhich.features.similarity.relations import Relations
 from tellwhich.predictors import Predictor
 from tellwhich.predictors.recipe import Rule
-from tellwhich.search.lineup import Entrant
+from tellwhich.search.lineup import Candidate
 
 SOLVED_ROWS, SOLVED_ERROR = 1000, 0.002
 TOO_RELATED = "it has too few unrelated rows to fill the folds"
@@ -29,14 +28,17 @@ class Folds:
     count: int
     scored: int  # How many are held out in turn. One makes it a single holdout.
 
-    def split(self, rows: np.ndarray, fold: int, relations: Relations) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows to learn from, and this fold's. Only groups that share a text leave some rows in neither."""
+    def split(self, job: Job, rows: np.ndarray, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows to learn from, and those of this fold that may score.
+
+        Rows of other folds are left out only where groups share a text.
+        """
         inside = self.of_row[rows] == fold
-        return relations.unrelated(rows[~inside], to=rows[inside]), rows[inside]
+        return job.relations.unrelated(rows[~inside], to=rows[inside]), job.targets.may_score(rows[inside])
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrainedCandidate:
     """A candidate that has finished."""
 
     family: Family
@@ -53,23 +55,25 @@ class Entry:
         return ~np.isnan(self.scores[:, 0])
 
 
-def run_candidate(family: Family, job: Job, folds: Folds) -> Entry:
+def run_candidate(family: Family, job: Job, folds: Folds) -> TrainedCandidate:
     started = time.perf_counter()
     learner = family.learner(job)
-    rows = np.arange(len(job.inputs)) if learner.rows is None else np.sort(learner.rows)
+    rows = np.arange(len(job)) if learner.rows is None else np.sort(learner.rows)
     held = range(1 if family.slow else folds.scored)
-    splits = [folds.split(rows, fold, job.relations) for fold in held]
+    splits = [folds.split(job, rows, fold) for fold in held]
     if not all(len(part) for split in splits for part in split):
         raise Skipped(TOO_RELATED)
     *fits, final = in_threads(lambda split: learner.fit(*split), [*splits, (rows, NO_ROWS)], learner.threads)
-    scores = np.full((len(job.inputs), job.outputs), np.nan, np.float32)
+    scores = np.full((len(job), job.outputs), np.nan, np.float32)
     for (_, scored), fit in zip(splits, fits, strict=True):
         if not np.isfinite(fit.scores).all():
             raise InputError(f"Training {family.name} diverged.", "Lower its learning rate, or normalise its values.")
         scores[scored] = fit.scores
     by_fold = {fold: fit.predictor for fold, fit in enumerate(fits)}
     seconds = time.perf_counter() - started
-    return Entry(learner.settled or family, scores, final.predictor, by_fold, seconds, fits[0].curves, learner.notes)
+    return TrainedCandidate(
+        learner.settled or family, scores, final.predictor, by_fold, seconds, fits[0].curves, learner.notes
+    )
 
 
 @dataclass
@@ -77,14 +81,14 @@ class Contest:
     job: Job
     folds: Folds
     workers: Workers | None = None
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[TrainedCandidate] = field(default_factory=list)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # A name and a reason.
     notes: list[str] = field(default_factory=list)
     trials: list[dict[str, Any]] = field(default_factory=list)  # Of any tuning beforehand.
-    _running: list[tuple[Family, Handle, Entrant]] = field(default_factory=list)
+    _running: list[tuple[Family, Handle, Candidate]] = field(default_factory=list)
     _unavailable: bool = False
 
-    def run(self, entrants: list[Entrant], planned: bool = False) -> None:
+    def run(self, entrants: list[Candidate], planned: bool = False) -> None:
         """Ctrl-C ends the contest with the entries that it has. `planned` entrants run exactly as they are."""
         try:
             for entrant in entrants:
@@ -106,12 +110,12 @@ class Contest:
                 remedy = "Add different texts, or check --group."
             raise InputError(f"No candidate could finish. {reasons}", remedy)
 
-    def _worth_trying(self, entrant: Entrant) -> bool:
+    def _worth_trying(self, entrant: Candidate) -> bool:
         """A late extra is pointless where the encoder before it was not to be had, or could not cover every row."""
         short = any(entry.scored.sum() < self.entries[0].scored.sum() for entry in self.entries)
         return self.job.deadline.seconds_left >= entrant.least_seconds and not self._unavailable and not short
 
-    def _enter(self, entrant: Entrant, planned: bool) -> None:
+    def _enter(self, entrant: Candidate, planned: bool) -> None:
         family, first = entrant.family, not (self.entries or self._running)
         shards = self.job.shards if family.streams and (first or not entrant.optional) else None
         job = replace(self.job, deadline=Deadline.after(self.job.deadline.seconds_left * entrant.share), shards=shards)
@@ -145,7 +149,7 @@ class Contest:
                 self.folds = replace(self.folds, scored=1)
         return [family]
 
-    def _finish(self, family: Family, train: Callable[[], Entry], entrant: Entrant, planned: bool) -> None:
+    def _finish(self, family: Family, train: Callable[[], TrainedCandidate], entrant: Candidate, planned: bool) -> None:
         try:
             entry = train()
         except (Skipped, InputError) as error:
@@ -166,7 +170,7 @@ class Contest:
         for entry in self.entries:
             rows = np.flatnonzero(entry.scored)
             rows = rows[self.job.relations.one_per_text(rows)]
-            outcome = rule.outcome(self.job.targets[rows], entry.scores[rows], with_probabilities=False)
+            outcome = rule.outcome(self.job.targets.labels[rows], entry.scores[rows], with_probabilities=False)
             if len(rows) >= SOLVED_ROWS and outcome.measure("macro-f1") >= 1 - SOLVED_ERROR:
                 return True
         return False

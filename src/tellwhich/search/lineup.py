@@ -24,7 +24,7 @@ FINETUNE_SECONDS, ACCELERATED_FINETUNE_SECONDS = 300, 60
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Candidate:
     family: Family
     share: float = 1.0  # The most that it may have of the time that is left.
     optional: bool = False  # Whether the run can do without it, and say so.
@@ -33,11 +33,11 @@ class Entrant:
 
 def line_up(
     data: Dataset, families: Sequence[str], fast: bool, settings: Mapping[str, Any]
-) -> tuple[list[Entrant], list[str]]:
+) -> tuple[list[Candidate], list[str]]:
     """Return the entrants, cheapest first, and any reasoning behind them."""
     reasons = []
     if fast:
-        entrants = [Entrant(_fast_family(families or ["svm"], settings))]
+        entrants = [Candidate(_fast_family(families or ["svm"], settings))]
     elif families:
         chosen = []
         for name in dict.fromkeys(families):
@@ -48,7 +48,7 @@ def line_up(
                 family_named(advice.family, {**advice.settings, **settings}) if advice else family_named(name, settings)
             )
         chosen.sort(key=lambda family: list(FAMILIES).index(family.name))
-        entrants = [Entrant(family, 1 / (len(chosen) - place)) for place, family in enumerate(chosen)]
+        entrants = [Candidate(family, 1 / (len(chosen) - place)) for place, family in enumerate(chosen)]
     else:
         entrants = _default_contest(data, settings)
     _require_used(settings, [entrant.family for entrant in entrants])
@@ -81,17 +81,17 @@ def _require_used(settings: Mapping[str, Any], families: list[Family]) -> None:
             )
 
 
-def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Entrant]:
-    def optional(name: str, own: Mapping[str, Any], share: float = 1.0, least_seconds: float = 0.0) -> Entrant:
-        return Entrant(family_named(name, {**own, **settings}), share, True, least_seconds)
+def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Candidate]:
+    def optional(name: str, own: Mapping[str, Any], share: float = 1.0, least_seconds: float = 0.0) -> Candidate:
+        return Candidate(family_named(name, {**own, **settings}), share, True, least_seconds)
 
     named = settings.get("encoder")
     encoder = named or default_encoder(data.texts)
     first = family_named("svm", {"epochs": 4, **settings})
-    entrants = [Entrant(first), optional("nbsvm", {"epochs": 4}, 0.5)]
+    entrants = [Candidate(first), optional("nbsvm", {"epochs": 4}, 0.5)]
     if with_settings(Weighting(characters=(2, 5)), settings).characters != (0, 0):  # Unless they are turned off.
         entrants.append(optional("svm", {"words": (0, 0), "characters": (2, 5), "epochs": 4}, 0.5))
-    entrants.append(Entrant(family_named("encoder", {**settings, "encoder": encoder}), optional=not named))
+    entrants.append(Candidate(family_named("encoder", {**settings, "encoder": encoder}), optional=not named))
     if encoder == ENGLISH and not named:
         entrants.append(optional("encoder", {"encoder": SECOND_ENGLISH, "rows": len(data)}, 1, 5))
     if find_spec("torch") and find_spec("transformers") and find_spec("onnxscript"):
@@ -100,7 +100,7 @@ def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Entrant
     return entrants
 
 
-def _finetune(settings: Mapping[str, Any], others: set[str]) -> Entrant:
+def _finetune(settings: Mapping[str, Any], others: set[str]) -> Candidate:
     """`others` are the settings that some other entrant has too."""
     # Zero tokens lets the budget decide for an encoder, and leaves fine-tuning its own limit.
     own = {name: value for name, value in settings.items() if (name, str(value)) != ("max_tokens", "0")}
@@ -108,9 +108,9 @@ def _finetune(settings: Mapping[str, Any], others: set[str]) -> Entrant:
     # A setting that only fine-tuning has asks for it, so it is then tried, and the summary says if it cannot run.
     # A device only says where.
     if set(settings) - others - {"device"}:
-        return Entrant(family, optional=not settings.get("export"))
+        return Candidate(family, optional=not settings.get("export"))
     has_gpu = shutil.which("nvidia-smi") or (platform.system(), platform.machine()) == ("Darwin", "arm64")
     accelerated = has_gpu and settings.get("device") != "cpu"
-    return Entrant(
+    return Candidate(
         family, optional=True, least_seconds=ACCELERATED_FINETUNE_SECONDS if accelerated else FINETUNE_SECONDS
     )

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
 from tellwhich.base.deadline import Deadline
 from tellwhich.base.errors import InputError
+from tellwhich.base.files import PathLike
 from tellwhich.base.progress import say, status
 from tellwhich.base.threads import single_threaded_blas
 from tellwhich.base.workers import Workers
@@ -17,30 +18,32 @@ from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds
 from tellwhich.data.shards import Shards
 from tellwhich.evaluation.intervals import effective_draws
-from tellwhich.evaluation.metrics import Outcome
 from tellwhich.families import family_named
 from tellwhich.families.protocol import Job
-from tellwhich.features.privacy.plain_words import share_plain_counts
 from tellwhich.features.privacy.private_numbers import with_private_numbers_replaced
 from tellwhich.features.similarity.duplicates import exact_copies
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import Plan
 from tellwhich.predictors.blend import Blend
 from tellwhich.search.assembling import assemble
 from tellwhich.search.blending import Blended, blend_entries
-from tellwhich.search.contest import Contest, Entry, Folds, run_candidate
-from tellwhich.search.lineup import Entrant, line_up
+from tellwhich.search.contest import Contest, Folds, TrainedCandidate
+from tellwhich.search.lineup import Candidate, line_up
 from tellwhich.search.tuning import tune_entrants
 
 FOLDS = 5
 HOLDOUT_ROWS, HOLDOUT_RARE_ROWS = 1000, 50  # With fewer, in all or of a rare class, one holdout says too little.
 ONE_FOLD_ROWS = 100_000  # From this many, one holdout says enough.
 HOLDOUT_GROUPS = 150  # With fewer, one fold holds too few groups to tell how much they differ.
+FINISHING_SECONDS, FINISHING_SECONDS_PER_SCORE, MOST_FINISHING_SHARE = 6, 4e-6, 0.25
 
 
 @dataclass(frozen=True)
 class Options:
+    """What `train` was asked for, checked and with its defaults settled."""
+
     budget_seconds: float = math.inf
     fast: bool = False
     families: tuple[str, ...] = ()
@@ -52,48 +55,60 @@ class Options:
     plan: Plan | None = None
     columns: Columns | None = None  # Those that the plan's model read, and how it cleaned them.
     clean: str | None = None
+    reserved_share: float = 0.0  # Of the budget, for work that follows the run.
 
 
-@dataclass(frozen=True)
-class Training:
-    """What the report needs from a run, beyond what the model keeps."""
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What training knew beyond what a model keeps: the rows, the folds, and every candidate's held-out scores."""
 
     data: Dataset
+    options: Options
     job: Job
     folds: Folds
-    entries: list[Entry]
-    copies: np.ndarray
+    entries: list[TrainedCandidate]
+    copies: np.ndarray  # As `exact_copies` gives them.
     blended: Blended
 
     def without(self, fold: int) -> Blend | None:
         """Return the model as it was when it had not seen this fold, if every member was trained that way."""
         recipe = self.blended.recipe
-        members = tuple(
-            e.by_fold.get(fold) if place in recipe.members else None for place, e in enumerate(self.entries)
-        )
-        return Blend(members, recipe) if sum(member is not None for member in members) == len(recipe.members) else None
-
-    def every_row(self) -> tuple[np.ndarray, Outcome]:
-        """Return the rows in order, each with a prediction made without it.
-
-        Where the blend has none, a linear model stands in, trained on the same folds.
-        """
-        job, blended = self.job, self.blended
-        if len(blended.rows) == len(job.inputs):
-            return blended.rows, blended.outcome
-        job, folds = replace(job, deadline=Deadline()), replace(self.folds, scored=self.folds.count)
-        others = [entry for entry in self.entries if entry.scored.all()]
-        others = others or [run_candidate(family_named("svm", {"epochs": 4}), job, folds)]
-        every = blend_entries(others, job, folds.of_row, blended.metric)
-        assert every.outcome.probabilities is not None
-        every.outcome.predicted[blended.rows] = blended.outcome.predicted
-        every.outcome.probabilities[blended.rows] = blended.outcome.probabilities
-        return every.rows, every.outcome
+        if any(fold not in self.entries[member].by_fold for member in recipe.members):
+            return None
+        members = (entry.by_fold[fold] if place in recipe.members else None for place, entry in enumerate(self.entries))
+        return Blend(tuple(members), recipe)
 
 
-def job_for(data: Dataset, seed: int) -> Job:
-    """Relate the rows to each other, and replace their private numbers."""
-    relations = Relations.of(data.inputs, data.groups)
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedModel(Model):
+    """A model with the run that made it. The run holds the training texts, so it is never saved or pickled."""
+
+    run: Run
+
+    @classmethod
+    def of(cls, model: Model, run: Run) -> "TrainedModel":
+        return cls(**_saved_fields(model), run=run)
+
+    def save(self, path: PathLike) -> None:
+        Model(**_saved_fields(self)).save(path)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Model, tuple(_saved_fields(self).values())
+
+
+def _saved_fields(model: Model) -> dict[str, Any]:
+    return {own.name: getattr(model, own.name) for own in fields(Model)}
+
+
+def run_of(model: Model, remedy: str) -> Run:
+    if not isinstance(model, TrainedModel):
+        raise InputError("A model file keeps no training texts.", remedy)
+    return model.run
+
+
+def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
+    """Relate the rows to each other, and replace their private numbers. `store` is for the rows as they were read."""
+    relations = Relations.of(store, data.groups)
     if not relations.originals.any():
         raise InputError(
             "All the rows are copies of one text, so none can be held out to test on.",
@@ -101,9 +116,7 @@ def job_for(data: Dataset, seed: int) -> Job:
         )
     if not relations.groups.any():
         raise InputError("All the rows are in one group, so none can be held out to test on.", "Check --group.")
-    inputs = with_private_numbers_replaced(data.inputs, relations.text_chains, seed)
-    share_plain_counts(data.inputs, inputs)
-    return Job(inputs, data.targets(), data.classes, relations, seed)
+    return Job(with_private_numbers_replaced(store, relations.text_chains, seed), data.targets(), relations, seed)
 
 
 def make_folds(job: Job, options: Options) -> Folds:
@@ -114,49 +127,55 @@ def make_folds(job: Job, options: Options) -> Folds:
     else:
         count = FOLDS
         scored = 1 if options.tune or _one_fold_will_do(job, options.fast) else FOLDS
-    return Folds(assign_folds(job.targets, groups, min(count, most), job.seed), min(count, most), min(scored, most))
+    return Folds(
+        assign_folds(job.targets.labels, groups, min(count, most), job.seed), min(count, most), min(scored, most)
+    )
 
 
 def _one_fold_will_do(job: Job, fast: bool) -> bool:
-    texts = np.flatnonzero(job.relations.originals == np.arange(len(job.inputs)))
+    texts = np.flatnonzero(job.relations.originals == np.arange(len(job)))
     if effective_draws(job.relations.groups[texts]) < HOLDOUT_GROUPS:
         return False
-    sizes = job.targets.sum(axis=0) if job.multi_label else np.bincount(job.targets)
+    sizes = job.targets.class_sizes()
     rare = ((sizes >= 5) & (sizes < HOLDOUT_RARE_ROWS) & (sizes * 10 < sizes.max())).any()
     return bool(job.shards) or len(texts) >= ONE_FOLD_ROWS or (fast and len(texts) >= HOLDOUT_ROWS and not rare)
 
 
-def _entrants(data: Dataset, options: Options) -> tuple[list[Entrant], list[str]]:
+def _entrants(data: Dataset, options: Options) -> tuple[list[Candidate], list[str]]:
     if options.plan is None:
         return line_up(data, options.families, options.fast, options.settings)
     steps = enumerate(options.plan.steps)
-    return [Entrant(family_named(s.family, s.settings), optional=place > 0 and s.optional) for place, s in steps], []
+    return [Candidate(family_named(s.family, s.settings), optional=place > 0 and s.optional) for place, s in steps], []
 
 
-def run(
+def run_training(
     data: Dataset, options: Options, started: float, shards: Shards | None = None, workers: Workers | None = None
-) -> Model:
+) -> TrainedModel:
     """`started` is the moment, by `time.time`, from which the budget counts."""
     data.require_trainable()
     entrants, reasons = _entrants(data, options)
     for reason in reasons:
         say(reason)
-    # Blending, saving and the report need time too, and more of it the more rows and classes there are.
-    finishing = min(0.25 * options.budget_seconds, 6 + 4e-6 * len(data) * len(data.classes))
-    deadline = Deadline(started + options.budget_seconds - finishing)
-    working = data.with_inputs(data.inputs.uncached())
+    store = FeatureStore(data.inputs)
     status("Looking for near-duplicates")
     with single_threaded_blas():
-        job = replace(job_for(working, options.seed), deadline=deadline, cache=options.cache, shards=shards)
+        job = job_for(data, store, options.seed)
+        job = replace(job, deadline=_contest_deadline(data, options, started), cache=options.cache, shards=shards)
         contest = Contest(job, make_folds(job, options), workers, notes=reasons)
         if options.tune:
             entrants, contest.trials = tune_entrants(entrants, contest, options.metric, options.settings)
         contest.run(entrants, planned=options.plan is not None)
         status("Blending")
         blended = blend_entries(contest.entries, job, contest.folds.of_row, options.metric)
-        model = assemble(working, contest, blended, options.metric, started)
-    copies = exact_copies(working.inputs)
-    training = Training(data, replace(job, shards=None), contest.folds, contest.entries, copies, blended)
-    job.inputs.forget_derived()
-    object.__setattr__(model, "training", training)
-    return model
+        model = assemble(data, store, contest, blended, options.metric, started)
+    # The features would hold far more memory than the model does.
+    finished_job = replace(job, store=FeatureStore(job.inputs), shards=None, deadline=Deadline())
+    run = Run(data, options, finished_job, contest.folds, contest.entries, exact_copies(store), blended)
+    return TrainedModel.of(model, run)
+
+
+def _contest_deadline(data: Dataset, options: Options, started: float) -> Deadline:
+    """Blending, saving and the report need time too, and more of it the more rows and classes there are."""
+    budget_seconds = options.budget_seconds * (1 - options.reserved_share)
+    finishing_seconds = FINISHING_SECONDS + FINISHING_SECONDS_PER_SCORE * len(data) * len(data.classes)
+    return Deadline(started + budget_seconds - min(finishing_seconds, MOST_FINISHING_SHARE * budget_seconds))

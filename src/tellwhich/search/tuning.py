@@ -13,13 +13,13 @@ from tellwhich.base.progress import say, status
 from tellwhich.base.settings import setting_names, with_settings
 from tellwhich.base.threads import in_threads
 from tellwhich.base.workers import Workers
-from tellwhich.evaluation.metrics import merit
+from tellwhich.evaluation.metrics import default_metric, merit
 from tellwhich.families.neural.base import NeuralLearner
 from tellwhich.families.protocol import Family, Job
 from tellwhich.search.calibration import Calibrator
 from tellwhich.search.contest import TOO_RELATED, Contest, Folds
 from tellwhich.search.decisions import fit_rule
-from tellwhich.search.lineup import Entrant
+from tellwhich.search.lineup import Candidate
 
 MOST_TRIALS = 60
 TOP_K_SWEEP = (500, 2_000, 20_000, 100_000)
@@ -32,8 +32,8 @@ Trials = list[dict[str, Any]]
 
 
 def tune_entrants(
-    entrants: list[Entrant], contest: Contest, metric: str, fixed: Collection[str]
-) -> tuple[list[Entrant], Trials]:
+    entrants: list[Candidate], contest: Contest, metric: str, fixed: Collection[str]
+) -> tuple[list[Candidate], Trials]:
     """Return the entrants, with the best settings found for those that are not optional, and every trial.
 
     The `fixed` settings stay as they are. Enough time is left to train the entrants; one that is too slow to be both
@@ -44,7 +44,7 @@ def tune_entrants(
     if contest.folds.count < 3:
         raise InputError("There are too few rows to tune on.", "Label more, or leave out --tune.")
     if metric == "auto":
-        metric = "micro-f1" if job.multi_label else "accuracy"
+        metric = default_metric(job.multi_label)
     required = [place for place, entrant in enumerate(entrants) if not entrant.optional]
     share = NAMED_SHARE if len(required) == len(entrants) else CONTEST_SHARE
     tuned = list(entrants)
@@ -72,16 +72,16 @@ def score_settings(family: Family, job: Job, folds: Folds, held_out: list[int], 
     """Return the score on each held-out fold, leaving fold 0 out of everything; or None if time ran out."""
     try:
         learner = family.learner(job)
-        rows = np.arange(len(job.inputs)) if learner.rows is None else np.sort(learner.rows)
-        rows = folds.split(rows, 0, job.relations)[0]
+        rows = np.arange(len(job)) if learner.rows is None else np.sort(learner.rows)
+        rows = folds.split(job, rows, 0)[0]
 
         def score(fold: int) -> float:
-            train, scored = folds.split(rows, fold, job.relations)
+            train, scored = folds.split(job, rows, fold)
             if not len(train) or not len(scored):
                 raise Skipped(TOO_RELATED)
             scored = scored[job.relations.one_per_text(scored)]
-            scores, truth = learner.fit(train, scored).scores, job.targets[scored]
-            calibrator = Calibrator({0: scores}, job.members[scored], [1.0], job.softmax)
+            scores, truth = learner.fit(train, scored).scores, job.targets.labels[scored]
+            calibrator = Calibrator({0: scores}, job.targets.values[scored], [1.0], job.softmax)
             logits = calibrator.fit([0])[0].logits(lambda _: scores)
             return fit_rule(metric, logits, truth).outcome(truth, logits).measure(metric)
 

@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import say
-from tellwhich.data.dataset import Dataset
 from tellwhich.data.times import moments
 from tellwhich.evaluation.intervals import estimate
 from tellwhich.evaluation.metrics import Outcome
-from tellwhich.model.classifier import Model
 from tellwhich.model.record import Record
-from tellwhich.search.run import Options, run
+from tellwhich.search.run import Options, TrainedModel, run_training
 
 FEWEST_DATED_ROWS = 10
 
@@ -29,15 +27,15 @@ def split_by_time(times: list[str]) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(when < cut), np.flatnonzero(when >= cut)
 
 
-def record_with_drift(model: Model, data: Dataset, older: np.ndarray, newest: np.ndarray, cache: bool) -> Record:
+def record_with_drift(model: TrainedModel, older: np.ndarray, newest: np.ndarray) -> Record:
     """Return the record of a model fresh from training, with the score on the newest rows or the reason for none."""
-    record, relations = model.record, model.training.job.relations
+    record, data, relations = model.record, model.run.data, model.run.job.relations
     if undated := len(data) - len(older) - len(newest):
-        note = f"The test by time leaves out {counted(undated, 'undated row')}."
+        note = f"The test by time leaves out {quantity(undated, 'undated row')}."
         record = replace(record, notes=(*record.notes, note))
     new = relations.unrelated(newest, to=older)
     related = "repeat an older text" if data.groups is None else "repeat an older text or belong to an older group"
-    left_out = f"Of the newest {counted(len(newest), 'row')}, {len(newest) - len(new):,} {related}"
+    left_out = f"Of the newest {quantity(len(newest), 'row')}, {len(newest) - len(new):,} {related}"
     if len(new) < min(FEWEST_DATED_ROWS, len(newest) / 2):
         return replace(record, notes=(*record.notes, f"{left_out}, which leaves too few to score."))
     notes = (f"{left_out}, and were not scored.",) if len(new) < len(newest) else ()
@@ -46,13 +44,17 @@ def record_with_drift(model: Model, data: Dataset, older: np.ndarray, newest: np
     # The newest rows take no part in choosing this second model, but the plan that fitted the budget is kept.
     plan = replace(record.plan, metric=model.estimate.metric)
     try:
-        rehearsal = run(
-            data.take(older), Options(metric=plan.metric, seed=plan.seed, cache=cache, plan=plan), time.time()
+        rehearsal = run_training(
+            data.take(older),
+            Options(metric=plan.metric, seed=plan.seed, cache=model.run.options.cache, plan=plan),
+            time.time(),
         )
     except InputError as error:
         return replace(record, notes=(*record.notes, f"The older rows alone give no model to score. {error}"))
     rows = new[relations.one_per_text(new)]
     scored = data.take(rows)
-    predicted, probabilities, _ = rehearsal.assess(scored.inputs)
-    outcome = Outcome(scored.targets(), predicted, len(data.classes), probabilities, relations.groupings(rows))
+    found = rehearsal.predictions(scored.inputs)
+    outcome = Outcome(
+        scored.targets().labels, found.decided, len(data.classes), found.probabilities, relations.groupings(rows)
+    )
     return replace(record, newest=estimate(plan.metric, outcome), notes=(*record.notes, *notes))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import Block, Shown, counted
+from tellwhich.base.display import Block, Shown, quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.dataset import Dataset, encode_labels
 from tellwhich.data.inputs import Inputs
@@ -18,9 +18,10 @@ from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.duplicates import form_rows
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.workflow.sources import Data, source_of
-from tellwhich.workflow.suspecting import Judged
+from tellwhich.workflow.suspecting import PredictedRows
 
 SIGNIFICANCE = 0.05
 FEWEST_NEW_ROWS = 10  # Fewer, left among training rows, are strays rather than a test.
@@ -42,7 +43,7 @@ class Comparison:
         metric, scale = difference.metric, 1 if difference.metric == "log-loss" else 100
         unit, digits = ("", 3) if metric == "log-loss" else (" points", 1)
         value, low, high = (f"{scale * n:+.{digits}f}" for n in (difference.value, difference.low, difference.high))
-        where = f", on the {counted(self.rows, 'row')} that neither was trained on" if self.seen_rows else ""
+        where = f", on the {quantity(self.rows, 'row')} that neither was trained on" if self.seen_rows else ""
         doubt = f"{low} to {high}, p = {difference.p_value:.2g}"
         sentences = [f"Against the other model{where}, {METRICS[metric]} differs by {value}{unit} ({doubt})."]
         if difference.p_value >= SIGNIFICANCE:
@@ -69,8 +70,8 @@ class Evaluation(Shown):
     withheld: str | None = None  # Why there is no score.
     against: Comparison | None = None
     model: Model | None = None
-    every_row: Judged | None = None
-    scored: Judged | None = None
+    every_row: PredictedRows | None = None
+    scored: PredictedRows | None = None
 
     @property
     def estimate(self) -> Estimate | None:
@@ -95,9 +96,9 @@ class Evaluation(Shown):
                     f"{METRICS[self.scorecard.metric]} on them is {shown(self.scorecard.metric, self.with_seen)}."
                 )
         elif self.seen_rows and self.with_seen is not None:
-            metric, new = self.scorecard.metric, counted(len(self.scorecard.outcome), "row")
+            metric, new = self.scorecard.metric, quantity(len(self.scorecard.outcome), "row")
             lines.append(
-                f"Left out {counted(self.seen_rows, 'row')} that the model was trained on, or near-copies of those, "
+                f"Left out {quantity(self.seen_rows, 'row')} that the model was trained on, or near-copies of those, "
                 f"and scored the other {new}. With them, {METRICS[metric]} would be {shown(metric, self.with_seen)}."
             )
         if self.unseen_labels:
@@ -136,19 +137,19 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
     known = model.labels + [label for label in (against.labels if against else ()) if label_key(label) not in own]
     truth, classes = aligned_labels(data.labels, known, model.multi_label)
 
-    inputs, everything = model.inputs(data.inputs).uncached(), np.arange(len(data))
-    relations = Relations.of(inputs, data.groups)
-    outcome = replace(_outcome(model, inputs, truth, classes), groupings=relations.groupings(everything))
-    seen = _seen_rows(model, inputs, relations)
-    in_form = form_rows(inputs)
+    store, everything = FeatureStore(model.inputs(data.inputs)), np.arange(len(data))
+    relations = Relations.of(store, data.groups)
+    outcome = replace(_outcome(model, store.inputs, truth, classes), groupings=relations.groupings(everything))
+    seen = _seen_rows(model, store, relations)
+    in_form = form_rows(store)
     withheld = _reason_to_withhold(model, seen, in_form)
     rows = everything if withheld else np.flatnonzero(~seen)
     scored = outcome.take(rows)
 
     comparison = None
     if against:
-        other_inputs = against.inputs(_inputs_for(against, model, source, data)).uncached()
-        seen_by_other = _seen_rows(against, other_inputs, relations)
+        other_inputs = against.inputs(_inputs_for(against, model, source, data))
+        seen_by_other = _seen_rows(against, FeatureStore(other_inputs), relations)
         new = np.flatnonzero(~seen & ~seen_by_other)
         difference = None
         if not (withheld or _reason_to_withhold(against, seen_by_other, in_form) or _too_few(new, len(data))):
@@ -165,15 +166,15 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
         withheld=withheld,
         against=comparison,
         model=model,
-        every_row=Judged(data, everything, outcome, classes),
-        scored=Judged(data, rows, scored, classes),
+        every_row=PredictedRows(data, everything, outcome, classes),
+        scored=PredictedRows(data, rows, scored, classes),
     )
 
 
-def _seen_rows(model: Model, inputs: Inputs, relations: Relations) -> np.ndarray:
+def _seen_rows(model: Model, store: FeatureStore, relations: Relations) -> np.ndarray:
     """Say which rows the model recognises, or are near-duplicates of one that it does."""
     versions = relations.versions()
-    return np.isin(versions, versions[model.seen.contains(inputs)])
+    return np.isin(versions, versions[model.seen.contains(store)])
 
 
 def _too_few(new_rows: np.ndarray, total: int) -> bool:
@@ -186,7 +187,7 @@ def _reason_to_withhold(model: Model, seen: np.ndarray, in_form: np.ndarray) -> 
     telling = ~in_form if seen.sum() >= FEWEST_NEW_ROWS else np.ones(len(seen), bool)
     if _too_few(np.flatnonzero(~seen & telling), int((seen | telling).sum())):
         return (
-            f"No score: the model was trained on at least {seen.sum():,} of these {counted(len(seen), 'row')}, or on "
+            f"No score: the model was trained on at least {seen.sum():,} of these {quantity(len(seen), 'row')}, or on "
             f"near-copies of them, so they say nothing of new texts. {remedy}"
         )
     if seen.any() and model.seen.rows < model.record.rows:
@@ -241,12 +242,12 @@ def aligned_labels(labels: list[Any], known: Sequence[str], multi_label: bool) -
 
 
 def _outcome(model: Model, inputs: Inputs, truth: np.ndarray, classes: list[str]) -> Outcome:
-    decided, own, _ = model.assess(inputs)
+    found = model.predictions(inputs)
     keys = {label_key(label): place for place, label in enumerate(classes)} | {c: p for p, c in enumerate(classes)}
     places = np.array([keys.get(label, keys[label_key(label)]) for label in model.labels])
     probabilities = np.zeros((len(inputs), len(classes)))
-    probabilities[:, places] = own
-    predicted = np.zeros(truth.shape, bool) if model.multi_label else places[decided]
+    probabilities[:, places] = found.probabilities
+    predicted = np.zeros(truth.shape, bool) if model.multi_label else places[found.decided]
     if model.multi_label:
-        predicted[:, places] = decided
+        predicted[:, places] = found.decided
     return Outcome(truth, predicted, len(classes), probabilities)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import Block, Grid, Shown, counted, percent, shorten
+from tellwhich.base.display import Block, Grid, Shown, percent, quantity, shorten
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.reading import read_request
 from tellwhich.features.ngrams.terms import TEMPLATE, Giveaway, Terms
 from tellwhich.features.similarity.duplicates import exact_copies, find_duplicates
+from tellwhich.features.store import FeatureStore
 from tellwhich.search.guide import advise
 from tellwhich.workflow.sources import Data, source_of
 
@@ -55,11 +56,11 @@ class Exploration(Shown):
     def overview(self) -> list[Block]:
         sizes, lengths = list(self.class_counts.values()) or [0], self.lengths
         return [
-            f"The largest class has {counted(max(sizes), 'row')}, and the smallest {min(sizes):,}.",
+            f"The largest class has {quantity(max(sizes), 'row')}, and the smallest {min(sizes):,}.",
             f"Texts have a median of {self.median_words:g} words; nine in ten have {lengths[5]:.0f} to "
             f"{lengths[95]:.0f}, and the longest has {lengths[100]:,.0f}.",
             self.guide,
-            f"{counted(self.duplicates, 'row repeats', 'rows repeat')} an earlier text but for case and punctuation, "
+            f"{quantity(self.duplicates, 'row repeats', 'rows repeat')} an earlier text but for case and punctuation, "
             f"and {self.near_duplicates:,} more nearly do. Training keeps such rows in one fold."
             if self.duplicates or self.near_duplicates
             else "No row repeats another.",
@@ -86,7 +87,7 @@ class Exploration(Shown):
     def warnings(self, quoting: bool = True) -> list[Block]:
         blocks: list[Block] = []
         if self.conflicts:
-            blocks.append(f"{counted(len(self.conflicts), 'text appears', 'texts appear')} with conflicting labels.")
+            blocks.append(f"{quantity(len(self.conflicts), 'text appears', 'texts appear')} with conflicting labels.")
             rows = [
                 [shorten(", ".join(map(str, c.rows[:6])), 24), shorten(" / ".join(c.labels), 40), shorten(c.text, 60)]
                 for c in self.conflicts[:SHOWN_CONFLICTS]
@@ -127,8 +128,8 @@ def explore(data: Data, **reading: Any) -> Exploration:
     source = source_of(data, reading, "explore", unused=["group", "time"])
     data = source if isinstance(source, Dataset) else read_request(source, may_sample=True)
     data.require_rows()
-    inputs = data.inputs.uncached()
-    copies, groups = exact_copies(inputs), find_duplicates(inputs).originals
+    store = FeatureStore(data.inputs)
+    copies, groups = exact_copies(store), find_duplicates(store).originals
     return profile(data, copies, groups)
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import Survey
 from tellwhich.data.choosing import choose_columns
@@ -20,7 +20,9 @@ from tellwhich.data.table import ArrowRow, Row, Table, Tags, tags_class, unique_
 from tellwhich.data.writing import Output
 from tellwhich.features.ngrams.packing import fingerprints
 from tellwhich.features.ngrams.words import spoken_words
-from tellwhich.model.classifier import Model, Prediction
+from tellwhich.features.store import FeatureStore
+from tellwhich.model.classifier import Model
+from tellwhich.model.predictions import Prediction
 
 POOL_PER_PICK = 5
 DECIMALS = 6
@@ -54,7 +56,7 @@ class Asked:
         places = _filled(inputs)
         filled = model.inputs(inputs if len(places) == len(inputs) else inputs.take(places))
         tags = tags_class(model.labels)
-        found = model.predictions(filled, self.precision, self.top_k, self.explain)
+        found = model.classify(filled, precision=self.precision, top_k=self.top_k, explain=self.explain)
         for place, prediction in zip(places, found, strict=True):
             answers[place] = self._cells(prediction, tags)
         return answers
@@ -158,7 +160,8 @@ class Answering:
         pool: dict[int, _Candidate] = {}
         for batch in scored:
             inputs = self.model.inputs(batch.inputs)
-            keys, seen, texts = fingerprints(inputs).tolist(), self.model.seen.contains(inputs), inputs.joined()
+            store = FeatureStore(inputs)
+            keys, seen, texts = fingerprints(store).tolist(), self.model.seen.contains(store), inputs.joined()
             for place in _filled(inputs):
                 if not seen[place]:
                     pool.setdefault(keys[place], _Candidate(batch.rows[place], texts[place], batch.answers[place]))
@@ -176,16 +179,16 @@ class Answering:
         """Say what became of the rows, once they have all been read."""
         notices = []
         if self.empty:
-            notices.append(f"Gave no prediction for {counted(self.empty, 'row')} with an empty text.")
+            notices.append(f"Gave no prediction for {quantity(self.empty, 'row')} with an empty text.")
         for name, unread in (+self.unread_numbers).items():
             notices.append(
-                f"Read {counted(unread, 'cell')} of {name!r} as missing, since the model needs a number there."
+                f"Read {quantity(unread, 'cell')} of {name!r} as missing, since the model needs a number there."
             )
         if self.asked.precision is not None and self.answered_rows:
             noun = "row" if self.answered_rows == self.read else "newly predicted row"
-            notices.append(f"Marked {self.marked:,} of {counted(self.answered_rows, noun)} for review.")
+            notices.append(f"Marked {self.marked:,} of {quantity(self.answered_rows, noun)} for review.")
         if self.clashes:
-            notices.append(f"Gave an answer's name a suffix in {counted(self.clashes, 'record')} that had such a key.")
+            notices.append(f"Gave an answer's name a suffix in {quantity(self.clashes, 'record')} that had such a key.")
         return notices
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from tellwhich.base.deadline import Deadline
 from tellwhich.data.inputs import Inputs
-from tellwhich.evaluation.metrics import Outcome
+from tellwhich.evaluation.metrics import Outcome, default_metric
 from tellwhich.families import family_named
 from tellwhich.features.ngrams.words import spoken_words
+from tellwhich.features.store import FeatureStore
 from tellwhich.predictors import Predictor
 from tellwhich.predictors.recipe import Rule
-from tellwhich.search.run import Training
+from tellwhich.search.run import Run
 
 TYPO_RATES = (0.0, 0.1, 0.3)
 CURVE_CHARACTERS = 12_000_000
@@ -24,8 +25,8 @@ def texts_per_second(predictor: Predictor, inputs: Inputs) -> float:
     characters = 3_000 if predictor.cost else 300_000
     rows = np.random.default_rng(0).permutation(len(inputs))[:2000]
     rows = rows[: max(2, np.searchsorted(np.cumsum([len(inputs.texts[row]) for row in rows]), characters))]
-    predictor.scores(inputs.take(rows[:1]))
-    sample, started = inputs.take(rows), time.perf_counter()
+    predictor.scores(FeatureStore(inputs.take(rows[:1])))
+    sample, started = FeatureStore(inputs.take(rows)), time.perf_counter()
     predictor.scores(sample)
     return len(rows) / (time.perf_counter() - started)
 
@@ -77,25 +78,27 @@ def accuracy_by_length(texts: list[str], right: np.ndarray) -> dict[str, float]:
     }
 
 
-def learning_curve(training: Training) -> dict[int, float]:
+def learning_curve(run: Run) -> dict[int, float]:
     """Return a quick linear model's held-out score when it learns from an eighth, a quarter, a half and all."""
-    job, fold_of = training.job, training.folds.of_row
-    order = np.random.default_rng(job.seed).permutation(len(job.inputs))
+    job, fold_of = run.job, run.folds.of_row
+    order = np.random.default_rng(job.seed).permutation(len(job))
     order = order[
         : max(10, np.searchsorted(np.cumsum([len(job.inputs.texts[row]) for row in order]), CURVE_CHARACTERS))
     ]
-    job = replace(job.take(order), deadline=Deadline())
-    learner, folds = family_named("svm", {"epochs": 3}).learner(job), replace(training.folds, of_row=fold_of[order])
+    job = job.take(order)
+    learner, folds = family_named("svm", {"epochs": 3}).learner(job), replace(run.folds, of_row=fold_of[order])
     scored = np.unique(folds.of_row)[: None if len(order) < 3000 else 1]
-    splits = [folds.split(np.arange(len(order)), fold, job.relations) for fold in scored]
+    splits = [folds.split(job, np.arange(len(order)), fold) for fold in scored]
     splits = [(train, held[job.relations.one_per_text(held)]) for train, held in splits]
-    metric = "micro-f1" if job.multi_label else training.blended.metric.replace("log-loss", "accuracy")
+    metric = run.blended.metric
+    if job.multi_label or metric == "log-loss":  # Other metrics would need the scores to be calibrated.
+        metric = default_metric(job.multi_label)
     rule, curve = Rule(np.zeros(job.outputs), job.multi_label), {}
     for parts in (8, 4, 2, 1):
         size = len(splits[0][0]) // parts
         if size >= max(4, len(job.classes)):
             held = np.concatenate([held for _, held in splits])
             scores = np.concatenate([learner.fit(train[:size], held).scores for train, held in splits])
-            outcome: Outcome = rule.outcome(job.targets[held], scores, with_probabilities=False)
+            outcome: Outcome = rule.outcome(job.targets.labels[held], scores, with_probabilities=False)
             curve[size] = outcome.measure(metric)
     return curve

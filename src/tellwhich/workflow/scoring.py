@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
 from tellwhich.data.choosing import require_column
 from tellwhich.data.columns import Columns, texts_in
 from tellwhich.data.guessing import guess_label, guess_text, profile_columns
-from tellwhich.data.inputs import Inputs, as_list
+from tellwhich.data.inputs import as_list
 from tellwhich.data.labels import find_tag_separator, parse_both, star_values
 from tellwhich.data.reading import Request
 from tellwhich.data.table import Row, Table, cell_text
-from tellwhich.evaluation.metrics import Outcome
+from tellwhich.evaluation.metrics import Outcome, default_metric
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 from tellwhich.workflow.evaluating import Evaluation, aligned_labels
 
 NO_PREDICTION = "(no prediction)"
@@ -49,10 +50,10 @@ def _score(truth: Any, predicted: Any, relations: Relations | None) -> Evaluatio
     outcome = Outcome(encoded[: len(kept)], encoded[len(kept) :], len(classes), groupings=groupings)
     notices = []
     if dropped := len(true_cells) - len(kept):
-        notices.append(f"Set aside {counted(dropped, 'row')} with no true label.")
+        notices.append(f"Set aside {quantity(dropped, 'row')} with no true label.")
     if unanswered := both[len(kept) :].count(NO_PREDICTION):
-        notices.append(f"Counted {counted(unanswered, 'row')} with no prediction as wrong.")
-    scorecard = Scorecard(outcome, classes, star_values(classes), "micro-f1" if multi_label else "accuracy")
+        notices.append(f"Counted {quantity(unanswered, 'row')} with no prediction as wrong.")
+    scorecard = Scorecard(outcome, classes, star_values(classes), default_metric(multi_label))
     return Evaluation(scorecard, tuple(notices))
 
 
@@ -75,18 +76,20 @@ def score_file(request: Request, predicted: str) -> Evaluation:
     # A model gives no answer for an empty text, and that is no miss.
     answered = [place for place, row in enumerate(rows) if not text or texts[place].strip() or cell_text(row.get(said))]
     if len(answered) < read:
-        notices.append(f"Set aside {counted(read - len(answered), 'row')} with an empty text and no prediction.")
+        notices.append(f"Set aside {quantity(read - len(answered), 'row')} with an empty text and no prediction.")
         rows, texts = [rows[place] for place in answered], [texts[place] for place in answered]
     cells = [cell for name in (true[0], said) for cell in Columns(label=(name,)).label_cells(rows)]
     separator = find_tag_separator(_named_labels(cells))
     truth, predictions = (Columns(label=own, tag_separator=separator).labels(rows) for own in (true, (said,)))
-    result = _score(truth, predictions, Relations.of(Inputs(texts), texts_in(rows, group) if group else None))
+    result = _score(
+        truth, predictions, Relations.of(FeatureStore.of_texts(texts), texts_in(rows, group) if group else None)
+    )
     if not wanted.label and not _any_label_in_both(result.scorecard.outcome):
         raise InputError(
             f"{listing(true)} looks like the label, but holds none of the labels in {listing([said])}.",
             "Name the column of true labels with --label.",
         )
-    opening = f"Scored {listing([said])} against {listing(true)} in {counted(read, 'row')} of {table.name}."
+    opening = f"Scored {listing([said])} against {listing(true)} in {quantity(read, 'row')} of {table.name}."
     return replace(result, notices=(opening, *notices, *result.notices))
 
 

@@ -1,22 +1,25 @@
 """Rows whose labels are probably wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tellwhich.base.errors import InputError
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.table import Tags
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.mistakes import suspects
+from tellwhich.families import family_named
 from tellwhich.model.classifier import Model
+from tellwhich.search.blending import blend_entries
+from tellwhich.search.contest import run_candidate
+from tellwhich.search.run import Run, run_of
 
 COLUMNS = ["row", "text", "label", "suggestion", "confidence"]
 
 
 @dataclass(frozen=True)
-class Judged:
+class PredictedRows:
     """Rows of a data set, with predictions by models that had not seen them."""
 
     data: Dataset
@@ -43,8 +46,27 @@ class Judged:
 
 def find_suspects(model: Model) -> list[dict[str, Any]]:
     """Return the training rows that held-out predictions disagree with, likeliest wrong labels first."""
-    training = model.training
-    if training is None:
-        raise InputError("A model file keeps no training texts.", "Ask the model that train returned.")
-    rows, outcome = training.every_row()
-    return Judged(training.data, rows, outcome, model.labels).suspects()
+    run = run_of(model, "Ask the model that train returned.")
+    rows, outcome = _cross_validate(run)
+    return PredictedRows(run.data, rows, outcome, model.labels).suspects()
+
+
+def _cross_validate(run: Run) -> tuple[np.ndarray, Outcome]:
+    """Return every row that may score, each with a prediction made without it.
+
+    Where the blend has none, a linear model stands in, which is trained on the same folds if need be.
+    """
+    job, blended = run.job, run.blended
+    rows = job.targets.may_score(np.arange(len(job)))
+    if len(blended.rows) == len(rows):
+        return blended.rows, blended.outcome
+    stand_ins = [entry for entry in run.entries if entry.scored[rows].all()]
+    if not stand_ins:
+        every_fold = replace(run.folds, scored=run.folds.count)
+        stand_ins = [run_candidate(family_named("svm", {"epochs": 4}), job, every_fold)]
+    outcome = blend_entries(stand_ins, job, run.folds.of_row, blended.metric).outcome
+    assert outcome.probabilities is not None
+    places = np.searchsorted(rows, blended.rows)
+    outcome.predicted[places] = blended.outcome.predicted
+    outcome.probabilities[places] = blended.outcome.probabilities
+    return rows, outcome

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.base.progress import say
@@ -20,55 +20,14 @@ from tellwhich.evaluation.metrics import metric_named
 from tellwhich.families import family_named
 from tellwhich.model.classifier import Model, load
 from tellwhich.model.record import Plan, Record
-from tellwhich.search.run import Options, run
+from tellwhich.search.run import Options, TrainedModel, run_training
 from tellwhich.workflow.drift import record_with_drift, split_by_time
 from tellwhich.workflow.sources import Data, source_of
 
 DEFAULT_BUDGET_SECONDS = 120
-
-
-def options_from(
-    budget: float | None = None,
-    fast: bool = False,
-    family: str | Sequence[str] | None = None,
-    settings: Mapping[str, Any] | None = None,
-    tune: bool = False,
-    encoder: PathLike | None = None,
-    metric: str | None = None,
-    seed: int | None = None,
-    plan: Model | PathLike | None = None,
-    cache: bool = True,
-) -> Options:
-    families = (family,) if isinstance(family, str) else tuple(family or ())
-    settings = {**(settings or {}), **({"encoder": str(encoder)} if encoder else {})}
-    if budget is not None and not budget > 0:
-        raise InputError(f"A budget of {budget} seconds leaves no time.", "Give a number above zero.")
-    if seed is not None and not 0 <= seed < 2**32:
-        raise InputError(f"The seed cannot be {seed}.", "Give a whole number from 0 to 4294967295.")
-    if plan is not None:
-        if budget or fast or families or settings or tune or metric:
-            raise InputError(
-                "A plan already fixes the families, settings, metric and time.", "Leave those options out."
-            )
-        earlier = plan if isinstance(plan, Model) else load(plan)
-        steps = _replayed(earlier.record)
-        seed = steps.seed if seed is None else seed
-        return Options(
-            metric=steps.metric, seed=seed, cache=cache, plan=steps, columns=earlier.columns, clean=earlier.clean
-        )
-    if budget is None:
-        budget = math.inf if (families or fast) and not tune else DEFAULT_BUDGET_SECONDS
-    metric = "auto" if metric in (None, "auto") else metric_named(str(metric))
-    return Options(budget, fast, families, settings, tune, metric, seed or 0, cache)
-
-
-def _replayed(record: Record) -> Plan:
-    """Return a model's plan without the settings that merely fitted the size of its data."""
-    steps = [
-        replace(step, settings=asdict(family_named(step.family, step.settings).replayed(record.rows)))
-        for step in record.plan.steps
-    ]
-    return replace(record.plan, steps=tuple(steps))
+# Of the budget, for the second model that `time` asks for. It repeats the first one's plan, quickly if that cached its
+# embeddings.
+CACHED_DRIFT_SHARE, UNCACHED_DRIFT_SHARE = 0.25, 0.45
 
 
 def train(
@@ -88,23 +47,48 @@ def train(
     workers: int | None = None,
     scheduler: str | None = None,
     **reading: Any,
-) -> Model:
+) -> TrainedModel:
     """Return the best model that `budget` seconds allow: 120, or no limit for `fast` or a named `family`.
 
     `data` is a Dataset, or files to read with `read`'s keywords, which may then be larger than memory.
     """
     started = time.time()
-    options = options_from(budget, fast, family, settings, tune, encoder, metric, seed, plan, cache)
-    return train_from(source_of(data, {**reading, "clean": clean}, "train"), options, started, workers, scheduler)
+    families = (family,) if isinstance(family, str) else tuple(family or ())
+    settings = {**(settings or {}), **({"encoder": str(encoder)} if encoder else {})}
+    if budget is not None and not budget > 0:
+        raise InputError(f"A budget of {budget} seconds leaves no time.", "Give a number above zero.")
+    if seed is not None and not 0 <= seed < 2**32:
+        raise InputError(f"The seed cannot be {seed}.", "Give a whole number from 0 to 4294967295.")
+    if plan is None:
+        unlimited = (families or fast) and not tune
+        budget = budget or (math.inf if unlimited else DEFAULT_BUDGET_SECONDS)
+        metric = "auto" if metric in (None, "auto") else metric_named(str(metric))
+        options = Options(budget, fast, families, settings, tune, metric, seed or 0, cache)
+    elif budget or fast or families or settings or tune or metric:
+        raise InputError("A plan already fixes the families, settings, metric and time.", "Leave those options out.")
+    else:
+        options = _options_of_plan(plan if isinstance(plan, Model) else load(plan), seed, cache)
+    return _train(source_of(data, {**reading, "clean": clean}, "train"), options, started, workers, scheduler)
 
 
-def train_from(
-    source: Dataset | Request,
-    options: Options,
-    started: float,
-    workers: int | None = None,
-    scheduler: str | None = None,
-) -> Model:
+def _options_of_plan(earlier: Model, seed: int | None, cache: bool) -> Options:
+    plan = _replayed(earlier.record)
+    seed = plan.seed if seed is None else seed
+    return Options(metric=plan.metric, seed=seed, cache=cache, plan=plan, columns=earlier.columns, clean=earlier.clean)
+
+
+def _replayed(record: Record) -> Plan:
+    """Return a model's plan without the settings that merely fitted the size of its data."""
+    steps = [
+        replace(step, settings=asdict(family_named(step.family, step.settings).replayed(record.rows)))
+        for step in record.plan.steps
+    ]
+    return replace(record.plan, steps=tuple(steps))
+
+
+def _train(
+    source: Dataset | Request, options: Options, started: float, workers: int | None, scheduler: str | None
+) -> TrainedModel:
     if isinstance(source, Request):
         source = replace(source, clean=source.clean or options.clean)
         data = read_request(source, options.columns, may_sample=True)
@@ -113,11 +97,10 @@ def train_from(
     if options.columns:
         _require_as_planned(data, options.columns)
     data.require_trainable()
-    say(f"Training on {counted(data.rows_read if data.sampled else len(data), 'row')}.")
+    say(f"Training on {quantity(data.rows_read if data.sampled else len(data), 'row')}.")
     by_time = None if data.times is None else split_by_time(data.times)
     if by_time:
-        # The second model repeats the first one's plan, quickly if its embeddings are cached.
-        options = replace(options, budget_seconds=(0.75 if options.cache else 0.55) * options.budget_seconds)
+        options = replace(options, reserved_share=CACHED_DRIFT_SHARE if options.cache else UNCACHED_DRIFT_SHARE)
     with contextlib.ExitStack() as stack:
         cluster: Workers | None = None
         if workers or scheduler:
@@ -128,12 +111,10 @@ def train_from(
         if data.sampled and isinstance(source, Request):
             disk = stack.enter_context(contextlib.closing(Disk()))
             shards, started = spill(source, data, disk, cluster or disk, options.seed), time.time()
-        model = run(data, options, started, shards, cluster)
+        model = run_training(data, options, started, shards, cluster)
     if not by_time:
         return model
-    dated = replace(model, record=record_with_drift(model, data, *by_time, options.cache))
-    object.__setattr__(dated, "training", model.training)
-    return dated
+    return replace(model, record=record_with_drift(model, *by_time))
 
 
 def _require_as_planned(data: Dataset, planned: Columns) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tellwhich.base.deadline import Skipped
-from tellwhich.base.display import Block, Grid, Shown, counted
+from tellwhich.base.display import Block, Grid, Shown, quantity
 from tellwhich.base.errors import InputError, require_choice
 from tellwhich.base.progress import say, status
 from tellwhich.data.dataset import Dataset
@@ -16,8 +16,9 @@ from tellwhich.data.folds import assign_folds
 from tellwhich.data.reading import read_request
 from tellwhich.evaluation import resampling
 from tellwhich.evaluation.intervals import Estimate, Uncertainty, effective_draws, estimate, interval
-from tellwhich.evaluation.metrics import Outcome, StandIns, commonest_guess, metric_named, shown
+from tellwhich.evaluation.metrics import Outcome, StandIns, commonest_guess, default_metric, metric_named, shown
 from tellwhich.families.protocol import Family, Job
+from tellwhich.features.store import FeatureStore
 from tellwhich.predictors.recipe import Rule
 from tellwhich.search.calibration import Calibrator
 from tellwhich.search.decisions import fit_rule
@@ -41,7 +42,7 @@ class Validation(Shown):
     def blocks(self) -> list[Block]:
         rows = [[name.replace("_", " "), shown(self.estimate.metric, value)] for name, value in self.details.items()]
         return [
-            f"{self.family} by {self.method}, in {counted(self.fits, 'fit')}: {self.estimate}.",
+            f"{self.family} by {self.method}, in {quantity(self.fits, 'fit')}: {self.estimate}.",
             f"Always guessing the commonest label scores {shown(self.estimate.metric, self.baseline)}.",
             *([Grid(["part", "score"], rows)] if rows else []),
         ]
@@ -54,8 +55,9 @@ class _Validator:
     def __init__(self, family: Family, job: Job, metric: str) -> None:
         self.family, self.job, self.metric, self.fits = family, job, metric, 0
         self.learner = family.learner(job)
-        self.counted = np.zeros(len(job.inputs), bool)  # One row of each set of near-duplicates is scored.
-        self.counted[job.relations.one_per_text(np.arange(len(job.inputs)))] = True
+        self.counted = np.zeros(len(job), bool)  # One row of each set of near-duplicates is scored.
+        rows = job.targets.may_score(np.arange(len(job)))
+        self.counted[rows[job.relations.one_per_text(rows)]] = True
 
     def unrelated(self, splits: Iterable[resampling.Split]) -> Iterable[resampling.Split]:
         """Take out of each split's training rows any that are related to its held-out ones."""
@@ -86,14 +88,14 @@ class _Validator:
 
     def outcome(self, rows: np.ndarray, scores: np.ndarray) -> Outcome:
         """Decide by raw scores where the metric allows. Otherwise calibrate each half of the rows on the other."""
-        job, truth = self.job, self.job.targets[rows]
+        job, truth = self.job, self.job.targets.labels[rows]
         if len(rows) < 4 or (self.metric != "log-loss" and not job.multi_label and self.family.name != "encoder"):
             return Rule(np.zeros(job.outputs), job.multi_label).outcome(truth, scores.astype(float))
         halves, logits = np.random.default_rng(job.seed).permutation(len(rows)) % 2 == 0, np.zeros(scores.shape)
         predicted = np.zeros_like(truth)
         for own in (halves, ~halves):
             softmax = job.softmax
-            combination = Calibrator({0: scores[~own]}, job.members[rows][~own], [1.0], softmax).fit([0])[0]
+            combination = Calibrator({0: scores[~own]}, job.targets.values[rows][~own], [1.0], softmax).fit([0])[0]
             calibrated = combination.logits(lambda _: scores)
             logits[own] = calibrated[own]
             predicted[own] = fit_rule(self.metric, calibrated[~own], truth[~own]).decide(calibrated[own])
@@ -149,8 +151,8 @@ def validate(
     data = source if isinstance(source, Dataset) else read_request(source)
     data.require_trainable()
     named = line_up(data, [family], False, settings or {})[0][0].family
-    job = job_for(data.with_inputs(data.inputs.uncached()), seed)
-    metric = metric_named(metric or ("micro-f1" if data.multi_label else "accuracy"))
+    job = job_for(data, FeatureStore(data.inputs), seed)
+    metric = metric_named(metric or (default_metric(data.multi_label)))
     try:
         chosen = named.planned(job, 1)[0]
         validator = _Validator(chosen, job, metric)
@@ -164,14 +166,14 @@ def validate(
         found, details = _holdout(validator, validation_part)
     else:
         found, details = _each_in_turn(validator, method, folds)
-    baseline = commonest_guess(job.targets[validator.counted], len(data.classes)).measure(metric)
+    baseline = commonest_guess(job.targets.labels[validator.counted], len(data.classes)).measure(metric)
     return Validation(method, chosen.describe(), found, validator.fits, baseline, details)
 
 
 def _holdout(validator: _Validator, validation_part: bool) -> tuple[Estimate, dict[str, float]]:
     job, metric = validator.job, validator.metric
     # Of each ten rows dealt, these places are held out, spread so that small classes are split evenly too.
-    tenth = assign_folds(job.targets, job.relations.groups, 10, job.seed)
+    tenth = assign_folds(job.targets.labels, job.relations.groups, 10, job.seed)
     test = np.isin(tenth, (1, 6) if validation_part else (1, 4, 8))
     held = test | np.isin(tenth, (3, 8) if validation_part else ())
     if not (test & validator.counted).any():
@@ -187,7 +189,9 @@ def _holdout(validator: _Validator, validation_part: bool) -> tuple[Estimate, di
 def _each_in_turn(validator: _Validator, method: str, folds: int) -> tuple[Estimate, dict[str, float]]:
     job, metric = validator.job, validator.metric
     fold_of = (
-        assign_folds(job.targets, job.relations.groups, folds, job.seed) if method == "kfold" else job.relations.groups
+        assign_folds(job.targets.labels, job.relations.groups, folds, job.seed)
+        if method == "kfold"
+        else job.relations.groups
     )
     names = np.unique(fold_of)
     rows, outcome = validator.pooled(validator.scores(validator.unrelated(resampling.by_folds(fold_of)), len(names)))

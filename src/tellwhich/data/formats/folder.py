@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tellwhich.base import limits
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.encodings import guess_encoding
 from tellwhich.data.source import GUESSING_CHARACTERS, HEAD_BYTES, Source
@@ -73,11 +73,13 @@ def _rows(contents: _Contents, given_encoding: str | None, notices: list[str]) -
         label = file.parts[0] if len(file.parts) > 1 else ""
         yield place + 1, {"file": file.as_posix(), "text": "".join(source.lines()).strip(), "label": label}
     if guessed:
-        notices.append(f"Read {counted(guessed, 'file')} as {shared_encoding}. If accents look wrong, give --encoding.")
+        notices.append(
+            f"Read {quantity(guessed, 'file')} as {shared_encoding}. If accents look wrong, give --encoding."
+        )
     if not_text:
-        notices.append(f"Skipped {counted(len(not_text), 'file')} holding no text: {listing(not_text, 3)}.")
+        notices.append(f"Skipped {quantity(len(not_text), 'file')} holding no text: {listing(not_text, 3)}.")
     if hidden := contents.hidden:
-        what = counted(len(hidden), "hidden file or folder", "hidden files or folders")
+        what = quantity(len(hidden), "hidden file or folder", "hidden files or folders")
         notices.append(f"Skipped {what}: {listing(hidden, 3)}.")
 
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from statistics import median_low
 from typing import Any
 
-from tellwhich.base.display import counted, shorten
+from tellwhich.base.display import quantity, shorten
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.formats.header import (
     Cells,
@@ -48,7 +48,7 @@ def table_from_grid(name: str, grid: Iterator[Sequence[Any]], layout: Layout, se
     table = Table(name, columns, iter(()), named, spill=tuple(columns[own:]), separator=separator, options={"header"})
     if titles := [cells for cells in texts[:start] if any(cells)]:
         first = shorten(next(filter(None, titles[0])), 40)
-        table.notices.append(f"Skipped {counted(len(titles), 'title row')} above the table, from {first!r}.")
+        table.notices.append(f"Skipped {quantity(len(titles), 'title row')} above the table, from {first!r}.")
     doubtful = named and layout.header is None and not any(is_known_name(cell, layout) for cell in header)
     if doubtful:
         table.notices.append(f"Took row {start + 1} for the header. If it is data, give --no-header.")
@@ -108,9 +108,9 @@ def _rows(
     if width > 1:
         blanks += len(waiting)
     if blanks:
-        table.notices.append(f"Skipped {counted(blanks, 'blank row')}.")
+        table.notices.append(f"Skipped {quantity(blanks, 'blank row')}.")
     if repeats:
-        table.notices.append(f"Skipped {counted(repeats, 'row')} that repeated the header.")
+        table.notices.append(f"Skipped {quantity(repeats, 'row')} that repeated the header.")
 
 
 def _repeats_header(table: Table, number: int, cells: Sequence[Any], shape: _Shape) -> bool:

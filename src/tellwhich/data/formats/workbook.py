@@ -5,7 +5,7 @@ import zipfile
 from typing import Any
 
 from tellwhich.base import limits
-from tellwhich.base.display import counted
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing, require_choice
 from tellwhich.data.formats.grid import table_from_grid
 from tellwhich.data.source import Source
@@ -50,7 +50,7 @@ def read(source: Source, layout: Layout) -> Table:
     _mark_missing([row for _, row in numbered], table.columns)
     table.rows = iter(numbered)
     if errors and layout.labelled:
-        table.notices.append(f"Read {counted(len(errors), 'cell')} with an error, such as {errors[0]}, as empty.")
+        table.notices.append(f"Read {quantity(len(errors), 'cell')} with an error, such as {errors[0]}, as empty.")
     if others := [other for other, height in heights.items() if height and other != name]:
         table.notices.append(f"Read the longest sheet, {name!r}, and not {listing(others)}. --sheet picks another.")
     return table

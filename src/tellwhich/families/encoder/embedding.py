@@ -14,6 +14,7 @@ from tellwhich.families.protocol import Job
 from tellwhich.features.encoder.embedding_cache import run_cached
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.features.ngrams.packing import fingerprints
+from tellwhich.features.store import FeatureStore, stored
 
 TOKEN_LIMITS = (512, 384, 256, 192, 128, 96, 64)
 USUAL_TOKENS = 256
@@ -25,8 +26,8 @@ PROBE_SECONDS = 0.6
 
 def row_order(job: Job) -> np.ndarray:
     """Order the rows so that any first few have the classes in proportion, and mostly stay first as a file grows."""
-    by_hash = np.argsort(fingerprints(job.inputs), kind="stable")
-    strata = strata_of(job.targets)[by_hash]
+    by_hash = np.argsort(fingerprints(job.store), kind="stable")
+    strata = strata_of(job.targets.labels)[by_hash]
     by_class, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
     progress = np.empty(len(strata))
     progress[by_class] = (np.arange(len(strata)) - np.repeat(sizes.cumsum() - sizes, sizes)) / sizes[strata[by_class]]
@@ -45,9 +46,29 @@ def head_seconds(rows: int, outputs: int) -> float:
     return per_operation * (rows * (7e7 + 2e6 * outputs) + 6e11 * min(1, rows / 6000) ** 2)
 
 
-def _finished(job: Job) -> set[tuple[Encoder, int, int]]:
-    """Return the encoder, tokens and rows of each embedding that this job has already paid for."""
-    return job.inputs.derived("finished embeddings", set)
+@dataclass(frozen=True)
+class EmbeddingRequest:
+    encoder: Encoder
+    max_tokens: int
+    rows: int  # Zero means all.
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal for requests that give the same vectors, even if the encoder was loaded again in between."""
+        return self.encoder.name, self.encoder.identity, self.max_tokens, self.rows
+
+
+@dataclass(frozen=True)
+class Embedded:
+    rows: np.ndarray
+    pooled: np.ndarray  # The texts, and then any second texts.
+    shortened: float  # The share of texts whose middle was left out.
+
+
+@stored
+def finished_embeddings(store: FeatureStore) -> dict[tuple[object, ...], Embedded]:
+    """Return the embeddings of these rows that have been paid for, by the key of each one's request."""
+    return {}
 
 
 def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_tokens: int) -> tuple[int, int]:
@@ -55,16 +76,16 @@ def plan_embedding(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_
 
     `head_tokens` is how many more tokens the heads will embed.
     """
-    if (encoder, max_tokens, rows) in _finished(job):
+    if EmbeddingRequest(encoder, max_tokens, rows).key in finished_embeddings(job.store):
         return max_tokens, rows
-    wanted = min(rows or MOST_ROWS, len(job.inputs))
+    wanted = min(rows or MOST_ROWS, len(job))
     most_tokens = min(max_tokens or encoder.stated_tokens or encoder.most_tokens, encoder.most_tokens)
     limits = [most_tokens] if max_tokens else [min(limit, most_tokens) for limit in TOKEN_LIMITS]
     if math.isinf(job.deadline.at):
         return min(max_tokens or USUAL_TOKENS, most_tokens), wanted
     sample = row_order(job)[:400]
     tokens = encoder.subwords.tokens(job.inputs.take(sample).every_text(), limits[0])
-    lengths, distinct = np.array(list(map(len, tokens))), len(np.unique(fingerprints(job.inputs))) / len(job.inputs)
+    lengths, distinct = np.array(list(map(len, tokens))), len(np.unique(fingerprints(job.store))) / len(job)
     usual = np.minimum(lengths, USUAL_TOKENS)
     probe = [ids[:USUAL_TOKENS] for ids in tokens]
     per_effort = _probe(encoder, probe, _effort(usual)) * 1.03
@@ -103,16 +124,10 @@ def _probe(encoder: Encoder, tokens: list[list[int]], efforts: np.ndarray) -> fl
     return float(np.median(timings) / _effort(np.array(list(map(len, batch)))).sum())
 
 
-@dataclass(frozen=True)
-class Embedded:
-    rows: np.ndarray
-    pooled: np.ndarray  # The texts, and then any second texts.
-    shortened: float  # The share of texts whose middle was left out.
-
-
-def embed_rows(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_tokens: int) -> Embedded:
+def embed_rows(job: Job, request: EmbeddingRequest, head_tokens: int) -> Embedded:
     """Embed the first rows in `row_order`, stopping short if the heads would otherwise miss the deadline."""
-    order = row_order(job)[: rows or None]
+    encoder, max_tokens = request.encoder, request.max_tokens
+    order = row_order(job)[: request.rows or None]
     heads_start = job.deadline.at - 0.6 * head_seconds(len(order), job.outputs)
     deadline = Deadline(heads_start)
     sides = 1 + (job.inputs.pairs is not None)
@@ -140,6 +155,5 @@ def embed_rows(job: Job, encoder: Encoder, max_tokens: int, rows: int, head_toke
         size = int(np.clip(count * seconds / taken, 8, min(8 * size, 4096)))
     if done < min(len(order), FEWEST_ROWS // 2):
         raise Skipped("it ran out of time")
-    _finished(job).add((encoder, max_tokens, rows))
     flat = pooled[:, :done].reshape(-1, *pooled.shape[2:])
     return Embedded(order[:done], flat, shortened / (sides * done))

@@ -10,13 +10,20 @@ import numpy as np
 from tellwhich.base.deadline import Deadline, Skipped
 from tellwhich.base.settings import require_within
 from tellwhich.families.encoder import heads
-from tellwhich.families.encoder.embedding import MOST_ROWS, USUAL_TOKENS, Embedded, embed_rows, plan_embedding
+from tellwhich.families.encoder.embedding import (
+    MOST_ROWS,
+    USUAL_TOKENS,
+    EmbeddingRequest,
+    embed_rows,
+    finished_embeddings,
+    plan_embedding,
+)
 from tellwhich.families.encoder.landmarks import landmark_tokens, landmarks_for
 from tellwhich.families.protocol import Family, Fit, Job, Learner, SideSettings
 from tellwhich.features.encoder.checkpoint import needs_download
 from tellwhich.features.encoder.frozen import Encoder, load_encoder
 from tellwhich.features.encoder.language import default_encoder
-from tellwhich.predictors.dense import Embedding, Kernel, Layers, unit_length
+from tellwhich.predictors.dense import EncoderVectors, KernelHead, Layers, unit_length
 
 LOADING_SECONDS, DOWNLOADING_SECONDS = 3, 20
 KERNEL_ROWS, KERNEL_ROWS_PER_CLASS = 600, 15  # With fewer, there are too few landmarks, and the head is linear.
@@ -48,7 +55,7 @@ class FrozenEncoder(SideSettings, Family):
 
     def head_tokens(self, job: Job) -> int:
         """Return about how many tokens the head may embed, beyond those of the rows."""
-        return landmark_tokens(job, self.rows or len(job.inputs)) if self.head in ("auto", "kernel") else 0
+        return landmark_tokens(job, self.rows or len(job)) if self.head in ("auto", "kernel") else 0
 
     def replayed(self, rows: int) -> Family:
         """An encoder that covered every row does so again. One that a budget or a setting held back keeps its rows."""
@@ -100,37 +107,37 @@ class EncoderLearner(Learner):
     def __init__(self, family: FrozenEncoder, job: Job) -> None:
         encoder = family.loaded()
         max_tokens = min(family.max_tokens or USUAL_TOKENS, encoder.most_tokens)
-        self.deadline = job.deadline
-
-        def embed() -> Embedded:
-            # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted.
-            self.deadline = Deadline()
-            return embed_rows(job, encoder, max_tokens, family.rows, family.head_tokens(job))
-
-        embedded = job.inputs.derived((encoder, max_tokens, family.rows), embed)
+        request = EmbeddingRequest(encoder, max_tokens, family.rows)
+        embeddings = finished_embeddings(job.store)
+        first_head = request.key not in embeddings
+        if first_head:
+            embeddings[request.key] = embed_rows(job, request, family.head_tokens(job))
+        embedded = embeddings[request.key]
+        # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted.
+        self.deadline = Deadline() if first_head else job.deadline
         self.deadline.check()
         self.family, self.job, self.rows = family, job, embedded.rows
         self.settled = replace(family, rows=len(embedded.rows))
-        self.notes = _notes(encoder.name, len(embedded.rows), len(job.inputs), embedded.shortened, max_tokens)
-        self.places = np.zeros(len(job.inputs), np.int64)
+        self.notes = _notes(encoder.name, len(embedded.rows), len(job), embedded.shortened, max_tokens)
+        self.places = np.zeros(len(job), np.int64)
         self.places[embedded.rows] = np.arange(len(embedded.rows))
 
         # The last layer counts twice in a mixture, since it is the one that the encoder was trained to be read at.
         mixed = family.layers == "mixed" or (family.layers, family.head) == ("auto", "kernel")
         shares = np.r_[np.full(len(encoder.layers) - 1, mixed), 2.0]
         side, centres = family.side(job), embedded.pooled.mean(axis=0)
-        self.source = Embedding(encoder, max_tokens, centres, tuple((shares / shares.sum()).tolist()), side)
-        self.vectors = self.source.vectors(embedded.pooled, side.matrix(job.inputs)[embedded.rows])
+        self.source = EncoderVectors(encoder, max_tokens, centres, tuple((shares / shares.sum()).tolist()), side)
+        self.vectors = self.source.vectors(embedded.pooled, side.matrix(job.store)[embedded.rows])
         self.kernel = None
         if family.head == "kernel" and (landmarks := landmarks_for(job, self.source, len(self.rows))):
-            self.kernel = heads.KernelRidge(self.vectors, landmarks)
+            self.kernel = heads.KernelRidge(self.vectors, landmarks, job.targets.take(self.rows))
         if family.head == "names":
             if not _as_words(job.classes) or side.pairs:
                 raise Skipped("the labels are not words that describe single texts")
             names = encoder.embed(_as_words(job.classes), max_tokens)[:, -1]
             names = unit_length(names - (names.mean(axis=0) if len(names) > 1 else centres[-1]))
             names = names[1:] - names[:1] if job.outputs < len(names) else names
-            start = self.vectors.shape[1] - side.matrix(job.inputs.take([0])).shape[1] - names.shape[1]
+            start = self.vectors.shape[1] - side.matrix(job.store.take([0])).shape[1] - names.shape[1]
             self.names = np.zeros((self.vectors.shape[1], job.outputs), np.float32)
             self.names[start : start + names.shape[1]] = names.T
 
@@ -139,13 +146,13 @@ class EncoderLearner(Learner):
         train = self.job.without_repeats(train)
         family, job, own, wanted = self.family, self.job, self.places[train], self.places[scored]
         if self.kernel:
-            weights, bias = self.kernel.fit(own, job.members[self.rows], family.ridge)
-            kernel = Kernel(self.source, self.kernel.landmarks, heads.GAMMA, weights, bias)
+            weights, bias = self.kernel.fit(own, family.ridge)
+            kernel = KernelHead(self.source, self.kernel.landmarks, heads.GAMMA, weights, bias)
             return Fit(kernel, self.kernel.scores(wanted, weights, bias))
         if family.head == "names":
             weights, bias = self.names, np.zeros(job.outputs)
         else:
-            weights, bias = heads.fit_logistic(self.vectors[own], job.members[train], job.softmax, family.c)
+            weights, bias = heads.fit_logistic(self.vectors[own], job.targets.take(train), family.c)
         linear = Layers(self.source, (("identity", weights, bias),))
         return Fit(linear, linear.apply(self.vectors[wanted]))
 

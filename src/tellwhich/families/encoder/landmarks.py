@@ -16,8 +16,9 @@ from tellwhich.families.protocol import Job
 from tellwhich.features.encoder.embedding_cache import run_cached
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.features.encoder.subwords import Subwords
-from tellwhich.features.side.columns import Side
-from tellwhich.predictors.dense import Embedding, Rounded
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore, stored
+from tellwhich.predictors.dense import EncoderVectors, Rounded
 
 MOST_LANDMARKS = 1000  # Each must be embedded, and more add next to nothing to a blend.
 FEWEST_LANDMARKS = 2  # They are centred on their own mean.
@@ -48,25 +49,31 @@ def landmark_tokens(job: Job, rows: int) -> int:
     return _landmark_count(job, rows) * sides * (JUMBLE_TOKENS + USUAL_FRAME_TOKENS)
 
 
-def landmarks_for(job: Job, source: Embedding, rows: int) -> Rounded | None:
+def landmarks_for(job: Job, source: EncoderVectors, rows: int) -> Rounded | None:
     """Return landmarks for a head that learns from so many rows, or None if too few texts are unrelated."""
     count = _landmark_count(job, rows)
     if count < FEWEST_LANDMARKS:
         return None
     # Not in the order of embedding, which follows a hash of each text and so would betray its wording.
     drawn = np.random.default_rng(job.seed).permutation(np.unique(job.relations.chains))[: TEXTS_PER_LANDMARK * count]
-    extras = Side(source.side.extras).matrix(job.inputs.take(drawn))
-    jumbles = job.inputs.derived(
-        ("jumbles", source.encoder, source.max_tokens, count, job.seed),
-        lambda: _jumbles(job, job.inputs.take(drawn), extras, source.encoder, source.max_tokens),
-    )
+    extras = SideFeatures(source.side.extras).matrix(job.store.take(drawn))
+    made, key = _jumbles_made(job.store), (source.encoder.identity, source.max_tokens, count, job.seed)
+    if key not in made:
+        made[key] = _jumbles(job, job.inputs.take(drawn), extras, source.encoder, source.max_tokens)
+    jumbles = made[key]
     # What is measured from a text can depend on its word order, so every landmark gets the mean of that.
-    side = np.tile(source.side.matrix(job.inputs).mean(axis=0), (count, 1))
+    side = np.tile(source.side.matrix(job.store).mean(axis=0), (count, 1))
     side[:, : extras.shape[1]] = extras[jumbles.threes].mean(axis=1)
     # Jumbles differ from sentences in a way that they all share, which a centre of their own takes out.
     vectors = replace(source, centres=jumbles.pooled.mean(axis=0)).vectors(jumbles.pooled, side)
     middle = vectors.mean(axis=0)
     return Rounded.of(middle + REACH * (vectors - middle))
+
+
+@stored
+def _jumbles_made(store: FeatureStore) -> dict[tuple[bytes, int, int, int], Jumbles]:
+    """Tuning tries one kernel head after another, and they share these."""
+    return {}
 
 
 def _jumbles(job: Job, inputs: Inputs, extras: np.ndarray, encoder: Encoder, max_tokens: int) -> Jumbles:

@@ -5,12 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
+from tellwhich.data.targets import Targets
 from tellwhich.families.linear import solver
 from tellwhich.families.protocol import Curves, Job
 from tellwhich.features.ngrams import sparse
 from tellwhich.features.ngrams.counts import Counts
 from tellwhich.features.ngrams.vocabulary import VALUES, Vocabulary
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
 from tellwhich.predictors.linear import Linear
 
 BIAS = 0.5  # The constant feature. Beside rows of length one, a larger value slows the solver.
@@ -30,22 +31,23 @@ class Weights:
             own += np.float32(times) * added
 
 
-def as_predictor(vocabulary: Vocabulary, weights: Weights, side: Side) -> Linear:
+def as_predictor(vocabulary: Vocabulary, weights: Weights, side: SideFeatures) -> Linear:
     return Linear.of(vocabulary, weights.sparse, weights.dense[0] * BIAS, side, weights.dense[1:])
 
 
-class Blocks(Protocol):
+class Solvable(Protocol):
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Return the sums of n-gram values and of dense features per output, and in a last column over all rows."""
 
     def descend(self, gains: np.ndarray, loss: int, cost: float, epochs: int, job: Job) -> tuple[Weights, Curves]: ...
 
 
-class Block:
+class TrainingRows:
     def __init__(
-        self, vocabulary: Vocabulary, counts: Counts, side: np.ndarray, members: np.ndarray, train: np.ndarray
+        self, vocabulary: Vocabulary, counts: Counts, side: np.ndarray, targets: Targets, train: np.ndarray
     ) -> None:
-        self.width, self.members, self.train = len(counts.keys), members, train
+        self.width, self.train = len(counts.keys), train
+        self.targets = (targets.values, targets.weights)
         self.dense = np.hstack([np.full((len(counts), 1), BIAS, np.float32), side])
         self.matrix = (*counts.arrays, VALUES[vocabulary.values], vocabulary.inverse_lengths(counts), self.dense)
 
@@ -54,14 +56,18 @@ class Block:
 
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
         inverse = np.ones_like(self.matrix[4]) if raw else self.matrix[4]
-        totals = sparse.totals_per_class(*self.matrix[:4], inverse, self.train, self.members, self.width)
-        members = np.column_stack([self.members[self.train], np.ones(len(self.train), bool)])
-        return totals, np.einsum("ij,ik->jk", self.dense[self.train].astype(float), members)
+        values, weights = self.targets
+        totals = sparse.totals_per_class(*self.matrix[:4], inverse * weights, self.train, values, self.width)
+        shares = np.column_stack([values[self.train], np.ones(len(self.train), bool)])
+        return totals, np.einsum("ij,ik->jk", self.dense[self.train].astype(float) * weights[self.train, None], shares)
+
+    def new_duals(self) -> np.ndarray:
+        return np.zeros(self.targets[0].shape, np.float32)
 
     def descend(self, gains: np.ndarray, loss: int, cost: float, epochs: int, job: Job) -> tuple[Weights, Curves]:
         shape = (self.width, self.dense.shape[1], job.outputs)
         weights, timed = Weights.zeros(*shape), timed_weights(loss, *shape)
-        state = (weights.sparse, weights.dense, np.zeros(self.members.shape, np.float32), timed.sparse, timed.dense)
+        state = (weights.sparse, weights.dense, self.new_duals(), timed.sparse, timed.dense)
         lengths, random, rows = (
             solver.squared_lengths(self.matrix, gains),
             np.random.default_rng(job.seed),
@@ -72,7 +78,7 @@ class Block:
             job.deadline.check()
             order = random.permutation(self.train)
             total, right = solver.run_epoch(
-                self.matrix, order, self.members, gains, lengths, state, loss, float(cost), 1.0, epoch * rows
+                self.matrix, order, self.targets, gains, lengths, state, loss, float(cost), 1.0, epoch * rows
             )
             curves["loss"].append(total / max(1, rows))
             curves["accuracy"].append(right / max(1, rows))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tellwhich.base.settings import require_within
 from tellwhich.families.linear import solver
-from tellwhich.families.linear.blocks import BIAS, Block, Blocks, Weights, as_predictor
+from tellwhich.families.linear.blocks import BIAS, Solvable, TrainingRows, Weights, as_predictor
 from tellwhich.families.linear.sharded import ShardedLearner
 from tellwhich.families.ngram import NgramFamily, NgramLearner
 from tellwhich.families.protocol import Curves, Fit, Job, Learner
@@ -23,13 +23,13 @@ class LinearFamily(NgramFamily):
             return super().learner(job)
         return ShardedLearner(self, self.solve, job)
 
-    def fit(self, counted: NgramLearner, train: np.ndarray, scored: np.ndarray) -> Fit:
-        vocabulary, job = counted.vocabulary(train), counted.job
-        block = Block(vocabulary, counted.counts, counted.side_matrix, job.members, train)
+    def fit(self, learner: NgramLearner, train: np.ndarray, scored: np.ndarray) -> Fit:
+        vocabulary, job = learner.vocabulary(train), learner.job
+        block = TrainingRows(vocabulary, learner.counts, learner.side_matrix, job.targets, train)
         weights, curves = self.solve(block, vocabulary, job)
-        return Fit(as_predictor(vocabulary, weights, counted.side), block.scores(scored, weights), curves)
+        return Fit(as_predictor(vocabulary, weights, learner.side), block.scores(scored, weights), curves)
 
-    def solve(self, blocks: Blocks, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
         raise NotImplementedError
 
 
@@ -40,7 +40,7 @@ class NaiveBayes(LinearFamily):
     normalise: Literal["none", "sample", "feature", "mean"] = "none"
     smoothing: float = 0.3
 
-    def solve(self, blocks: Blocks, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
         totals, dense_totals = blocks.totals()
         scale = vocabulary.scale[:, None]
         logs, dense = _log_shares(totals[:, :-1] * scale, scale, self.smoothing), _side_logs(dense_totals[:, :-1])
@@ -83,7 +83,7 @@ class Iterative(LinearFamily):
     def passes(self) -> float:
         return 2 + self.epochs
 
-    def solve(self, blocks: Blocks, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
         return blocks.descend(vocabulary.scale[:, None] ** 2, self.loss, 1.0, self.epochs, job)
 
 
@@ -103,7 +103,7 @@ class Svm(Iterative):
         super().__post_init__()
         require_within(self, c=(1e-6, 1e6))
 
-    def solve(self, blocks: Blocks, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
         return blocks.descend(vocabulary.scale[:, None] ** 2, self.loss, self.c, self.epochs, job)
 
     def space(self, trial: Any) -> dict[str, Any]:
@@ -132,7 +132,7 @@ class NbSvm(Svm):
     def passes(self) -> float:
         return 6 + 1.5 * self.epochs
 
-    def solve(self, blocks: Blocks, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
         require_within(self, naive_share=(0, 1))
         totals, scale = blocks.totals(raw=True)[0], vocabulary.scale[:, None]
         ratios = _log_shares(totals[:, :-1].copy(), scale, self.smoothing)

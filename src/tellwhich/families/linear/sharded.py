@@ -8,17 +8,18 @@ import numpy as np
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import status
 from tellwhich.base.workers import Handle, Workers
-from tellwhich.data.dataset import encode_labels
+from tellwhich.data.dataset import targets_of
 from tellwhich.data.shards import Shard
 from tellwhich.families.linear import solver
-from tellwhich.families.linear.blocks import Block, Blocks, Weights, as_predictor, timed_weights
+from tellwhich.families.linear.blocks import Solvable, TrainingRows, Weights, as_predictor, timed_weights
 from tellwhich.families.linear.surveys import Survey, survey_of_rest, survey_of_sample, vocabulary_of
 from tellwhich.families.ngram import NgramFamily
-from tellwhich.families.protocol import Curves, Fit, Job, Learner, memberships
+from tellwhich.families.protocol import Curves, Fit, Job, Learner
 from tellwhich.features.ngrams.vocabulary import Vocabulary
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore
 
-Solve = Callable[[Blocks, Vocabulary, Job], tuple[Weights, Curves]]
+Solve = Callable[[Solvable, Vocabulary, Job], tuple[Weights, Curves]]
 
 
 class ShardedLearner(Learner):
@@ -49,15 +50,15 @@ class ShardedLearner(Learner):
             shards.append(shard)
             surveys.append(workers.submit(survey_of_rest, shard, held, family, job.seed))
         vocabulary = vocabulary_of((survey.result() for survey in surveys), family, job.outputs)
-        shared = (workers.put(vocabulary), self.side, job.classes, job.outputs, job.multi_label)
-        blocks = ShardedBlocks(
+        shared = (workers.put(vocabulary), self.side, job.classes, job.multi_label)
+        blocks = ShardedRows(
             workers, [workers.submit(_block, *own, *shared) for own in zip(shards, surveys, strict=True)]
         )
         del surveys
-        blocks.shape = (len(vocabulary.keys), 1 + self.side.matrix(job.inputs.take([0])).shape[1], job.outputs)
+        blocks.shape = (len(vocabulary.keys), 1 + self.side.matrix(job.store.take([0])).shape[1], job.outputs)
         weights, curves = self.solve(blocks, vocabulary, job)
         predictor = as_predictor(vocabulary, weights, self.side)
-        return Fit(predictor, predictor.scores(job.inputs.take(scored)), curves)
+        return Fit(predictor, predictor.scores(job.store.take(scored)), curves)
 
 
 def _results(workers: Workers, function: Any, handles: Sequence[Handle], *shared: Any) -> Iterator[Any]:
@@ -70,17 +71,16 @@ def _block(
     shard: Shard,
     survey: Survey,
     vocabulary: Vocabulary,
-    side: Side,
+    side: SideFeatures,
     classes: list[str],
-    outputs: int,
     multi_label: bool,
-) -> Block:
-    targets = encode_labels(shard.labels, {label: place for place, label in enumerate(classes)}, multi_label)
-    inputs = shard.inputs if survey.replaced is None else survey.replaced
-    return Block(vocabulary, vocabulary.count(inputs), side.matrix(inputs), memberships(targets, outputs), survey.rows)
+) -> TrainingRows:
+    store = FeatureStore(shard.inputs if survey.replaced is None else survey.replaced)
+    targets = targets_of(shard.labels, classes, multi_label)
+    return TrainingRows(vocabulary, vocabulary.count(store), side.matrix(store), targets, survey.rows)
 
 
-class ShardedBlocks:
+class ShardedRows:
     shape: tuple[int, int, int]
 
     def __init__(self, workers: Workers, blocks: list[Handle]) -> None:
@@ -88,7 +88,7 @@ class ShardedBlocks:
 
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
         sums: Any = (0, 0)
-        for totals in _results(self.workers, Block.totals, self.blocks, raw):
+        for totals in _results(self.workers, TrainingRows.totals, self.blocks, raw):
             sums = (sums[0] + totals[0], sums[1] + totals[1])
         return sums
 
@@ -117,16 +117,16 @@ class ShardedBlocks:
         return average if loss == solver.PERCEPTRON else weights, curves
 
 
-def _visit(block: Block, duals: np.ndarray | None, start: Weights, gains: np.ndarray, settings: tuple) -> tuple:
+def _visit(block: TrainingRows, duals: np.ndarray | None, start: Weights, gains: np.ndarray, settings: tuple) -> tuple:
     """Return a block's new dual values, its change to the weights, the perceptron's mean weights, and its figures."""
     loss, cost, damping, seed = settings
-    duals = np.zeros(block.members.shape, np.float32) if duals is None else duals.copy()
+    duals = block.new_duals() if duals is None else duals.copy()
     weights = Weights(start.sparse.copy(), start.dense.copy())
     timed = timed_weights(loss, len(weights.sparse), *weights.dense.shape)
     state = (weights.sparse, weights.dense, duals, timed.sparse, timed.dense)
     order, lengths = np.random.default_rng(seed).permutation(block.train), solver.squared_lengths(block.matrix, gains)
     figures = solver.run_epoch(
-        block.matrix, order, block.members, gains, lengths, state, loss, float(cost), float(damping), 0
+        block.matrix, order, block.targets, gains, lengths, state, loss, float(cost), float(damping), 0
     )
     mean = None
     if loss == solver.PERCEPTRON:

@@ -2,7 +2,8 @@
 
 The rows are never copied. With raw values x, a per-feature scale s and true weights w, the solver holds u = s * w:
 a score is then u . x, and a step along a row adds s * s * x to u. `gains` holds s * s, in one column or one per
-output. `matrix` is (starts, columns, counts, values of counts, inverse row lengths, dense columns).
+output. `matrix` is (starts, columns, counts, values of counts, inverse row lengths, dense columns), and `targets` is
+the values and weights of `Targets`.
 """
 
 import numpy as np
@@ -95,6 +96,15 @@ def squared_lengths(matrix: tuple, gains: ndarray) -> ndarray:
 
 
 @inlined
+def _squared_hinge_dual(dual: float32, margin: float32, certainty: float32, length: float32, slack: float32) -> float32:
+    """An uncertain label asks for a margin of just its certainty, and so pulls a score from either side."""
+    if (dual == 0) & (margin >= 1) & (certainty == 1):
+        return dual
+    unbounded = dual + (certainty - margin - slack * dual) / (length + slack)
+    return max(float32(0), unbounded) if certainty == 1 else unbounded
+
+
+@inlined
 def _logistic_dual(dual: float, margin: float, length: float, cost: float) -> float:
     """Solve a = cost * sigmoid(-margin - length * (a - dual)) by Newton's method on the log-odds t of a / cost."""
     share = min(max(dual / cost, 1e-30), 1 - 1e-7)
@@ -116,7 +126,7 @@ def _logistic_dual(dual: float, margin: float, length: float, cost: float) -> fl
 def run_epoch(
     matrix: tuple,
     order: ndarray,
-    members: ndarray,
+    targets: tuple,
     gains: ndarray,
     lengths: ndarray,
     state: tuple,
@@ -132,31 +142,34 @@ def run_epoch(
     (CoCoA+, Ma et al. 2015). The perceptron keeps its steps times the `visits` before them, for the average.
     """
     weights, dense_weights, duals, timed_weights, timed_dense_weights = state
+    values, row_weights = targets
     outputs, last = uint64(weights.shape[1]), uint64(lengths.shape[1] - 1)
     scores, steps = np.empty(outputs, np.float32), np.empty(outputs, np.float32)
-    slack, scaled = float32(0.5 / cost), float32(damping)
+    scaled = float32(damping)
     total, right = 0.0, 0
     for row in order:
+        if row_weights[row] == 0:
+            continue
         _score(matrix, row, weights, dense_weights, scores)
-        wrong, summed = 0, float32(0)
+        row_cost = cost * row_weights[row]
+        slack, wrong, summed = float32(0.5 / row_cost), 0, float32(0)
         for output in range(outputs):
-            sign = float32(1) if members[row, output] else float32(-1)
+            leaning = float32(2) * float32(values[row, output]) - float32(1)
+            sign, certainty = float32(1) if leaning > 0 else float32(-1), abs(leaning)
             margin, length = sign * scores[output], scaled * lengths[row, min(output, last)]
             wrong += margin <= 0
             if loss == PERCEPTRON:
-                steps[output] = sign if margin <= 0 else float32(0)
+                steps[output] = leaning * row_weights[row] if margin <= 0 else float32(0)
                 summed += max(float32(0), -margin)
                 continue
             old = duals[row, output]
             if loss == SQUARED_HINGE:
-                new = (
-                    old
-                    if (old == 0) & (margin >= 1)
-                    else max(float32(0), old + (float32(1) - margin - slack * old) / (length + slack))
-                )
-                summed += max(float32(0), float32(1) - margin) ** 2
+                new = _squared_hinge_dual(old, margin, certainty, length, slack)
+                summed += max(float32(0), certainty - margin) ** 2
             else:
-                new = float32(_logistic_dual(old, margin, length, cost))
+                # The share of the label that lies on the other side moves the dual's range down by as much.
+                shift = row_cost * (1 - certainty) / 2
+                new = float32(_logistic_dual(old + shift, margin, length, row_cost) - shift)
                 summed += float32(np.logaddexp(0, -margin))
             duals[row, output] = new
             steps[output] = (new - old) * sign * scaled

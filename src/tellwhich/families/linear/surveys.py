@@ -14,6 +14,7 @@ from tellwhich.features.ngrams.vocabulary import Vocabulary
 from tellwhich.features.privacy.keeping import Keeping
 from tellwhich.features.privacy.private_numbers import with_private_numbers_replaced
 from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 
 MOST_KEYS = 6_000_000  # While counting, the rarest n-grams are forgotten beyond this many.
 # A shard gives all the votes to an n-gram that it alone shows may be kept. It gives one to any other, if none of its
@@ -33,26 +34,28 @@ class Survey:
 def survey_of_sample(shard: Shard, text_chains: np.ndarray, family: NgramFamily) -> Survey:
     """Survey some of the rows in memory, whose near-duplicates are all in this shard."""
     rows = np.arange(len(shard.inputs))
-    keys, frequencies, keepable = _counted(shard.inputs.uncached(), rows, text_chains, family)
+    keys, frequencies, keepable = _counted(FeatureStore(shard.inputs), rows, text_chains, family)
     lone_vote = 1 if shard.inputs.pairs is None else 0  # One text of a pair may be in any shard.
     return Survey(rows, None, keys, frequencies, np.where(keepable, VOTES_NEEDED, lone_vote))
 
 
 def survey_of_rest(shard: Shard, held: Shard, family: NgramFamily, seed: int) -> Survey:
     """Survey rows from outside the sample. Any other shard may hold their near-duplicates, and so may the held rows."""
-    size, inputs = len(shard.inputs), Inputs.concatenated([shard.inputs, held.inputs])
-    relations = Relations.of(inputs, shard.groups and shard.groups + (held.groups or []))
-    rows = relations.unrelated(np.arange(size), to=np.arange(size, len(inputs)))
-    inputs = with_private_numbers_replaced(inputs, relations.text_chains, seed)
-    keys, frequencies, keepable = _counted(inputs, rows, relations.text_chains, family)
-    return Survey(rows, inputs.take(range(size)), keys, frequencies, VOTES_NEEDED * keepable)
+    size, store = len(shard.inputs), FeatureStore(Inputs.concatenated([shard.inputs, held.inputs]))
+    relations = Relations.of(store, shard.groups and shard.groups + (held.groups or []))
+    rows = relations.unrelated(np.arange(size), to=np.arange(size, len(store)))
+    store = with_private_numbers_replaced(store, relations.text_chains, seed)
+    keys, frequencies, keepable = _counted(store, rows, relations.text_chains, family)
+    return Survey(rows, store.inputs.take(range(size)), keys, frequencies, VOTES_NEEDED * keepable)
 
 
-def _counted(inputs: Inputs, rows: np.ndarray, text_chains: np.ndarray, family: NgramFamily) -> tuple[np.ndarray, ...]:
+def _counted(
+    store: FeatureStore, rows: np.ndarray, text_chains: np.ndarray, family: NgramFamily
+) -> tuple[np.ndarray, ...]:
     ngrams = family.ngrams()
-    counts = counts_for(inputs, ngrams)
+    counts = counts_for(store, ngrams)
     frequencies = counts.frequencies_in(rows)
-    keepable = Keeping.of(counts, inputs, ngrams).columns(rows, text_chains)
+    keepable = Keeping.of(counts, store, ngrams).columns(rows, text_chains)
     used = frequencies > 0
     return counts.keys[used], frequencies[used], keepable[used]
 

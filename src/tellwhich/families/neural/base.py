@@ -39,7 +39,7 @@ class NeuralFamily(Family):
             return [self._within_deadline(job, fits)]
 
     def _within_deadline(self, job: Job, fits: int) -> Family:
-        rows = np.arange(len(job.inputs))
+        rows = np.arange(len(job))
         sample = np.random.default_rng(0).permutation(rows)[: PROBE_BATCHES * self.batch_size]
         learner = self.learner(replace(job, deadline=Deadline()))
         assert isinstance(learner, NeuralLearner)
@@ -100,6 +100,6 @@ class NeuralLearner(Learner):
             curves, best = Loop(self, network, self.checkpoint(train)).run(train, validation, epochs)
         self.stopping.found(best)
         predictor = self.predictor(network.eval(), final=not len(scored))
-        scores = predictor.scores(self.job.inputs.take(scored)) if len(scored) else np.zeros((0, self.job.outputs))
+        scores = predictor.scores(self.job.store.take(scored)) if len(scored) else np.zeros((0, self.job.outputs))
         network.cpu()  # The next fit needs the GPU's memory, and the report, which scores later, must not depend on it.
         return Fit(predictor, scores, curves)

@@ -12,7 +12,8 @@ import torch
 
 from tellwhich.base.errors import InputError
 from tellwhich.data.inputs import Inputs
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore
 from tellwhich.predictors.graph import Graph, Tokens, scores_in_batches
 
 NAMES = ("ids", "types", "side")
@@ -23,24 +24,24 @@ CHECKED_ROWS, TOLERANCE = 16, 2e-3
 class Live:
     network: Any
     tokens: Tokens
-    side: Side
+    side: SideFeatures
     cost: int
 
-    def scores(self, inputs: Inputs) -> np.ndarray:
+    def scores(self, store: FeatureStore) -> np.ndarray:
         device = next(self.network.parameters()).device
 
         def run(feed: dict[str, np.ndarray]) -> np.ndarray:
             with torch.no_grad():
                 return self.network(*(torch.from_numpy(feed[name]).to(device) for name in NAMES)).cpu().numpy()
 
-        return scores_in_batches(run, self.tokens.sequences(inputs), self.side.matrix(inputs), 2048, 1)
+        return scores_in_batches(run, self.tokens.sequences(store.inputs), self.side.matrix(store), 2048, 1)
 
     def exported(self, inputs: Inputs, traced: bool) -> Graph:
         """Return the same network as a graph, having checked that the two agree on some of these inputs."""
         self.network.cpu()
-        sample = inputs.take(range(0, len(inputs), len(inputs) // CHECKED_ROWS + 1))
-        ids = torch.tensor([(self.tokens.sequences(sample)[0][0] * 8)[:8]] * 2)
-        example = (ids, torch.zeros_like(ids), torch.from_numpy(self.side.matrix(inputs.take([0, 0]))))
+        sample = FeatureStore(inputs.take(range(0, len(inputs), len(inputs) // CHECKED_ROWS + 1)))
+        ids = torch.tensor([(self.tokens.sequences(sample.inputs)[0][0] * 8)[:8]] * 2)
+        example = (ids, torch.zeros_like(ids), torch.from_numpy(self.side.matrix(sample.take([0, 0]))))
         logging.getLogger("torch.onnx").setLevel(logging.ERROR)
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             graph = Graph((_traced if traced else _captured)(self.network, example), self.tokens, self.side, self.cost)

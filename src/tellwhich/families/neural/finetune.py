@@ -16,7 +16,8 @@ from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
 from tellwhich.families.protocol import Family, Fit, Job, Learner
 from tellwhich.features.encoder.checkpoint import find_checkpoint
 from tellwhich.features.encoder.language import default_encoder
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
+from tellwhich.features.store import FeatureStore, stored
 from tellwhich.predictors.graph import Tokens
 
 
@@ -50,11 +51,19 @@ class Finetune(NeuralFamily):
         from tellwhich.families.neural.rehearsal import rehearse
 
         named = replace(self, encoder=self.encoder or default_encoder(job.inputs.texts))
-        job.inputs.derived(("rehearsal", named.encoder, named.max_tokens), lambda: rehearse(named.learner(job)))
+        if (named.encoder, named.max_tokens) not in _rehearsed(job.store):
+            rehearse(named.learner(job))
+            _rehearsed(job.store).add((named.encoder, named.max_tokens))
         return NeuralFamily.planned(named, job, fits)
 
     def learner(self, job: Job) -> Learner:
         return FinetuneLearner(self, job)
+
+
+@stored
+def _rehearsed(store: FeatureStore) -> set[tuple[str, int]]:
+    """Return each encoder, with its most tokens, that is known to work on these rows."""
+    return set()
 
 
 def _require_new_folder(folder: Path) -> None:
@@ -91,7 +100,10 @@ class FinetuneLearner(NeuralLearner):
         if folder is None:
             return None
         run = (replace(self.family, export=""), self.job.seed, stage, self.source.stamps, self.sequences)
-        digest = hashlib.sha256(repr(run).encode() + train.tobytes() + self.job.targets.tobytes())
+        targets = self.job.targets
+        digest = hashlib.sha256(
+            repr(run).encode() + train.tobytes() + targets.values.tobytes() + targets.weights.tobytes()
+        )
         self.kept.append(folder / f"{digest.hexdigest()[:32]}.pt")
         return self.kept[-1]
 
@@ -107,7 +119,9 @@ class FinetuneLearner(NeuralLearner):
         from tellwhich.families.neural.export import Live
 
         del network.batch
-        live = Live(network, self.tokens, Side(), cost=sum(parameter.numel() for parameter in network.parameters()))
+        live = Live(
+            network, self.tokens, SideFeatures(), cost=sum(parameter.numel() for parameter in network.parameters())
+        )
         if not final:
             return live
         network.cpu()

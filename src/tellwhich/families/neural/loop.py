@@ -40,6 +40,7 @@ def seeded(seed: int) -> Iterator[None]:
 class Loop:
     def __init__(self, learner: Any, network: Any, checkpoint: Path | None = None) -> None:
         self.learner, self.job, self.family, self.checkpoint = learner, learner.job, learner.family, checkpoint
+        self.mean_weight = self.job.targets.weights.mean()
         self.device = device_named(self.family.device)
         self.network = network.to(self.device)
         self.halved = learner.decays and has_bfloat16(self.device)
@@ -51,12 +52,16 @@ class Loop:
         """Return a batch's mean loss and share right."""
         with torch.autocast(self.device.type, torch.bfloat16) if self.halved else contextlib.nullcontext():
             logits = self.network(*(part.to(self.device) for part in self.network.batch(rows))).float()
-        if self.job.softmax:
-            targets = torch.from_numpy(self.job.targets[rows]).long().to(self.device)
-            return functional.cross_entropy(logits, targets), (logits.argmax(1) == targets).float().mean()
-        members = torch.from_numpy(self.job.members[rows]).to(self.device)
-        right = ((logits > 0) == members).all(1).float().mean()
-        return functional.binary_cross_entropy_with_logits(logits, members.float()), right
+        targets = self.job.targets
+        values = torch.from_numpy(targets.values[rows]).float().to(self.device)
+        weights = torch.from_numpy(targets.weights[rows] / self.mean_weight).to(self.device)
+        if targets.softmax:
+            losses = functional.cross_entropy(logits, values, reduction="none")
+            right = logits.argmax(1) == values.argmax(1)
+        else:
+            losses = functional.binary_cross_entropy_with_logits(logits, values, reduction="none").mean(1)
+            right = ((logits > 0) == (values > 0.5)).all(1)
+        return (losses * weights).mean(), (right * weights).mean()
 
     def _batches(self, rows: np.ndarray, epoch: int) -> list[np.ndarray]:
         random = np.random.default_rng([self.job.seed, epoch])

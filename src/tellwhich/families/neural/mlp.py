@@ -57,16 +57,16 @@ class NgramMlpLearner(NeuralLearner):
     family: Mlp
 
     def __init__(self, family: Mlp, job: Job) -> None:
-        self.family, self.job, self.counted = family, job, NgramLearner(family, job)
+        self.family, self.job, self.ngrams = family, job, NgramLearner(family, job)
 
     def network(self, train: np.ndarray) -> Any:
-        self.vocabulary, matrix = self.counted.selected(train)
-        return self.family.perceptrons(matrix, self.counted.side_matrix, self.job.outputs)
+        self.vocabulary, matrix = self.ngrams.selected(train)
+        return self.family.perceptrons(matrix, self.ngrams.side_matrix, self.job.outputs)
 
     def predictor(self, network: Any, final: bool) -> Layers:
         scale = self.vocabulary.scale
         weights, bias = _array(network.first.weight)[: len(scale)] * scale[:, None], _array(network.first_bias)
-        first = Linear.of(self.vocabulary, weights, bias, self.counted.side, _array(network.first_dense))
+        first = Linear.of(self.vocabulary, weights, bias, self.ngrams.side, _array(network.first_dense))
         return Layers(first, self.family.later_layers(network))
 
 
@@ -89,7 +89,7 @@ class VectorMlpLearner(NeuralLearner):
         pooled = vectors.pooled(texts, family.pooling)
         self.source = Pooled(vectors, family.pooling, pooled.mean(axis=0), pooled.std(axis=0) + 1e-6, family.side(job))
         return family.perceptrons(
-            csr_matrix((len(job.inputs), 0), dtype=np.float32), self.source.scores(job.inputs), job.outputs
+            csr_matrix((len(job), 0), dtype=np.float32), self.source.scores(job.store), job.outputs
         )
 
     def predictor(self, network: Any, final: bool) -> Layers:

@@ -12,7 +12,7 @@ from tellwhich.families.neural import pretrained
 from tellwhich.families.neural.export import Live
 from tellwhich.families.neural.loop import seeded
 from tellwhich.features.encoder.transformer import SHAPES
-from tellwhich.features.side.columns import Side
+from tellwhich.features.side.columns import SideFeatures
 
 MOST_WEIGHT_BYTES = 2_100_000_000  # A graph is one protocol buffer, of under 2 GiB, and needs some room for its nodes.
 REHEARSED_ROWS = 8
@@ -35,15 +35,15 @@ def rehearse(learner: Any) -> None:
     rows = by_length[np.linspace(0, len(by_length) - 1, REHEARSED_ROWS).astype(int)]
     with seeded(learner.job.seed):
         network = pretrained.Classifier(learner).eval()
-        live = Live(network, learner.tokens, Side(), cost=0)
-        inputs = learner.job.inputs.take(rows)
+        live = Live(network, learner.tokens, SideFeatures(), cost=0)
+        store = learner.job.store.take(rows)
         with _refusing(source.name, "it cannot read a batch of these texts"), torch.no_grad():
-            together, alone = network(*network.batch(rows)).numpy(), live.scores(inputs)
+            together, alone = network(*network.batch(rows)).numpy(), live.scores(store)
             if not np.abs(together - alone).max() <= PADDING_TOLERANCE * np.abs(alone).max():
                 raise ValueError("its scores depend on the padding")
         del network.batch
         with _refusing(source.name, "it cannot be saved as ONNX"):
-            live.exported(inputs, traced=False)
+            live.exported(store.inputs, traced=False)
 
 
 @contextlib.contextmanager

@@ -142,7 +142,7 @@ class SequenceLearner(NeuralLearner):
         texts = job.inputs.take(train).every_text()
         vocabulary = commonest_words(map(words, texts), family.top_k)
         self.tokens = Tokens(WordIndex.of(vocabulary), family.max_tokens)
-        sequences, side = self.tokens.sequences(job.inputs), self.side.matrix(job.inputs)
+        sequences, side = self.tokens.sequences(job.inputs), self.side.matrix(job.store)
         self.lengths = np.array([len(ids) for ids, _ in sequences])
         if (cut := np.mean(self.lengths >= family.max_tokens)) >= 0.001:
             self.notes = (

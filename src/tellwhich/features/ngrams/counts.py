@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams import kernel, sparse
 from tellwhich.features.ngrams.characters import character_table
 from tellwhich.features.ngrams.packing import in_parts
+from tellwhich.features.store import FeatureStore, stored
 
 LONGEST_NGRAM = 8
 # Of some texts: how many distinct n-grams each has, then all their keys and counts end to end.
@@ -39,14 +39,14 @@ class Ngrams:
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "arguments"}
 
-    def keys_of(self, inputs: Inputs) -> list[Keyed]:
+    def keys_of(self, store: FeatureStore) -> list[Keyed]:
         arguments = self.arguments
-        return in_parts(inputs, lambda data, offsets: kernel.count_keys(data, offsets, *arguments))
+        return in_parts(store, lambda data, offsets: kernel.count_keys(data, offsets, *arguments))
 
 
 def word_keys(words: Iterable[str]) -> tuple[int, ...]:
     """Return the sorted keys of these words, in lower case and capitalised."""
-    text = Inputs([" ".join(f"{word.lower()} {word.capitalize()}" for word in words)])
+    text = FeatureStore.of_texts([" ".join(f"{word.lower()} {word.capitalize()}" for word in words)])
     return tuple(sorted(Ngrams((1, 1), keep_case=True).keys_of(text)[0][1].tolist()))
 
 
@@ -115,8 +115,8 @@ def slots_for(columns: int) -> int:
     return 1 << max(6, (3 * columns).bit_length())
 
 
-def count_ngrams(inputs: Inputs, ngrams: Ngrams) -> Counts:
-    return counts_of(ngrams.keys_of(inputs))
+def count_ngrams(store: FeatureStore, ngrams: Ngrams) -> Counts:
+    return counts_of(ngrams.keys_of(store))
 
 
 def counts_of(parts: list[Keyed]) -> Counts:
@@ -139,23 +139,24 @@ def counts_of(parts: list[Keyed]) -> Counts:
     return Counts(known[:width].copy(), starts, columns, counts)
 
 
-def count_known(inputs: Inputs, ngrams: Ngrams, keys: np.ndarray, slots: np.ndarray) -> Counts:
+def count_known(store: FeatureStore, ngrams: Ngrams, keys: np.ndarray, slots: np.ndarray) -> Counts:
     """Count the n-grams that have these keys, given `slots` from `kernel.index_keys`."""
-    parts = ngrams.keys_of(inputs)
+    parts = ngrams.keys_of(store)
     places, counts = (np.concatenate([part[which] for part in parts]) for which in (1, 2))
     kernel.look_up(places, slots)
     as_they_are = np.arange(len(keys) + 1, dtype=np.int32)
     return Counts(keys, *sparse.keep_columns(_starts(parts), places, counts, as_they_are, len(places)))
 
 
-def word_counts(inputs: Inputs) -> Counts:
+@stored
+def word_counts(store: FeatureStore) -> Counts:
     """Return the word 1-2-grams, which near-duplicates and several families share."""
-    return inputs.derived(Ngrams(), lambda: count_ngrams(inputs, Ngrams()))
+    return count_ngrams(store, Ngrams())
 
 
-def counts_for(inputs: Inputs, ngrams: Ngrams) -> Counts:
+def counts_for(store: FeatureStore, ngrams: Ngrams) -> Counts:
     usual = Ngrams(across_words=ngrams.across_words)  # That field means nothing where there are only words.
-    return word_counts(inputs) if ngrams == usual else count_ngrams(inputs, ngrams)
+    return word_counts(store) if ngrams == usual else count_ngrams(store, ngrams)
 
 
 def _starts(parts: list[Keyed]) -> np.ndarray:

@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8
-BLOCK = 64  # Bytes that are handled at once, with a bit for each in a number.
-_BYTES = ir.VectorType(ir.IntType(8), BLOCK)
+VECTOR_BYTES = 64  # Bytes that are handled at once, with a bit for each in a number.
+_BYTES = ir.VectorType(ir.IntType(8), VECTOR_BYTES)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, of: Any = _BYTES) -> Any:
@@ -19,11 +19,11 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, of: 
 
 
 def _each(byte: int) -> Any:
-    return _BYTES([byte] * BLOCK)
+    return _BYTES([byte] * VECTOR_BYTES)
 
 
 def _bits(builder: Any, truths: Any) -> Any:
-    bits = builder.bitcast(truths, ir.IntType(BLOCK))
+    bits = builder.bitcast(truths, ir.IntType(VECTOR_BYTES))
     return bits if sys.byteorder == "little" else builder.bitreverse(bits)
 
 

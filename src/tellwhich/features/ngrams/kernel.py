@@ -15,8 +15,8 @@ from numpy import float32, ndarray, uint32, uint64
 from tellwhich.base.compiling import compiled, inlined
 from tellwhich.features.ngrams.characters import IGNORED, LETTER, MARK, PUNCTUATION, SOLO, SPACE, TABLE_SIZE
 from tellwhich.features.ngrams.instructions import (
-    BLOCK,
     LANES,
+    VECTOR_BYTES,
     bytes_above,
     eight_bytes,
     prefetch,
@@ -31,7 +31,7 @@ UNNORMALISED, EUCLIDEAN, MEAN = range(3)
 FNV_OFFSET, FNV_PRIME = uint64(0xCBF29CE484222325), uint64(0x100000001B3)
 GOLDEN, CHARACTER_SEED = uint64(0x9E3779B97F4A7C15), uint64(0x2545F4914F6CDD1D)
 ZERO, ONE, EIGHT, LOW = uint64(0), uint64(1), uint64(8), uint64(0xFFFFFFFF)
-TOP_BITS, WIDE = uint64(0x8080808080808080), uint64(BLOCK)
+TOP_BITS, WIDE = uint64(0x8080808080808080), uint64(VECTOR_BYTES)
 SPELLINGS = np.array(  # Of ASCII characters: in lower case, and as they are.
     [
         [ord(fold(c)) | 0x80 if c.isalnum() else ord(c) * (" " < c <= "~") for c in map(chr, range(128))]

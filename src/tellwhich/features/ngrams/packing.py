@@ -7,10 +7,10 @@ import numpy as np
 
 from tellwhich.base.normalising import normalised
 from tellwhich.base.threads import in_threads, thread_count
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams import kernel
 from tellwhich.features.ngrams.characters import character_table
 from tellwhich.features.ngrams.words import words
+from tellwhich.features.store import FeatureStore, stored
 
 T = TypeVar("T")
 SMALLEST_PART, LARGEST_PART = 20_000, 500_000  # In characters.
@@ -21,14 +21,13 @@ def encode(text: str) -> bytes:
     return normalised(text).encode(errors="replace")
 
 
-def in_parts(inputs: Inputs, function: Callable[[bytes, np.ndarray], T]) -> list[T]:
+def in_parts(store: FeatureStore, function: Callable[[bytes, np.ndarray], T]) -> list[T]:
     """Call `function` on the data and offsets of successive runs of texts: text i is data[offsets[i]:offsets[i + 1]].
 
     Each thread packs its own run, so that packing overlaps the others' work and leaves the bytes in its own cache.
     """
-    rows: list[Any] = inputs.texts
-    if (pairs := inputs.pairs) is not None:
-        rows = inputs.derived("pairs", lambda: list(map(_encode_pair, inputs.texts, pairs)))
+    pairs = store.inputs.pairs
+    rows: list[Any] = store.inputs.texts if pairs is None else _encoded_pairs(store)
 
     def run(part: list[Any]) -> T:
         if pairs is None and all(map(str.isascii, part)):
@@ -57,6 +56,11 @@ def _encode_all(texts: list[str]) -> list[bytes]:
         return list(map(encode, texts))
 
 
+@stored
+def _encoded_pairs(store: FeatureStore) -> list[bytes]:
+    return list(map(_encode_pair, store.inputs.texts, store.inputs.pairs or ()))
+
+
 def _encode_pair(first: str, second: str) -> bytes:
     """Return five fields: each text, the words that only the first has, that only the second has, and that both do."""
     a, b = dict.fromkeys(words(first)), dict.fromkeys(words(second))
@@ -64,13 +68,11 @@ def _encode_pair(first: str, second: str) -> bytes:
     return bytes([kernel.FIELD_BREAK]).join(map(encode, (first, second, *map(" ".join, parts))))
 
 
-def fingerprints(inputs: Inputs) -> np.ndarray:
+@stored
+def fingerprints(store: FeatureStore) -> np.ndarray:
     """Return a number per row that is equal for texts that differ only in case, spacing and punctuation."""
-
-    def compute() -> np.ndarray:
-        if inputs.pairs is not None:
-            return fingerprints(Inputs(inputs.texts)) * kernel.GOLDEN + fingerprints(Inputs(inputs.pairs))
-        table = character_table()
-        return np.concatenate(in_parts(inputs, lambda data, offsets: kernel.fingerprint_texts(data, offsets, table)))
-
-    return inputs.derived("fingerprints", compute)
+    texts, pairs = store.inputs.texts, store.inputs.pairs
+    if pairs is not None:
+        return fingerprints(FeatureStore.of_texts(texts)) * kernel.GOLDEN + fingerprints(FeatureStore.of_texts(pairs))
+    table = character_table()
+    return np.concatenate(in_parts(store, lambda data, offsets: kernel.fingerprint_texts(data, offsets, table)))

@@ -56,17 +56,18 @@ def totals_per_class(
     values: ndarray,
     inverse: ndarray,
     rows: ndarray,
-    members: ndarray,
+    shares: ndarray,
     width: int,
 ) -> ndarray:
     """Return each column's summed value in the rows of each class and, in a last column, in all rows."""
-    classes = members.shape[1]
+    classes = shares.shape[1]
     totals = np.zeros((width, classes + 1), np.float32)
     for row in rows:
         for target in range(classes + 1):
-            if target == classes or members[row, target]:
+            share = float32(1) if target == classes else float32(shares[row, target])
+            if share:
                 for place in range(uint64(starts[row]), uint64(starts[row + 1])):
-                    totals[columns[place], target] += values[counts[place]] * inverse[row]
+                    totals[columns[place], target] += values[counts[place]] * inverse[row] * share
     return totals
 
 

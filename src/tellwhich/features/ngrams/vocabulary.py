@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams import kernel, sparse
 from tellwhich.features.ngrams.counts import Counts, Ngrams, count_known, slots_for
+from tellwhich.features.store import FeatureStore
 
 _COUNTS = np.arange(kernel.MOST_REPEATS + 1, dtype=np.float32)
 VALUES = {
@@ -40,8 +40,8 @@ class Vocabulary:
     def only(self, kept: np.ndarray) -> "Vocabulary":
         return Vocabulary(self.ngrams, self.keys[kept], self.scale[kept], self.values, self.normalise)
 
-    def count(self, inputs: Inputs) -> Counts:
-        return count_known(inputs, self.ngrams, self.keys, self.slots)
+    def count(self, store: FeatureStore) -> Counts:
+        return count_known(store, self.ngrams, self.keys, self.slots)
 
     def inverse_lengths(self, counts: Counts) -> np.ndarray:
         scale = self.scale.astype(np.float32)

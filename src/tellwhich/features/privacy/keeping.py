@@ -10,6 +10,7 @@ import numpy as np
 from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams.counts import Counts, Ngrams, count_ngrams
 from tellwhich.features.privacy.plain_words import plain_counts
+from tellwhich.features.store import FeatureStore
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +21,17 @@ class Keeping:
     sources: tuple[np.ndarray, ...]
 
     @classmethod
-    def of(cls, counts: Counts, inputs: Inputs, ngrams: Ngrams) -> "Keeping":
+    def of(cls, counts: Counts, store: FeatureStore, ngrams: Ngrams) -> "Keeping":
         plain = np.zeros(len(counts.keys), bool)
         if ngrams.words[0] == 1:
-            plain = counts.has_key(plain_counts(inputs, ngrams.keep_case).keys)
+            plain = counts.has_key(plain_counts(store, ngrams.keep_case).keys)
+        inputs = store.inputs
         if inputs.pairs is None:
             return cls(counts, plain, (np.ones(len(counts.keys), bool),))
         first_alone, second_alone = Inputs(inputs.texts), Inputs([""] * len(inputs), inputs.pairs)
-        in_first, in_second = (counts.has_key(count_ngrams(own, ngrams).keys) for own in (first_alone, second_alone))
+        in_first, in_second = (
+            counts.has_key(count_ngrams(FeatureStore(own), ngrams).keys) for own in (first_alone, second_alone)
+        )
         return cls(counts, plain, (~in_second, ~in_first))
 
     def columns(self, rows: np.ndarray, text_chains: np.ndarray) -> np.ndarray:

@@ -10,34 +10,47 @@ from tellwhich.features.ngrams.characters import PUNCTUATION, character_table
 from tellwhich.features.ngrams.counts import Counts, Keyed, Ngrams, counts_of
 from tellwhich.features.ngrams.packing import in_parts
 from tellwhich.features.privacy.long_numbers import without_long_numbers
+from tellwhich.features.store import FeatureStore, stored
 
 
-def plain_keys(inputs: Inputs, keep_case: bool = False) -> list[Keyed]:
+def plain_keys(store: FeatureStore, keep_case: bool = False) -> list[Keyed]:
     """As `Ngrams.keys_of`, for the plain words and punctuation marks."""
     arguments = Ngrams((1, 1), keep_case=keep_case).arguments
 
     def keys(data: bytes, offsets: np.ndarray) -> Keyed:
         return kernel.count_keys(without_long_numbers(data, offsets), offsets, *arguments)
 
-    return in_parts(inputs, keys)
+    return in_parts(store, keys)
 
 
-def plain_counts(inputs: Inputs, keep_case: bool = False) -> Counts:
-    return inputs.derived(("plain words", keep_case), lambda: counts_of(plain_keys(inputs, keep_case)))
+def plain_counts(store: FeatureStore, keep_case: bool = False) -> Counts:
+    return _plain_counts(store, keep_case)
 
 
-def share_plain_counts(original: Inputs, renumbered: Inputs) -> None:
-    """Spare inputs that differ from the original only in their long numbers from being counted again."""
-    renumbered.derived(("plain words", False), lambda: plain_counts(original))
+@stored
+def _plain_counts(store: FeatureStore, keep_case: bool) -> Counts:
+    return counts_of(plain_keys(store, keep_case))
 
 
-def as_single_texts(inputs: Inputs) -> Inputs:
+def with_same_plain_words(store: FeatureStore, renumbered: Inputs) -> FeatureStore:
+    """Return a store for inputs that differ only in their long numbers, and so need not be counted again."""
+    other = FeatureStore(renumbered)
+    other.copy_from(store, _plain_counts)
+    return other
+
+
+def as_single_texts(store: FeatureStore) -> FeatureStore:
     """Return one text per row, so that a word has the same key in either text of a pair."""
-    return inputs if inputs.pairs is None else inputs.derived("joined", lambda: Inputs(inputs.joined()))
+    return store if store.inputs.pairs is None else _joined_pairs(store)
+
+
+@stored
+def _joined_pairs(store: FeatureStore) -> FeatureStore:
+    return FeatureStore.of_texts(store.inputs.joined())
 
 
 def keys_of_words(words: list[str]) -> np.ndarray:
-    return np.unique(Ngrams((1, 1)).keys_of(Inputs([" ".join(words)]))[0][1])
+    return np.unique(Ngrams((1, 1)).keys_of(FeatureStore.of_texts([" ".join(words)]))[0][1])
 
 
 @cache
@@ -51,11 +64,8 @@ def word_columns(counts: Counts) -> np.ndarray:
     return ~counts.has_key(punctuation_keys())
 
 
-def bags(inputs: Inputs) -> np.ndarray:
+@stored
+def bags(store: FeatureStore) -> np.ndarray:
     """Return a number per row that is equal for rows with the same set of plain words."""
-
-    def compute() -> np.ndarray:
-        counts = plain_counts(as_single_texts(inputs))
-        return sparse.set_hashes(counts.starts, counts.columns, counts.keys, word_columns(counts))
-
-    return inputs.derived("bags", compute)
+    counts = plain_counts(as_single_texts(store))
+    return sparse.set_hashes(counts.starts, counts.columns, counts.keys, word_columns(counts))

@@ -5,25 +5,27 @@ from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled
 from tellwhich.data.folds import regrouped
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams.packing import in_parts
 from tellwhich.features.ngrams.sparse import scrambled
 from tellwhich.features.privacy.long_numbers import FEWEST_DIGITS, find_numbers, find_words, with_random_digits
+from tellwhich.features.privacy.plain_words import with_same_plain_words
+from tellwhich.features.store import FeatureStore
 
 # A word such as `404` is a code, whatever stands beside it, if so many unrelated texts use it, and such a share of
 # those with long numbers. The share is well above what random groups of three digits reach.
 CODE_TEXTS, CODE_SHARE = 5, 0.02
 
 
-def with_private_numbers_replaced(inputs: Inputs, text_chains: ndarray, seed: int) -> Inputs:
+def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, seed: int) -> FeatureStore:
     """Return the inputs with random digits in each long number that only one text and its near-duplicates have.
 
     `text_chains` is as in `Relations`. To a model, the new number is as unknown as the next text's will be.
     """
+    inputs = store.inputs
     texts = inputs.every_text()
     with_numbers = _rows_with_numbers(texts)
     if not len(with_numbers):
-        return inputs
+        return store
     data, offsets = _packed([texts[row] for row in with_numbers.tolist()])
     numbers = find_numbers(data, offsets)
     owners = text_chains.T.ravel()[with_numbers[numbers[:, 0]]]
@@ -43,18 +45,21 @@ def with_private_numbers_replaced(inputs: Inputs, text_chains: ndarray, seed: in
     redrawn = with_random_digits(data, words[chosen], seeds[chosen] + (seed << 31))
     for row, start, end in zip(with_numbers.tolist(), offsets[:-1].tolist(), offsets[1:].tolist(), strict=True):
         texts[row] = redrawn[start:end].decode()
-    return inputs.reworded(texts[: len(inputs)], None if inputs.pairs is None else texts[len(inputs) :])
+    pairs = None if inputs.pairs is None else texts[len(inputs) :]
+    return with_same_plain_words(store, inputs.reworded(texts[: len(inputs)], pairs))
 
 
 def _rows_with_numbers(texts: list[str]) -> ndarray:
     def numbers_per_row(data: bytes, offsets: ndarray) -> ndarray:
         return np.bincount(find_numbers(data, offsets)[:, 0], minlength=len(offsets) - 1)
 
-    return np.flatnonzero(np.concatenate(in_parts(Inputs(texts), numbers_per_row)))
+    return np.flatnonzero(np.concatenate(in_parts(FeatureStore.of_texts(texts), numbers_per_row)))
 
 
 def _packed(texts: list[str]) -> tuple[bytes, ndarray]:
-    parts, lengths = zip(*in_parts(Inputs(texts), lambda data, offsets: (data, np.diff(offsets))), strict=True)
+    parts, lengths = zip(
+        *in_parts(FeatureStore.of_texts(texts), lambda data, offsets: (data, np.diff(offsets))), strict=True
+    )
     return b"".join(parts), np.concatenate([[0], *lengths]).cumsum()
 
 

@@ -2,15 +2,15 @@
 
 import zlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.data.amounts import Number, Survey, amounts, first_format_amounts
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.side.counted import counted_features, overlap_features
+from tellwhich.features.store import FeatureStore, stored
 
 MOST_CATEGORIES = 200
 QUANTILES = 9
@@ -70,7 +70,7 @@ def _shared_categories(cells: list[str], originals: np.ndarray) -> tuple[int, ..
 
 
 @dataclass(frozen=True, eq=False)
-class Extra:
+class ExtraColumn:
     """One extra column: numeric if it has quantiles, and otherwise categorical, with hashes of its values."""
 
     name: str
@@ -80,7 +80,7 @@ class Extra:
     steps: int = 0  # How many values are told apart between two quantiles. Format 1 has 0, and tells all apart.
 
     @classmethod
-    def fit(cls, name: str, cells: list[str], originals: np.ndarray) -> "Extra":
+    def fit(cls, name: str, cells: list[str], originals: np.ndarray) -> "ExtraColumn":
         """`originals` has a number per row, equal for near-duplicates. What only one text has is not kept."""
         survey = Survey.of(cells)
         if not survey.numeric:
@@ -103,55 +103,62 @@ class Extra:
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class SideFeatures:
     """Fitted without labels. Each number is spread over its quantiles, so a linear model can bend with it."""
 
-    extras: tuple[Extra, ...] = ()
+    extras: tuple[ExtraColumn, ...] = ()
     pairs: bool = False
     counted: bool = False
     word_list: tuple[str, ...] = ()
     parts_of_speech: bool = False
     quantiles: tuple[np.ndarray, ...] = ()  # One array for each number measured from the texts.
+    # Beside a text's vector of length one. A file that lacks these two fields was trained with their defaults.
+    extra_weight: float = 0.5
+    measures_weight: float = 0.7  # They overlap heavily, so together they weigh about as much as the text.
 
     @classmethod
     def fit(
         cls,
-        inputs: Inputs,
+        store: FeatureStore,
         originals: np.ndarray,
         counted: bool = False,
         word_list: tuple[str, ...] = (),
         parts_of_speech: bool = False,
-    ) -> "Side":
+    ) -> "SideFeatures":
         """`originals` is as in `Relations`: rows with an equal number count as one text."""
-
-        def fitted() -> Side:
-            extras = tuple(Extra.fit(name, cells, originals) for name, cells in inputs.features.items())
-            kinds = (inputs.pairs is not None, counted, word_list, parts_of_speech)
-            return cls(extras, *kinds, tuple(map(_quantiles, cls(extras, *kinds)._measured(inputs).T)))
-
-        return inputs.derived(("side", counted, word_list, parts_of_speech, originals.tobytes()), fitted)
+        extras = tuple(ExtraColumn.fit(name, cells, originals) for name, cells in store.inputs.features.items())
+        unfitted = cls(extras, store.inputs.pairs is not None, counted, word_list, parts_of_speech)
+        return replace(unfitted, quantiles=tuple(map(_quantiles, unfitted._measured(store).T)))
 
     @cached_property
     def empty(self) -> bool:
         return not (self.extras or self.quantiles)
 
-    def _measured(self, inputs: Inputs) -> np.ndarray:
-        parts = [np.zeros((len(inputs), 0))]
+    def _measured(self, store: FeatureStore) -> np.ndarray:
+        parts = [np.zeros((len(store), 0))]
         if self.pairs:
-            parts.append(inputs.derived("overlap", lambda: overlap_features(inputs.texts, inputs.pairs or [])))
+            parts.append(_overlap(store))
         if self.counted or self.word_list or self.parts_of_speech:
-            wanted = (self.counted, self.word_list, self.parts_of_speech)
-            parts.append(inputs.derived(wanted, lambda: counted_features(inputs.joined(), *wanted)))
+            parts.append(_counted(store, self.counted, self.word_list, self.parts_of_speech))
         return np.hstack(parts)
 
-    def matrix(self, inputs: Inputs) -> np.ndarray:
-        parts = [np.zeros((len(inputs), 0), np.float32)]
+    def matrix(self, store: FeatureStore) -> np.ndarray:
+        parts = [np.zeros((len(store), 0), np.float32)]
         for extra in self.extras:
-            if extra.name not in inputs.features:
+            if extra.name not in store.inputs.features:
                 raise InputError(f"This model needs the extra column {extra.name!r}.", "Give it among the features.")
-            parts.append(0.5 * extra.matrix(inputs.features[extra.name]))
+            parts.append(self.extra_weight * extra.matrix(store.inputs.features[extra.name]))
         if self.quantiles:
-            # The measures overlap heavily, so together they weigh about as much as the text.
-            share = 0.7 / np.sqrt(max(4, len(self.quantiles)))
-            parts += [share * _spread(*pair) for pair in zip(self._measured(inputs).T, self.quantiles, strict=True)]
+            share = self.measures_weight / np.sqrt(max(4, len(self.quantiles)))
+            parts += [share * _spread(*pair) for pair in zip(self._measured(store).T, self.quantiles, strict=True)]
         return np.hstack(parts, dtype=np.float32)
+
+
+@stored
+def _overlap(store: FeatureStore) -> np.ndarray:
+    return overlap_features(store.inputs.texts, store.inputs.pairs or [])
+
+
+@stored
+def _counted(store: FeatureStore, counted: bool, word_list: tuple[str, ...], parts_of_speech: bool) -> np.ndarray:
+    return counted_features(store.inputs.joined(), counted, word_list, parts_of_speech)

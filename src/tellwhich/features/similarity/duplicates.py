@@ -12,11 +12,11 @@ from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled, inlined
 from tellwhich.data.folds import regrouped
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams import sparse
 from tellwhich.features.ngrams.counts import Counts, word_counts
 from tellwhich.features.ngrams.packing import fingerprints
 from tellwhich.features.privacy.plain_words import as_single_texts, bags
+from tellwhich.features.store import FeatureStore, stored
 
 SIMILARITY = 0.5
 MAILING_SIMILARITY = 0.7  # What is left of a ten-word text when one word is another.
@@ -39,37 +39,37 @@ class Duplicates:
     chains: ndarray  # As `originals`, but with no cuts, and joining a form's rows if they all say the same.
 
 
-def exact_copies(inputs: Inputs) -> ndarray:
+@stored
+def exact_copies(store: FeatureStore) -> ndarray:
     """Return, for each row, the first that differs from it only in case, spacing and punctuation."""
-    return inputs.derived("copies", lambda: regrouped(fingerprints(inputs)))
+    return regrouped(fingerprints(store))
 
 
-def find_duplicates(inputs: Inputs) -> Duplicates:
-    return inputs.derived("duplicates", lambda: _find(as_single_texts(inputs)))
+@stored
+def find_duplicates(store: FeatureStore) -> Duplicates:
+    return _find(as_single_texts(store))
 
 
-def form_rows(inputs: Inputs) -> ndarray:
+def form_rows(store: FeatureStore) -> ndarray:
     """Say which rows follow a form. That alone makes them no duplicates."""
-    return _by_words(inputs)[1][exact_copies(as_single_texts(inputs))]
+    single = as_single_texts(store)
+    _, in_form = _by_words(single)
+    return in_form[exact_copies(single)]
 
 
-def _by_words(inputs: Inputs) -> tuple[ndarray, ndarray]:
+@stored
+def _by_words(store: FeatureStore) -> tuple[ndarray, ndarray]:
     """Return, for each row that is no exact copy, the first with its plain words, and whether those are a form's."""
-
-    def compute() -> tuple[ndarray, ndarray]:
-        different, same_words = _firsts(exact_copies(inputs)), np.arange(len(inputs))
-        same_words[different] = different[regrouped(bags(inputs)[different])]
-        return same_words, np.bincount(same_words)[same_words] > max(FEWEST_RARE_TEXTS, len(different) // FORM_ONE_IN)
-
-    inputs = as_single_texts(inputs)
-    return inputs.derived("by words", compute)
+    different, same_words = _firsts(exact_copies(store)), np.arange(len(store))
+    same_words[different] = different[regrouped(bags(store)[different])]
+    return same_words, np.bincount(same_words)[same_words] > max(FEWEST_RARE_TEXTS, len(different) // FORM_ONE_IN)
 
 
-def _find(inputs: Inputs) -> Duplicates:
-    counts, everything = word_counts(inputs), np.arange(len(inputs))
-    same_words, in_form = _by_words(inputs)
+def _find(store: FeatureStore) -> Duplicates:
+    counts, everything = word_counts(store), np.arange(len(store))
+    same_words, in_form = _by_words(store)
     # Of rows with the same plain words, the first stands for all in the search. A form's rows stand for themselves.
-    stand_ins = np.where(in_form, everything, same_words)[exact_copies(inputs)]
+    stand_ins = np.where(in_form, everything, same_words)[exact_copies(store)]
     distinct = _firsts(stand_ins)
     frequencies = counts.frequencies_in(distinct)
     common = frequencies > np.clip(len(distinct) // RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS)
@@ -82,12 +82,12 @@ def _find(inputs: Inputs) -> Duplicates:
     cuts = originals[links]
     cuts = cuts[cuts[:, 0] != cuts[:, 1]]
 
-    further_links = [cuts, _uniform_forms(counts, common, np.flatnonzero(in_form & (bags(inputs) != 0)), same_words)]
+    further_links = [cuts, _uniform_forms(counts, common, np.flatnonzero(in_form & (bags(store) != 0)), same_words)]
     if largest_mailing < MOST_RARE_TEXTS:  # In a small file, what counts as a form may be one person's letter.
         further_links.append(_mailing_links(counts, frequencies, common, distinct[~in_form[distinct]], MOST_RARE_TEXTS))
-    chains = _joined(originals.copy(), np.concatenate(further_links), len(inputs))
-    if not all(inputs.texts):  # A missing text is a copy of nothing.
-        stand_ins = np.where(list(map(bool, inputs.texts)), stand_ins, everything)
+    chains = _joined(originals.copy(), np.concatenate(further_links), len(store))
+    if not all(store.inputs.texts):  # A missing text is a copy of nothing.
+        stand_ins = np.where(list(map(bool, store.inputs.texts)), stand_ins, everything)
     return Duplicates(originals[stand_ins], cuts, chains[stand_ins])
 
 

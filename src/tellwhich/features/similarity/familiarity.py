@@ -6,7 +6,6 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.features.ngrams import kernel, sparse
@@ -18,6 +17,7 @@ from tellwhich.features.privacy.plain_words import (
     plain_keys,
     punctuation_keys,
 )
+from tellwhich.features.store import FeatureStore
 
 FAMILIAR, ODD, FOREIGN = range(3)  # Odd is under the cut, and foreign under half of it.
 SAMPLE_WORDS, FEWEST_SAMPLE_ROWS = 200_000, 2000  # Enough to know the usual words, in a small part of the file.
@@ -53,9 +53,9 @@ class KnownWords:
             raise ValueError("familiarity needs one credit for each 32-bit key")
 
     @classmethod
-    def fit(cls, inputs: Inputs, distinct_rows: np.ndarray, shares: np.ndarray) -> tuple["KnownWords", np.ndarray]:
+    def fit(cls, store: FeatureStore, distinct_rows: np.ndarray, shares: np.ndarray) -> tuple["KnownWords", np.ndarray]:
         """Learn from the distinct rows. Also return how strange each row would be if it had not been among them."""
-        counts = plain_counts(as_single_texts(inputs))
+        counts = plain_counts(as_single_texts(store))
         step = min(len(counts.columns) // SAMPLE_WORDS, len(distinct_rows) // FEWEST_SAMPLE_ROWS) + 1
         sample = distinct_rows[::step]
         frequencies, is_word = counts.frequencies_in(sample), ~counts.has_key(_sign_keys())
@@ -88,18 +88,18 @@ class KnownWords:
             trust.append(float(np.clip((said * true).sum() / ((said**2).sum() + DOUBT), LEAST_TRUST, 1)))
         return replace(self, trust=tuple(trust))
 
-    def tempered(self, inputs: Inputs, logits: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
+    def tempered(self, store: FeatureStore, logits: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
         """Return the probabilities, drawn towards the shares in unfamiliar rows, and which rows those are."""
-        probabilities, strangeness = probabilities_of(logits, multi_label), self.strangeness(inputs)
+        probabilities, strangeness = probabilities_of(logits, multi_label), self.strangeness(store)
         unfamiliar = strangeness != FAMILIAR
         trust = np.take(self.trust, strangeness[unfamiliar])[:, None]
         probabilities[unfamiliar] = self.shares + trust * (probabilities[unfamiliar] - self.shares)
         return probabilities, unfamiliar
 
-    def strangeness(self, inputs: Inputs) -> np.ndarray:
+    def strangeness(self, store: FeatureStore) -> np.ndarray:
         slots, keys, credits, is_word = self._table
         found = []
-        for lengths, places, _ in plain_keys(as_single_texts(inputs)):
+        for lengths, places, _ in plain_keys(as_single_texts(store)):
             kernel.look_up(places, slots)
             starts = np.r_[0, lengths.cumsum()]
             means = sparse.row_means(starts, places, credits, is_word)

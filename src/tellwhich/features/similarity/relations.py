@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tellwhich.data.folds import regrouped
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.similarity.duplicates import find_duplicates
+from tellwhich.features.store import FeatureStore
 
 _NO_CUTS = np.zeros((0, 2), np.int64)
 
@@ -25,10 +25,10 @@ class Relations:
     cuts: np.ndarray  # Pairs of originals that resemble each other, although their sets are apart.
 
     @classmethod
-    def of(cls, inputs: Inputs, group_names: list[str] | None) -> "Relations":
-        found = find_duplicates(inputs)
+    def of(cls, store: FeatureStore, group_names: list[str] | None) -> "Relations":
+        found = find_duplicates(store)
         groups = found.originals if group_names is None else _groups_by_name(group_names, found.originals)
-        return cls(found.originals, found.chains, _text_chains(inputs), groups, found.cuts)
+        return cls(found.originals, found.chains, _text_chains(store), groups, found.cuts)
 
     @classmethod
     def none(cls, rows: int) -> "Relations":
@@ -72,10 +72,10 @@ class Relations:
         return tuple(way[rows] for way in ways if np.bincount(way[rows]).max(initial=0) > 1)
 
 
-def _text_chains(inputs: Inputs) -> np.ndarray:
-    if inputs.pairs is None:
-        return find_duplicates(inputs).chains[:, None]
-    return find_duplicates(Inputs(inputs.every_text())).chains.reshape(2, -1).T
+def _text_chains(store: FeatureStore) -> np.ndarray:
+    if store.inputs.pairs is None:
+        return find_duplicates(store).chains[:, None]
+    return find_duplicates(FeatureStore.of_texts(store.inputs.every_text())).chains.reshape(2, -1).T
 
 
 def _groups_by_name(names: list[str], originals: np.ndarray) -> np.ndarray:

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams.words import both_ends, words
 from tellwhich.features.privacy.phrases import shared_phrases, shuffled
 from tellwhich.features.similarity.duplicates import find_duplicates
+from tellwhich.features.store import FeatureStore
 
 PADDING, UNKNOWN, FIRST_WORD = 0, 1, 2
 POOLINGS: dict[str, Callable[..., np.ndarray]] = {"sum": np.sum, "mean": np.mean, "max": np.max}
@@ -34,7 +34,7 @@ def word_counts(texts: Iterable[list[str]]) -> dict[str, int]:
 
 def shareable_sentences(texts: list[str], seed: int) -> list[list[str]]:
     """Return each text's words, with nothing left that only it and its near-duplicates have: no word, and no order."""
-    chains, sentences = find_duplicates(Inputs(texts)).chains, list(map(words, texts))
+    chains, sentences = find_duplicates(FeatureStore.of_texts(texts)).chains, list(map(words, texts))
     first_users: dict[str, int] = {}
     shared = set()
     for sentence, chain in zip(sentences, chains.tolist(), strict=True):

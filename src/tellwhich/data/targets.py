@@ -1,0 +1,64 @@
+"""What each row should be taken for, how much it counts in training, and whether it may score a model."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+
+class Origin(IntEnum):
+    """Where a row's label came from. Every row trains, but only a fair draw can say how good a model is."""
+
+    RANDOM = 0  # A person labelled a row that was drawn fairly.
+    PICKED = 1  # A person labelled a row that was chosen, for instance as uncertain.
+    GUESSED = 2  # A model or a rule labelled it.
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    classes: list[str]
+    labels: np.ndarray  # Each row's place in `classes` or, for multi-label data, a boolean per row and class.
+    # How far each row belongs to each output: booleans where the labels are certain, and otherwise shares from 0 to 1.
+    values: np.ndarray
+    weights: np.ndarray  # A row of weight 2 counts as two rows would.
+    origins: np.ndarray
+
+    @classmethod
+    def of(cls, classes: list[str], labels: np.ndarray) -> "Targets":
+        """Return the targets of rows that were drawn fairly, have certain labels, and count alike."""
+        if labels.ndim == 2:
+            values = np.ascontiguousarray(labels)
+        elif len(classes) == 2:
+            values = labels[:, None] == 1
+        else:
+            values = labels[:, None] == np.arange(len(classes))
+        return cls(
+            classes, labels, values, np.ones(len(labels), np.float32), np.full(len(labels), Origin.RANDOM, np.int8)
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def multi_label(self) -> bool:
+        return self.labels.ndim == 2
+
+    @property
+    def outputs(self) -> int:
+        """How many scores a model gives a text: one for each class, or just the second's where there are two."""
+        return self.values.shape[1]
+
+    @property
+    def softmax(self) -> bool:
+        """Whether the outputs compete; otherwise each has a sigmoid of its own."""
+        return self.outputs > 1 and not self.multi_label
+
+    def may_score(self, rows: np.ndarray) -> np.ndarray:
+        """Return those of the rows that a model may be scored on."""
+        return rows[self.origins[rows] == Origin.RANDOM]
+
+    def class_sizes(self) -> np.ndarray:
+        return self.labels.sum(axis=0) if self.multi_label else np.bincount(self.labels, minlength=len(self.classes))
+
+    def take(self, rows: np.ndarray) -> "Targets":
+        return Targets(self.classes, self.labels[rows], self.values[rows], self.weights[rows], self.origins[rows])
