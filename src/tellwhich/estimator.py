@@ -8,11 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tellwhich.base.errors import InputError
+from tellwhich.data.cells import cell_text
 from tellwhich.data.dataset import Dataset
+from tellwhich.data.given import as_list, one_column
 from tellwhich.data.indicators import Marked, marked_rows, names_in, numbered
-from tellwhich.data.inputs import as_list, one_column
 from tellwhich.data.labels import label_key
-from tellwhich.data.table import cell_text
 from tellwhich.workflow.training import train
 
 
@@ -89,8 +89,7 @@ def _from_matrix(texts: list[Any], cells: list[Any], groups: Any) -> tuple[np.nd
     columns = names_in(rows)
     places = dict(zip(columns, numbered(len(columns)), strict=True))
     data = Dataset(texts, [tuple(places[tag] for tag in row.tags) for row in rows if row], groups=groups)
-    data.classes = list(places.values())
-    return np.arange(len(columns)), data
+    return np.arange(len(columns)), data.with_labels(data.labels, list(places.values()))
 
 
 def _from_column(texts: list[Any], typed: np.ndarray, cells: list[Any], groups: Any) -> tuple[np.ndarray, Dataset]:
@@ -105,10 +104,9 @@ def _from_column(texts: list[Any], typed: np.ndarray, cells: list[Any], groups: 
     # The names come afterwards, so that a Dataset reads nothing into their spelling.
     data = Dataset(texts, places, groups=groups)
     name_of = dict(zip(numbered(len(names)), names, strict=True))
-    data.labels, data.classes = [name_of[str(place)] for place in data.labels], [name_of[c] for c in data.classes]
+    data = data.with_labels([name_of[str(place)] for place in data.labels], [name_of[c] for c in data.classes])
     data.require_trainable()
-    data.classes = names
-    return classes, data
+    return classes, data.with_labels(data.labels, names)
 
 
 def _require_complete(complete: bool) -> None:

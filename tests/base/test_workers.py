@@ -17,7 +17,7 @@ from tellwhich.data import reading
 from tellwhich.workflow import training
 
 reading.MEMORY_ROWS, reading.SAMPLE_ROWS = 300, 100
-training.run = lambda data, options, started, shards, cluster: shards.rest and os.kill(os.getpid(), int(sys.argv[1]))
+training.run_training = lambda data, options, started, shards, _: shards.rest and os.kill(os.getpid(), int(sys.argv[1]))
 tellwhich.train("rows.csv", fast=True, workers=int(sys.argv[2]) or None)
 """
 

@@ -10,6 +10,7 @@ from samples import SHARED, needs_shared, topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
+from tellwhich.data.batches import RecordBatch
 from tellwhich.data.choosing import NamedColumns, choose_columns
 from tellwhich.data.columns import Columns
 from tellwhich.data.table import Table
@@ -52,7 +53,7 @@ def test_two_possible_labels_need_a_name_or_an_option(tmp_path):
 
 def test_spellings_join_and_unusable_rows_are_counted():
     data = Dataset(["a", "b", "c", "d", " ", "f", "g"], ["Spam", "spam ", "spam", "", "ham", "7", "007"])
-    assert (data.labels, data.row_numbers.tolist()) == (["spam", "spam", "spam", "7", "007"], [1, 2, 3, 6, 7])
+    assert (data.labels, data.rows.ids.tolist()) == (["spam", "spam", "spam", "7", "007"], [1, 2, 3, 6, 7])
     assert all(words in data.summary() for words in ("'Spam'", "1 row with no label", "1 row with an empty text"))
 
 
@@ -101,9 +102,9 @@ def test_a_model_remembers_its_group_column_but_does_not_need_it(tmp_path):
     data = read(tmp_path, {"group": "Customer"}, text=DATA.texts, label=DATA.labels, customer=customers)
     model = tellwhich.train(data, fast=True)
     assert (model.columns.group, model.columns.names()) == ("customer", ("text", "label"))
-    assert tellwhich.evaluate(model, tmp_path / "t.csv").scored.data.groups == customers
+    assert tellwhich.evaluate(model, tmp_path / "t.csv").scored.data.rows.groups == customers
     read(tmp_path, text=DATA.texts, label=DATA.labels)
-    assert tellwhich.evaluate(model, tmp_path / "t.csv").scored.data.groups is None
+    assert tellwhich.evaluate(model, tmp_path / "t.csv").scored.data.rows.groups is None
 
 
 @pytest.mark.parametrize("name", ["Tags", "Issue tags"])
@@ -142,7 +143,9 @@ def stand_in(labels, **columns):
         dict(zip(["text", *columns], cells, strict=True)) for cells in zip(DATA.texts, *columns.values(), strict=True)
     ]
     table = Table("new.csv", list(rows[0]), iter(()))
-    return choose_columns(table, rows, NamedColumns(), Columns(label=("product",)), model_labels=labels)[0].label
+    return choose_columns(
+        table, RecordBatch.of(rows), NamedColumns(), Columns(label=("product",)), model_labels=labels
+    )[0].label
 
 
 @pytest.mark.parametrize(

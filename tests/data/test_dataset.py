@@ -16,7 +16,7 @@ def test_later_changes_to_the_caller_s_lists_do_not_reach_a_dataset():
     data = Dataset(texts, labels, pairs=pairs, features={"x": extra}, groups=groups, times=times)
     for given in (texts, labels, pairs, extra, groups, times):
         given.sort()
-    kept = [data.texts, data.labels, data.inputs.pairs, data.inputs.features["x"], data.groups, data.times]
+    kept = [data.texts, data.labels, data.inputs.pairs, data.inputs.features["x"], data.rows.groups, data.rows.times]
     assert kept == [TEXTS] * 6
 
 
@@ -24,7 +24,12 @@ def test_later_changes_to_the_caller_s_lists_do_not_reach_a_dataset():
 @pytest.mark.parametrize("rows", [[False, False, True, True], [2, 3], [-2, -1]])
 def test_rows_are_taken_by_mask_or_by_number(column, rows):
     part = Dataset(TEXTS, LABELS, groups=TEXTS).take(column(rows))
-    assert (part.texts, part.labels, part.groups, part.rows_read) == (["b", "a"], ["y", "z"], ["b", "a"], 2)
+    assert (part.texts, part.labels, part.rows.groups, part.account.rows_read) == (
+        ["b", "a"],
+        ["y", "z"],
+        ["b", "a"],
+        2,
+    )
 
 
 def test_rows_are_taken_by_slice():
@@ -68,3 +73,15 @@ def test_any_library_s_missing_value_in_a_plain_list_is_missing(missing):
 def test_features_are_named_columns(features):
     with pytest.raises(InputError, match="features are a|matrix of 4 columns"):
         Dataset(TEXTS, LABELS, features=features)
+
+
+def test_rows_keep_their_ids_and_unlabelled_ones_their_texts():
+    data = Dataset(["a", "b", "", "d", "e", " "], ["x", None, "y", "", "y", None])
+    assert (data.texts, data.rows.ids.tolist(), data.unlabelled) == (["a", "e"], [1, 5], ["b", "d"])
+    assert data.take([-1]).rows.ids.tolist() == [5]
+
+
+@pytest.mark.parametrize("name", ["texts", "labels", "classes", "inputs", "notices"])
+def test_a_dataset_cannot_be_changed(name):
+    with pytest.raises(AttributeError):
+        setattr(Dataset(["a", "b"], ["x", "y"]), name, [])

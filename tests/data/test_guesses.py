@@ -57,7 +57,7 @@ def test_a_row_of_values_that_are_also_names_does_not_replace_the_header(tmp_pat
     for place in odd_rows:
         rows[place] = (rows[place][0], "complaint", "email")
     data = read(tmp_path / "t.csv", lines([header, *rows]), label=2, **options)
-    assert (pairs(data), data.columns.label) == ([row[:2] for row in rows], header[1:2])
+    assert (pairs(data), data.account.columns.label) == ([row[:2] for row in rows], header[1:2])
 
 
 def test_predict_keeps_the_rows_above_values_that_are_also_names(predicted):
@@ -89,7 +89,7 @@ def test_the_first_rows_of_a_table_without_a_header_are_data(tmp_path):
     rows = [("is it on its way", "question"), *tickets(200), ("will it be long", "question")]
     assert pairs(read(tmp_path / "t.tsv", lines(rows, "\t"))) == rows
     data = read(tmp_path / "t.tsv", lines([("nobody has labelled this", ""), *tickets(9)], "\t"))
-    assert (data.rows_read, data.notices) == (10, ["Set aside 1 row with no label."])
+    assert (data.account.rows_read, data.notices) == (10, ["Set aside 1 row with no label."])
 
 
 def test_a_header_without_known_names_is_announced_and_must_not_recur(tmp_path):

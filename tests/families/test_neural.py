@@ -47,7 +47,7 @@ def test_a_saved_mlp_scores_as_its_network_does(settings):
     learner = family_named("mlp", settings).learner(JOB)
     network = learner.network(np.arange(300)).eval()
     expected = network(*network.batch(np.arange(20))).detach().numpy()
-    assert learner.predictor(network, True).scores(DATA.inputs.take(range(20))) == pytest.approx(expected, abs=1e-3)
+    assert learner.predictor(network, True).scores(JOB.store.take(range(20))) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(("embeddings", "moves"), [("frozen", False), ("tuned", True)])

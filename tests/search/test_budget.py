@@ -71,6 +71,7 @@ def test_a_machine_that_slows_down_after_the_forecast_still_ends_in_time(checkpo
 )
 def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expected, monkeypatch):
     class Long:
+        name, identity = "long", b""
         most_tokens = stated_tokens = 512
         subwords = type("Subwords", (), {"tokens": staticmethod(lambda texts, most: [[0] * most] * len(texts))})
 

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any
 
@@ -27,6 +27,9 @@ class Cluster:
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self.client.submit(function, *arguments, pure=False)
+
+    def map(self, function: Callable[..., Any], handles: Sequence[Any], *shared: Any) -> list[Any]:
+        return [self.submit(function, handle, *shared) for handle in handles]
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ import numpy as np
 SHORT_CHARACTERS = 256  # At worst, a text this long takes a microsecond a character.
 TALL_STACK_MARKS = 31  # Unicode's stream-safe format (UAX #15) allows 30, which is more than any language needs.
 LAST_MARK = 0x1FFFF  # Later planes hold ideographs, tags and private characters.
+FIRST_COMBINING_BYTE = 0xCC  # In UTF-8, it starts U+0300. NFC changes nothing before that.
 _DECOMPOSED: dict[str, Literal["NFD", "NFKD"]] = {"NFC": "NFD", "NFKC": "NFKD"}
 
 
@@ -25,6 +26,16 @@ def normalised(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
         return text
     stacks, decompositions = _stacking_marks(form)
     return unicodedata.normalize(form, stacks.sub(lambda stack: _in_order(stack[0].translate(decompositions)), text))
+
+
+def is_surely_nfc(data: np.ndarray) -> bool:
+    """Say whether some texts, end to end in UTF-8, are each in NFC. Now and then it says no of texts that are."""
+    if data.max(initial=0) < FIRST_COMBINING_BYTE:
+        return True
+    # An ASCII character matters only as what the next one may combine with.
+    matters = data >= 0x80
+    matters[:-1] |= data[1:] >= 0x80
+    return unicodedata.is_normalized("NFC", data[matters].tobytes().decode())
 
 
 @cache

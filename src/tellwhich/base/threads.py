@@ -2,8 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
@@ -76,3 +76,17 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], most: int = MOST_
     for error in filter(None, errors):
         raise error
     return results
+
+
+def one_step_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yield `function` of each item. Another thread works on one while the caller uses the last, and gets the next."""
+    if thread_count() == 1:
+        yield from map(function, items)
+        return
+    under_way: deque[Future[R]] = deque()
+    for item in items:
+        under_way.append(_helpers(os.getpid()).submit(function, item))
+        if len(under_way) > 1:
+            yield under_way.popleft().result()
+    while under_way:
+        yield under_way.popleft().result()

@@ -5,13 +5,15 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, Protocol
 
 from tellwhich.base.errors import InputError
+from tellwhich.base.threads import in_threads
 
 PAGE_BYTES = 2**18
+MOST_AT_ONCE = 3  # Of functions on values from disk. One that counts a shard takes up to 600 MB.
 
 
 class Handle(Protocol):
@@ -27,6 +29,9 @@ class Workers(Protocol):
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Handle:
         """Call a function, with each handle among the arguments replaced by its value."""
+
+    def map(self, function: Callable[..., Any], handles: Sequence[Handle], *shared: Any) -> list[Handle]:
+        """Submit a function for each handle, with the same further arguments."""
 
 
 class Pages:
@@ -114,7 +119,7 @@ class _Reader(io.RawIOBase):
 
 
 class Disk:
-    """Runs one function at a time and keeps values on disk, so that memory holds only those in use."""
+    """Runs functions here and keeps values on disk, so that memory holds only those in use."""
 
     size = 1
 
@@ -131,3 +136,7 @@ class Disk:
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Stored:
         return self.put(function(*(given.result() if isinstance(given, Stored) else given for given in arguments)))
+
+    def map(self, function: Callable[..., Any], handles: Sequence[Handle], *shared: Any) -> list[Handle]:
+        values = [given.result() if isinstance(given, Stored) else given for given in shared]
+        return in_threads(lambda handle: self.submit(function, handle, *values), handles, MOST_AT_ONCE)

@@ -17,6 +17,7 @@ from tellwhich.cli.terminal import show, show_result
 @options.suspects
 @options.reading
 @options.as_json
+@options.quiet
 def command(
     files: tuple[str, ...],
     against: str | None,

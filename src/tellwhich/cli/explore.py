@@ -13,6 +13,7 @@ from tellwhich.cli.terminal import show, show_result
 @options.clean
 @options.reading
 @options.as_json
+@options.quiet
 def command(data: tuple[str, ...], report: str | None, no_examples: bool, as_json: bool, **reading: Any) -> None:
     """Describe DATA: its classes, lengths, telling terms, duplicates and giveaways."""
     from tellwhich.report.page import require_page_place, write_report

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from tellwhich.base.errors import InputError
+from tellwhich.cli.terminal import be_quiet
 
 Decorator = Callable[[Any], Any]
 
@@ -25,6 +26,12 @@ def _settings(context: Any, parameter: Any, given: tuple[str, ...]) -> dict[str,
     return {key.strip().replace("-", "_"): value for key, _, value in (setting.partition("=") for setting in given)}
 
 
+def _quiet(context: click.Context, parameter: click.Parameter, given: bool) -> None:
+    if given:
+        be_quiet()
+
+
+quiet = click.option("-q", "--quiet", is_flag=True, expose_value=False, callback=_quiet, help="Show no progress.")
 data = click.argument("data", nargs=-1, required=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 reading = _together(

@@ -9,7 +9,8 @@ from typing import Any
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError
 from tellwhich.base.files import PathLike, is_read_from, require_writable
-from tellwhich.data.table import Tags, tags_class
+from tellwhich.data.batches import RecordBatch
+from tellwhich.data.cells import Tags, tags_class
 from tellwhich.data.writing import Output, writer_for
 from tellwhich.model.archive import MANIFEST
 
@@ -55,5 +56,5 @@ def write_suspects(rows: list[dict[str, Any]], path: str) -> list[str]:
     tags = tags_class(label for row in rows for cell in row.values() if isinstance(cell, Tags) for label in cell)
     rows = [{name: tags(cell) if isinstance(cell, Tags) else cell for name, cell in row.items()} for row in rows]
     output = Output(COLUMNS)
-    output.write([rows], path, private=True)
+    output.write([RecordBatch.of(rows)], path, private=True)
     return [f"Wrote {quantity(len(rows), 'row')} to {path}, the likeliest wrong labels first.", *output.notices()]

@@ -6,7 +6,7 @@ import click
 
 from tellwhich.base.errors import InputError
 from tellwhich.cli import options
-from tellwhich.cli.terminal import clear_progress, show
+from tellwhich.cli.terminal import clear_progress, is_quiet, show
 
 
 @click.command("predict")
@@ -26,8 +26,10 @@ from tellwhich.cli.terminal import clear_progress, show
 @click.option(
     "--parts", type=click.Choice(["csv", "tsv", "jsonl", "parquet"]), help="On Dask, make OUT a folder of parts."
 )
+@click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 @options.reading
 @options.cluster
+@options.quiet
 def command(
     model: str,
     data: tuple[str, ...],
@@ -39,6 +41,7 @@ def command(
     to_label: int | None,
     raw: bool,
     parts: str | None,
+    as_json: bool,
     workers: int | None,
     scheduler: str | None,
     **reading: Any,
@@ -51,11 +54,17 @@ def command(
     from tellwhich.cli.outputs import require_parts_place, require_table_place
     from tellwhich.data.reading import Request
     from tellwhich.model.classifier import load
-    from tellwhich.workflow.predicting import Answering, Asked, Scored, table_of_texts
+    from tellwhich.workflow.answers import AnswerOptions
+    from tellwhich.workflow.picking import rows_to_label
+    from tellwhich.workflow.predicting import Answered, Answering, table_of_texts
 
     if (say and data) or (not say and not data and sys.stdin.isatty()):
         raise InputError(
             "Give either a file to label or --say with a text.", 'For example: --say "Where is my parcel?"'
+        )
+    if as_json and output:
+        raise InputError(
+            "--json is for printed output, and -o names a file.", "End its name in .jsonl, and leave out --json."
         )
     _require_reading_to_apply(reading, bool(say))
     paths = () if say else data or ("-",)
@@ -70,13 +79,26 @@ def command(
 
     loaded, request = load(model), Request.of(paths, **reading)
     expectations = [] if precision is None else loaded.automation(precision).blocks()
-    table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False)
-    suffix = f".{parts}" if parts else Path(output or "printed.csv").suffix.lower()
-    answering = Answering(loaded, table, request, Asked(precision, top_k, explain), suffix)
+    follow = output is None and not to_label and not on_cluster
+    table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False, follow=follow)
+    suffix = _suffix_of_output(output, parts, as_json)
+    answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), suffix)
     writer = answering.output(raw)
+    reasons = [] if say or is_quiet() else answering.reasons
+    if table.live:  # The end may never come.
+        show([*reasons], err=True)
+        reasons = []
 
-    def write(scored: Iterable[Scored]) -> None:
-        writer.write([answering.to_label(scored, to_label)] if to_label else map(answering.answered, scored), output)
+    def write(answered: Iterable[Answered]) -> None:
+        if to_label:
+            picked = rows_to_label(loaded, answered, to_label)
+            batches = iter([answering.with_answers(picked)] if picked else [])
+        else:
+            batches = map(answering.finished, answered)
+        if output:
+            writer.write(batches, output)
+        else:
+            writer.print(batches, suffix)
 
     notices = []
     if on_cluster:
@@ -88,19 +110,26 @@ def command(
             if parts:
                 run.write_folder(Path(str(output)), writer)
             else:
-                with run.scored(output) as scored:
-                    write(scored)
+                with run.answered(output) as answered:
+                    write(answered)
         notices.append(f"Predicted {quantity(run.computed, 'part')}, and kept {run.reused:,} from an earlier run.")
     else:
         clear_progress()
-        write(answering.scored())
+        write(answering.answered())
     sys.stdout.flush()
 
     notices += [*answering.notices(), *writer.notices()]
-    if output:
+    if output and not is_quiet():
         notices.append(f"Wrote {quantity(writer.rows, 'row')} to {output}.")
-    reasons = [] if say else answering.reasons
     show([*reasons, *table.notices, *expectations, *notices], err=True)
+
+
+def _suffix_of_output(output: str | None, parts: str | None, as_json: bool) -> str:
+    if parts:
+        return f".{parts}"
+    if output:
+        return Path(output).suffix.lower()
+    return ".jsonl" if as_json else ".csv"
 
 
 def _require_reading_to_apply(reading: dict[str, Any], said: bool) -> None:

@@ -59,6 +59,14 @@ def listening() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
+def be_quiet() -> None:
+    logger.setLevel(logging.WARNING)
+
+
+def is_quiet() -> bool:
+    return logger.level > logging.INFO
+
+
 def clear_progress() -> None:
     for handler in logger.handlers:
         if isinstance(handler, Progress):

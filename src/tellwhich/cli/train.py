@@ -29,6 +29,7 @@ from tellwhich.cli.terminal import show, show_json
 @options.reading
 @options.cluster
 @options.as_json
+@options.quiet
 def command(
     data: tuple[str, ...],
     output: str | None,

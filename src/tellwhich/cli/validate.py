@@ -18,6 +18,7 @@ from tellwhich.cli.terminal import show_result
 @options.learning
 @options.reading
 @options.as_json
+@options.quiet
 def command(data: tuple[str, ...], as_json: bool, seed: int | None, **given: Any) -> None:
     """Score one family on DATA by a textbook resampling method."""
     from tellwhich.workflow.validating import validate

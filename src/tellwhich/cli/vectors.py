@@ -29,6 +29,7 @@ def _texts(data: Sequence[str], reading: dict[str, Any]) -> list[str]:
 @click.option("--epochs", default=10, type=click.IntRange(1), show_default=True, help="Passes over the texts.")
 @click.option("--seed", default=0, type=click.IntRange(0, 2**31 - 1), help="Seeds every random choice.")
 @options.reading
+@options.quiet
 def train(
     data: tuple[str, ...], output: str, method: str, dimensions: int, epochs: int, seed: int, **reading: Any
 ) -> None:

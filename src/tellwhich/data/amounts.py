@@ -10,19 +10,12 @@ import numpy as np
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
+from tellwhich.data.numbers import readings
 
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?"}
 # What a spreadsheet or a program leaves where a sum went wrong, which is a sign of numbers and not of words.
 _FAILED = re.compile(r"#[A-Z/0_]+[!?]?|[-+]?inf(inity)?", re.I)
-_AMOUNT = re.compile(
-    r"(?:[$€£¥]\s?(?=[-+−]))?(?P<sign>[-+−]?)[$€£¥]?\s?"
-    r"(?P<digits>\d[\d.,'’ \xa0\u202f]*|[.,]\d+)(?P<exponent>[eE][-+]?\d{1,3})?\s?[$€£%]?"
-)
 _FIRST_FORMAT_AMOUNT = re.compile(r"([-+]?)[$€£¥]?\s?(\d[\d.,' \xa0\u202f]*|\.\d+)([eE][-+]?\d{1,2})?\s?[$€£%]?")
-_GAPS = re.compile(r"['’ \xa0\u202f]")
-# Thousands are grouped in threes, but in India all groups before the last are twos.
-_WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?")
-_WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{2,3})*\.\d{3})(,\d*)?")
 _PADDED = re.compile(r"0\d+")
 STRAY_SHARE = 0.02  # So few cells are slips, and say nothing about their column.
 NUMERIC_SHARE = 0.9  # A column with this share of numbers is numeric, whatever the rest are.
@@ -37,22 +30,6 @@ class Number(str):
     __slots__ = ()
 
 
-def _readings(cell: str) -> tuple[float | None, float | None]:
-    """Return a cell's value with a decimal point and with a decimal comma, or None where it would be malformed."""
-    found = _AMOUNT.fullmatch(cell.strip())
-    if not found:
-        return None, None
-    digits = _GAPS.sub("", found["digits"])
-
-    def value(plain: str) -> float | None:
-        number = float(found["sign"].replace("−", "-") + plain + (found["exponent"] or ""))
-        return number if math.isfinite(number) else None
-
-    with_point = value(digits.replace(",", "")) if _WITH_POINT.fullmatch(digits) else None
-    with_comma = value(digits.replace(".", "").replace(",", ".")) if _WITH_COMMA.fullmatch(digits) else None
-    return with_point, with_comma
-
-
 def _typed(cell: Number) -> float | None:
     return number if math.isfinite(number := float(cell)) else None
 
@@ -61,7 +38,7 @@ def amounts(cells: Sequence[str], decimal_comma: bool) -> np.ndarray:
     """Return each cell's value, or NaN. `decimal_comma` settles only cells like `1,234`, which read both ways."""
     written = {}
     for cell in {cell for cell in cells if not isinstance(cell, Number)}:
-        with_point, with_comma = _readings(cell)
+        with_point, with_comma = readings(cell)
         usual, other = (with_comma, with_point) if decimal_comma else (with_point, with_comma)
         written[cell] = other if usual is None else usual
     return np.array([_typed(cell) if isinstance(cell, Number) else written[cell] for cell in cells], float)
@@ -101,7 +78,7 @@ class Survey:
         failed = typed.total() - numbers.total()
         point_only = comma_only = either_way = 0
         for cell, count in Counter(cell.strip() for cell in cells if not isinstance(cell, Number)).items():
-            with_point, with_comma = _readings(cell)
+            with_point, with_comma = readings(cell)
             if with_point is not None or with_comma is not None:
                 numbers[cell] += count
                 if with_comma is None:

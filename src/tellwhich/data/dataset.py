@@ -1,8 +1,9 @@
 """Labelled rows, ready to train or score on."""
 
-import copy
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -13,10 +14,66 @@ from tellwhich.base.display import Block, Shown, quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import Survey, require_one_convention, unread_notices
 from tellwhich.data.columns import Columns
+from tellwhich.data.given import as_list, as_texts, inputs_of, row_places
 from tellwhich.data.indicators import marked_rows, names_in, unnamed_width
-from tellwhich.data.inputs import Inputs, as_list, as_texts, row_places
+from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label, look_alikes, natural_order, standard_spellings, tags_or_classes
-from tellwhich.data.targets import Targets
+from tellwhich.data.targets import Targets, targets_of
+from tellwhich.data.texts import items_at
+
+# Labels are taken for ids where there are this many rows, and over this share of them have a label of their own.
+FEWEST_ROWS_FOR_IDS, SHARE_FOR_IDS = 20, 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """All that some rows hold, apart from their labels."""
+
+    inputs: Inputs
+    ids: np.ndarray  # Each one's row or line number, as its owner sees it.
+    groups: list[str] | None = None
+    times: list[str] | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, places: np.ndarray) -> "Rows":
+        groups = None if self.groups is None else items_at(self.groups, places)
+        times = None if self.times is None else items_at(self.times, places)
+        return Rows(self.inputs.take(places), self.ids[places], groups, times)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    of_rows: list[Label]
+    classes: list[str]
+    multi_label: bool
+
+    def each(self) -> Iterable[Any]:
+        """Yield each row's class or, for multi-label data, each of its labels."""
+        return chain.from_iterable(self.of_rows) if self.multi_label else self.of_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """Where the rows came from, and what became of them."""
+
+    columns: Columns
+    rows_read: int
+    rows_used: int  # In the whole file, even if only a sample is held.
+    name: str = "the data"
+    sampled: bool = False  # Whether the rows that are held are a sample of a larger file.
+    reasons: tuple[str, ...] = ()  # Why the columns were chosen.
+    notices: tuple[str, ...] = ()
+    surveys: Mapping[str, Survey] = field(default_factory=dict)  # Of the extra columns.
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    rows: Rows  # Those with a text and a label.
+    labels: Labels
+    unlabelled: Rows  # Those with only a text.
+    account: Account
 
 
 class Dataset(Shown):
@@ -24,110 +81,118 @@ class Dataset(Shown):
 
     Rows with no label or an empty text are set aside and counted in `notices`. `pairs` holds second texts,
     `features` maps names to extra columns, rows with equal `groups` stay in one fold, and `times` orders the rows.
+    A Dataset never changes.
     """
 
     def __init__(
         self, texts: Any, labels: Any, *, pairs: Any = None, features: Any = None, groups: Any = None, times: Any = None
     ) -> None:
-        inputs = Inputs.of(texts, pairs, features)
-        given = as_list(labels, "labels", len(inputs))
-        marked = marked_rows(given)
-        if marked:
-            cells, self.notices = _one_hot_as_classes(tags_or_classes(marked)), list[str]()
-        else:
-            cells, self.notices = _in_standard_spellings(tags_or_classes(given))
-        self.multi_label = tuple in set(map(type, cells))
-        longest = max(map(len, chain(inputs.texts, inputs.pairs or ())), default=0)
-        limits.require_short_enough("A text", longest)
+        inputs = inputs_of(texts, pairs, features)
+        label_cells = as_list(labels, "labels", len(inputs))
+        groups = None if groups is None else as_texts(groups, "groups", len(inputs))
+        times = None if times is None else as_texts(times, "times", len(inputs))
+        self._contents = sorted_out(Rows(inputs, np.arange(1, len(inputs) + 1), groups, times), label_cells)
 
-        self.name = "the data"
-        pair = None if pairs is None else "text_pair"
-        self.columns = Columns(pair=pair, features=tuple(inputs.features), vector_width=unnamed_width(marked))
-        self.reasons: list[str] = []  # Why the columns were chosen.
-        self.inputs = inputs
-        self.labels: list[Label] = cells
-        self.groups = None if groups is None else as_texts(groups, "groups", len(inputs))
-        self.times = None if times is None else as_texts(times, "times", len(inputs))
-        self.row_numbers = np.arange(1, len(inputs) + 1)
-        self.rows_read = len(inputs)
-        self.sampled = False  # Whether these rows are a sample of a larger file.
-        self._set_aside_unusable_rows()
-        self.rows_used = len(self)  # In the whole file, if they are.
-        self.classes = natural_order(set(self._each_label()))
-        if marked and (self.multi_label or len(self.classes) > 1):
-            # Every place of a vector is a class, even one without rows, so that predictions line up with the vectors.
-            self.classes = list(names_in(marked))
-        self.notices += look_alikes(self.classes)
-        self.surveys = {name: Survey.of(cells) for name, cells in self.inputs.features.items()}
-        self.notices += unread_notices(self.surveys)
-
-    def _each_label(self) -> Iterable[Any]:
-        return chain.from_iterable(self.labels) if self.multi_label else self.labels
-
-    def _set_aside_unusable_rows(self) -> None:
-        texts, pairs = self.inputs.texts, self.inputs.pairs
-        if None not in self.labels and all(texts) and not any(map(str.isspace, texts)):
-            return
-        unlabelled = np.array([label is None for label in self.labels])
-        empty = np.array([not text.strip() for text in (texts if pairs is None else self.inputs.joined())])
-        for count, lack in ((unlabelled.sum(), "no label"), ((empty & ~unlabelled).sum(), "an empty text")):
-            if count:
-                self.notices.append(f"Set aside {quantity(count, 'row')} with {lack}.")
-        self._keep(np.flatnonzero(~unlabelled & ~empty))
-
-    def _keep(self, rows: Any) -> None:
-        places = row_places(rows, len(self))
-        self.inputs = self.inputs.take(places)
-        self.labels = [self.labels[row] for row in places]
-        self.groups = self.groups and [self.groups[row] for row in places]
-        self.times = self.times and [self.times[row] for row in places]
-        self.row_numbers = self.row_numbers[places]
-
-    def take(self, rows: Any) -> "Dataset":
-        """Return the rows that numbers from 0, a slice or a boolean per row pick, with the same classes."""
-        part = copy.copy(self)
-        part._keep(rows)
-        part.classes = list(self.classes)
-        part.rows_read, part.rows_used, part.sampled, part.notices = len(part), len(part), False, []
-        return part
-
-    def with_inputs(self, inputs: Inputs) -> "Dataset":
-        changed = copy.copy(self)
-        changed.inputs = inputs
-        return changed
+    @classmethod
+    def holding(cls, contents: Contents) -> "Dataset":
+        data = cls.__new__(cls)
+        data._contents = contents
+        return data
 
     @property
     def texts(self) -> list[str]:
-        return self.inputs.texts
+        return self._text_list
+
+    @cached_property
+    def _text_list(self) -> list[str]:
+        return list(self.inputs.texts)
+
+    @property
+    def labels(self) -> list[Label]:
+        return self._contents.labels.of_rows
+
+    @property
+    def classes(self) -> list[str]:
+        return self._contents.labels.classes
+
+    @property
+    def multi_label(self) -> bool:
+        return self._contents.labels.multi_label
+
+    @property
+    def unlabelled(self) -> list[str]:
+        """The texts that have no label."""
+        return list(self._contents.unlabelled.inputs.texts)
+
+    @property
+    def notices(self) -> list[str]:
+        return list(self.account.notices)
+
+    @property
+    def rows(self) -> Rows:
+        return self._contents.rows
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.rows.inputs
+
+    @property
+    def account(self) -> Account:
+        return self._contents.account
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.rows)
+
+    def take(self, rows: Any) -> "Dataset":
+        """Return the rows that numbers from 0, a slice or a boolean per row pick, with the same classes."""
+        places = row_places(rows, len(self))
+        labels = Labels(items_at(self.labels, places), list(self.classes), self.multi_label)
+        account = replace(self.account, rows_read=len(places), rows_used=len(places), sampled=False, notices=())
+        return Dataset.holding(
+            Contents(self.rows.take(places), labels, self._contents.unlabelled.take(places[:0]), account)
+        )
+
+    def cleaned(self, clean: str | None) -> "Dataset":
+        unlabelled = self._contents.unlabelled
+        return self._with(
+            rows=replace(self.rows, inputs=self.inputs.cleaned(clean)),
+            unlabelled=replace(unlabelled, inputs=unlabelled.inputs.cleaned(clean)),
+        )
+
+    def with_labels(self, labels: list[Label], classes: list[str]) -> "Dataset":
+        return self._with(labels=Labels(labels, classes, self.multi_label))
+
+    def with_account(self, account: Account) -> "Dataset":
+        return self._with(account=account)
+
+    def _with(self, **changes: Any) -> "Dataset":
+        return Dataset.holding(replace(self._contents, **changes))
 
     def targets(self) -> Targets:
         return targets_of(self.labels, self.classes, self.multi_label)
 
     def class_counts(self) -> dict[str, int]:
-        counts = Counter(self._each_label())
+        counts = Counter(self._contents.labels.each())
         return {label: counts[label] for label in self.classes}
 
     def require_rows(self) -> None:
         if not len(self):
             raise InputError(
-                " ".join([f"There are no rows with a text and a label in {self.name}.", *self.notices]),
+                " ".join([f"There are no rows with a text and a label in {self.account.name}.", *self.notices]),
                 "Check the file, and name its columns with --text and --label.",
             )
 
     def require_trainable(self) -> None:
         self.require_rows()
         classes = len(self.classes)
-        alike = len(set(map(frozenset, set(self.labels)))) < 2 if self.multi_label else classes < 2
-        if alike:
+        different = len(set(map(frozenset, set(self.labels)))) if self.multi_label else classes
+        if different < 2:
             shared = self.labels[0] if self.multi_label else self.classes
             raise InputError(
-                f"Every row of {self.name} has the same label, {listing(shared) or 'none'}.",
+                f"Every row of {self.account.name} has the same label, {listing(shared) or 'none'}.",
                 "Add rows of at least one other class, or name another column with --label.",
             )
-        if not self.multi_label and len(self) >= 20 and classes > 0.9 * len(self):
+        if not self.multi_label and len(self) >= FEWEST_ROWS_FOR_IDS and classes > SHARE_FOR_IDS * len(self):
             raise InputError(
                 f"The labels look like ids: {classes:,} different ones in {len(self):,} rows, "
                 f"such as {listing(self.classes[:3])}.",
@@ -138,18 +203,53 @@ class Dataset(Shown):
                 f"There are {classes:,} classes, and the limit is {limits.CLASSES:,}.",
                 "Merge or remove the rarest, or check --label.",
             )
-        require_one_convention(self.surveys)
+        require_one_convention(self.account.surveys)
 
     def blocks(self) -> list[Block]:
-        kind = (
-            quantity(len(self.classes), "label")
-            if self.multi_label
-            else quantity(len(self.classes), "class", "classes")
-        )
-        several = ", several allowed in a row" if self.multi_label else ""
-        used = "" if len(self) == self.rows_read or self.sampled else f" and used {len(self):,}"
-        opening = f"Read {quantity(self.rows_read, 'row')} from {self.name}{used}: {kind}{several}."
-        return [opening, *self.reasons, *self.notices]
+        account = self.account
+        opening = f"Read {quantity(account.rows_read, 'row')} from {account.name}"
+        if len(self) != account.rows_read and not account.sampled:
+            opening += f" and used {len(self):,}"
+        if self.multi_label:
+            opening += f": {quantity(len(self.classes), 'label')}, several allowed in a row."
+        else:
+            opening += f": {quantity(len(self.classes), 'class', 'classes')}."
+        return [opening, *account.reasons, *account.notices]
+
+
+def sorted_out(rows: Rows, label_cells: Sequence[Any]) -> Contents:
+    """Read the labels, and set aside the rows that lack a label or a text."""
+    rows.inputs.require_short_texts()
+    vectors = marked_rows(label_cells)
+    if vectors:
+        labels, notices = _one_hot_as_classes(tags_or_classes(vectors)), list[str]()
+    else:
+        labels, notices = _in_standard_spellings(tags_or_classes(label_cells))
+    distinct = set(labels)
+    multi_label = any(isinstance(label, tuple) for label in distinct)
+
+    no_label = np.array([label is None for label in labels]) if None in distinct else np.zeros(len(rows), bool)
+    no_text = rows.inputs.blank_rows()
+    for count, lack in ((no_label.sum(), "no label"), ((no_text & ~no_label).sum(), "an empty text")):
+        if count:
+            notices.append(f"Set aside {quantity(count, 'row')} with {lack}.")
+    labelled, unlabelled = rows, rows.take(np.flatnonzero(no_label & ~no_text))
+    if no_label.any() or no_text.any():
+        usable = np.flatnonzero(~no_label & ~no_text)
+        labelled, labels = rows.take(usable), items_at(labels, usable)
+        distinct = set(labels)
+
+    classes = natural_order(set(chain.from_iterable(distinct)) if multi_label else distinct)
+    if vectors and (multi_label or len(classes) > 1):
+        # Every place of a vector is a class, even one without rows, so that predictions line up with the vectors.
+        classes = list(names_in(vectors))
+    inputs = labelled.inputs
+    surveys = {name: Survey.of(cells) for name, cells in inputs.features.items()}
+    notices += look_alikes(classes) + unread_notices(surveys)
+    pair = None if inputs.pairs is None else "text_pair"
+    columns = Columns(pair=pair, features=tuple(inputs.features), vector_width=unnamed_width(vectors))
+    account = Account(columns, len(rows), len(labelled), notices=tuple(notices), surveys=surveys)
+    return Contents(labelled, Labels(labels, classes, multi_label), unlabelled, account)
 
 
 def _one_hot_as_classes(cells: list[Any]) -> list[Any]:
@@ -160,24 +260,12 @@ def _one_hot_as_classes(cells: list[Any]) -> list[Any]:
 
 def _in_standard_spellings(cells: list[Any]) -> tuple[list[Any], list[str]]:
     """Return the cells with None for a missing label, and notices about the spellings that were joined."""
-    if tuple in set(map(type, cells)):
+    counts = Counter(cells)
+    if any(isinstance(cell, tuple) for cell in counts):
         standard, notices = standard_spellings(Counter(chain.from_iterable(filter(None, cells))))
-        return [tags and tuple(filter(None, dict.fromkeys(standard[tag] for tag in tags))) for tags in cells], notices
-    standard, notices = standard_spellings(Counter(cells))
+        respelled = {tags: tags and tuple(filter(None, dict.fromkeys(map(standard.get, tags)))) for tags in counts}
+        return [respelled[tags] for tags in cells], notices
+    standard, notices = standard_spellings(counts)
     if notices or "" in standard.values():
         cells = [standard[cell] or None for cell in cells]
     return cells, notices
-
-
-def targets_of(labels: list[Label], classes: list[str], multi_label: bool) -> Targets:
-    places = {label: place for place, label in enumerate(classes)}
-    return Targets.of(classes, encode_labels(labels, places, multi_label))
-
-
-def encode_labels(labels: list[Any], places: dict[str, int], multi_label: bool) -> np.ndarray:
-    if not multi_label:
-        return np.fromiter(map(places.__getitem__, labels), np.int32, len(labels))
-    matrix = np.zeros((len(labels), max(places.values(), default=-1) + 1), bool)
-    rows = np.repeat(np.arange(len(labels)), list(map(len, labels)))
-    matrix[rows, [places[tag] for tags in labels for tag in tags]] = True
-    return matrix

@@ -1,22 +1,23 @@
 """Finding the text and label columns from their names and contents."""
 
-import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
-from tellwhich.data.columns import texts_in
+from tellwhich.data.batches import ArrowBatch, Batch
+from tellwhich.data.cells import Row
 from tellwhich.data.labels import FLAGS, label_key
-from tellwhich.data.table import Row, Table
+from tellwhich.data.numbers import is_written_number
+from tellwhich.data.table import Table
 
 PROFILED_ROWS = 5000
 # In an export, a column called `Tags` that most rows leave empty is a side note. These names alone leave no doubt.
 _SURE_LABELS = ("label", "labels")
-_NUMBER = re.compile(r"[-+]?[$€£]?\d[\d.,]*(e[-+]?\d+)?%?", re.I)
 _NUMBER_LIST = re.compile(r"\[[-+\d.,e\s]*\]?")  # A long one is seen without its end.
+_CODE = re.compile(r"\S*[\d@_/]\S*")
 _DATE = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[ -]\w{3,9}[ -]\d{2,4}|\w{3,9} \d\d?, \d{4}|\d\d?:\d\d)(?:\b|T).{0,22}"
 )
@@ -29,8 +30,8 @@ class Profile:
     values: list[str]  # The cells that are filled.
     rows: int
 
-    def _mostly(self, pattern: re.Pattern[str]) -> bool:
-        return sum(bool(pattern.fullmatch(value[:50])) for value in self.values) > 0.9 * len(self.values)
+    def _mostly(self, fits: Callable[[str], object]) -> bool:
+        return sum(bool(fits(value[:50])) for value in self.values) > 0.9 * len(self.values)
 
     @cached_property
     def distinct(self) -> set[str]:
@@ -42,7 +43,7 @@ class Profile:
 
     @cached_property
     def numeric(self) -> bool:
-        return self._mostly(_NUMBER) or self._mostly(_NUMBER_LIST)
+        return self._mostly(is_written_number) or self._mostly(_NUMBER_LIST.fullmatch)
 
     @cached_property
     def varied(self) -> bool:
@@ -50,9 +51,9 @@ class Profile:
 
     @cached_property
     def id_or_date(self) -> bool:
-        coded = self.varied and self.words <= 1 and len(self.values) > 4 and self._mostly(re.compile(r"\S*[\d@_/]\S*"))
+        coded = self.varied and self.words <= 1 and len(self.values) > 4 and self._mostly(_CODE.fullmatch)
         named_id = names.ends_in(self.name, names.ID) and not set(names.plain(self.name).split()) & names.LABEL
-        return coded or named_id or self._mostly(_DATE)
+        return coded or named_id or self._mostly(_DATE.fullmatch)
 
     @property
     def name_suffices(self) -> bool:
@@ -64,10 +65,10 @@ class Profile:
         return bool(self.values) and self.distinct <= set(FLAGS)
 
 
-def all_columns(table: Table, rows: Sequence[Row]) -> list[str]:
+def all_columns(table: Table, batch: Batch) -> list[str]:
     """Return the table's columns, then any that later rows add, with nested ones under dotted names."""
     found = dict.fromkeys(table.columns)
-    pending = [("", row) for row in rows[:: max(1, len(rows) // PROFILED_ROWS)]]
+    pending = [("", row) for row in _rows_that_may_add_columns(batch)]
     while pending:
         nested = []
         for prefix, row in pending:
@@ -79,16 +80,22 @@ def all_columns(table: Table, rows: Sequence[Row]) -> list[str]:
     return list(found)
 
 
-def profile_columns(table: Table, rows: Sequence[Row], taken: Sequence[str]) -> list[Profile]:
-    columns = all_columns(table, rows)
+def _rows_that_may_add_columns(batch: Batch) -> list[Row]:
+    if isinstance(batch, ArrowBatch) and not any(column.type.num_fields for column in batch.table.columns):
+        return []
+    return batch.take(range(0, len(batch), max(1, len(batch) // PROFILED_ROWS))).rows()
+
+
+def profile_columns(table: Table, batch: Batch, taken: Sequence[str]) -> list[Profile]:
+    columns = all_columns(table, batch)
     parents = {name.rsplit(".", 1)[0] for name in columns if name not in table.columns and "." in name}
-    sample = rows if len(rows) <= PROFILED_ROWS else random.Random(0).sample(rows, PROFILED_ROWS)
+    sample = batch.sample(PROFILED_ROWS)
     profiles = [
-        Profile(name, [text for cell in texts_in(sample, name) if (text := cell.strip())], len(sample))
+        Profile(name, [text for cell in sample.texts(name) if (text := cell.strip())], len(sample))
         for name in columns
         if name not in taken and name not in parents
     ]
-    return [p for p in profiles if p.values and (p.name not in table.spill or len(p.values) > 0.9 * p.rows)]
+    return [p for p in profiles if p.values and (p.name not in table.overflow or len(p.values) > 0.9 * p.rows)]
 
 
 def guess_text(table: Table, profiles: list[Profile]) -> tuple[tuple[str, ...], str]:

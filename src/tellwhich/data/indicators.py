@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from tellwhich.base.errors import InputError, listing
-from tellwhich.data.table import cell_text
+from tellwhich.data.cells import cell_text
+from tellwhich.data.numbers import plain_number
 
 _FLAG = r"(?:[01](?:\.0?)?|true|false)"
 _GAP = r"(?:\s*[,;|]\s*|\s+)"
 _WRITTEN = re.compile(rf"[\[(]?\s*({_FLAG}(?:{_GAP}{_FLAG})++)\s*[\])]?", re.I)
 _DECIMAL_COMMA = re.compile(r"\d,\d")
-_NUMBER = re.compile(r"-?\d+(\.\d*)?(e[-+]?\d+)?")
 _WORDS = {"true": 1.0, "false": 0.0, "": math.nan}
 _REMEDY = "Give every row a 0 or a 1 for each label, or list each row's labels by name."
 
@@ -74,7 +74,7 @@ def marked_rows(cells: Sequence[Any], width: int | None = None) -> list[Marked |
         return _from_records(cells)
     if any(issubclass(kind, list | tuple | np.ndarray) for kind in kinds):
         rows = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
-    elif written := _written_vectors(cells, width):
+    elif written := _written_vectors(cells, kinds, width):
         rows = [written.get(cell, cell) for cell in cells]
     else:
         return None
@@ -158,16 +158,17 @@ def _flag(name: Any, value: Any) -> bool:
     return number == 1
 
 
-def _written_vectors(cells: Sequence[Any], width: int | None) -> dict[str, list[int]]:
+def _written_vectors(cells: Sequence[Any], kinds: set[type], width: int | None) -> dict[str, list[int]]:
     """Return the vector in each cell such as `[0 1 1]` or `0,1,1`, if that is what the column holds."""
-    counts = Counter(cell for cell in cells if isinstance(cell, str) and cell.strip())
-    vectors = {}
-    for cell in counts:
+    texts = cells if kinds == {str} else [cell for cell in cells if isinstance(cell, str)]
+    filled, vectors = {cell for cell in set(texts) if cell.strip()}, {}
+    for cell in filled:
         found = _WRITTEN.fullmatch(cell.strip())
         if found and (width or not _DECIMAL_COMMA.fullmatch(cell.strip())):
             vectors[cell] = [int(_number(part) == 1) for part in re.split(_GAP, found[1])]
-    if len(vectors) == len(counts):
+    if len(vectors) in (0, len(filled)):
         return vectors
+    counts = Counter(cell for cell in texts if cell in filled)
     # A few damaged cells must not turn the rest into classes. They are refused later.
     most = sum(counts[cell] for cell in vectors) > counts.total() / 2
     return vectors if most and any(len(set(vector)) < len(vector) for vector in vectors.values()) else {}
@@ -176,7 +177,7 @@ def _written_vectors(cells: Sequence[Any], width: int | None) -> dict[str, list[
 def _number(value: Any) -> float | None:
     """Return a value as a number, NaN if it is missing, or None if it is a word."""
     text = cell_text(value).strip().casefold()
-    return float(text) if _NUMBER.fullmatch(text) else _WORDS.get(text)
+    return _WORDS[text] if text in _WORDS else plain_number(text)
 
 
 def _not_flags(numbers: set[Any]) -> InputError:

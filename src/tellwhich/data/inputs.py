@@ -1,48 +1,28 @@
 """All that a model may look at: texts, and any second texts and extra columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, time, timedelta
-from decimal import Decimal
-from typing import Any
 
 import numpy as np
 
-from tellwhich.base.errors import InputError, listing, require_choice
-from tellwhich.data.amounts import Number
-from tellwhich.data.indicators import matrix_rows
-from tellwhich.data.table import cell_text
-
-Rows = Sequence[int] | np.ndarray
-_NUMBERS = (int, float, Decimal)
-# What a spreadsheet may make of a text. Anything else would be read in its printed form.
-_TEXT_CELLS = (str, bytes, type(None), *_NUMBERS, date, time, timedelta)
+from tellwhich.base import limits
+from tellwhich.base.errors import require_choice
+from tellwhich.data.texts import Places, blank_rows, concatenated_texts, items_at, longest_over, texts_at
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    texts: list[str]
-    pairs: list[str] | None = None
+    texts: Sequence[str]
+    pairs: Sequence[str] | None = None
     features: Mapping[str, list[str]] = field(default_factory=dict)
     clean: str | None = None  # The cleaning that the texts have had.
-
-    @classmethod
-    def of(cls, texts: Any, pairs: Any = None, features: Any = None) -> "Inputs":
-        """Copy lists, arrays, or pandas, Polars or Arrow columns. Missing values become empty texts."""
-        texts = _checked_texts(texts, "texts")
-        pairs = None if pairs is None else _checked_texts(pairs, "pairs", len(texts))
-        extras = {
-            str(name): feature_cells(one_column(features[name], f"{name} values", len(texts)))
-            for name in _feature_names(features)
-        }
-        return cls(texts, pairs, extras)
 
     @classmethod
     def concatenated(cls, parts: Sequence["Inputs"]) -> "Inputs":
         first = parts[0]
         return cls(
-            [text for part in parts for text in part.texts],
-            None if first.pairs is None else [text for part in parts for text in part.pairs or ()],
+            concatenated_texts(part.texts for part in parts),
+            None if first.pairs is None else concatenated_texts(part.pairs for part in parts if part.pairs is not None),
             {name: [cell for part in parts for cell in part.features[name]] for name in first.features},
             first.clean,
         )
@@ -50,25 +30,33 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def take(self, rows: Rows) -> "Inputs":
-        places = rows.tolist() if isinstance(rows, np.ndarray) else rows
+    def take(self, places: Places) -> "Inputs":
         return Inputs(
-            [self.texts[row] for row in places],
-            None if self.pairs is None else [self.pairs[row] for row in places],
-            {name: [cells[row] for row in places] for name, cells in self.features.items()},
+            texts_at(self.texts, places),
+            None if self.pairs is None else texts_at(self.pairs, places),
+            {name: items_at(cells, places) for name, cells in self.features.items()},
             self.clean,
         )
 
-    def reworded(self, texts: list[str], pairs: list[str] | None) -> "Inputs":
+    def reworded(self, texts: Sequence[str], pairs: Sequence[str] | None) -> "Inputs":
         return Inputs(texts, pairs, self.features, self.clean)
 
-    def every_text(self) -> list[str]:
+    def every_text(self) -> Sequence[str]:
         """Return the texts, and then any second texts."""
-        return self.texts + (self.pairs or [])
+        return self.texts if self.pairs is None else concatenated_texts([self.texts, self.pairs])
 
-    def joined(self) -> list[str]:
+    def joined(self) -> Sequence[str]:
         """Return one text per row, with both parts of a pair."""
         return self.texts if self.pairs is None else [f"{a}\n{b}" for a, b in zip(self.texts, self.pairs, strict=True)]
+
+    def blank_rows(self) -> np.ndarray:
+        """Say which rows have no text. A pair has none if both of its parts are blank."""
+        blank = blank_rows(self.texts)
+        return blank if self.pairs is None else blank & blank_rows(self.pairs)
+
+    def require_short_texts(self) -> None:
+        for texts in (self.texts, self.pairs or ()):
+            limits.require_short_enough("A text", longest_over(texts, limits.TEXT_CHARACTERS))
 
     def cleaned(self, clean: str | None) -> "Inputs":
         if clean is None or clean == self.clean:
@@ -76,138 +64,5 @@ class Inputs:
         from tellwhich.data.mail import clean_email
 
         require_choice("way to clean texts", clean, ["email"])
-        pairs = self.pairs and list(map(clean_email, self.pairs))
+        pairs = None if self.pairs is None else list(map(clean_email, self.pairs))
         return Inputs(list(map(clean_email, self.texts)), pairs, self.features, clean)
-
-
-def as_list(column: Any, what: str, length: int | None = None) -> list[Any]:
-    """Return a new list with a plain value per row. A table's rows are mappings, and a 0/1 matrix's are Marked."""
-    shape = getattr(column, "shape", None)
-    if isinstance(column, str | bytes | Mapping) or not (isinstance(column, Iterable) or shape) or shape == ():
-        raise InputError(f"The {what} are a single {type(column).__name__}.", "Give a list or a column, one per row.")
-    if isinstance(column, set | frozenset):
-        raise InputError(f"The {what} are a set, which has no order.", "Give a list or a column, one per row.")
-    values = _rows_of_grid(column, what) if shape and len(shape) == 2 else _cells_of(column)
-    if length is not None and len(values) != length:
-        raise InputError(f"There are {length:,} texts but {len(values):,} {what}.", "Give one for each text.")
-    return values
-
-
-def as_texts(column: Any, what: str, length: int | None = None) -> list[str]:
-    return _spelled(one_column(column, what, length))
-
-
-def feature_cells(cells: list[Any]) -> list[str]:
-    """Return an extra column's cells as strings, with those that were numbers still known as such."""
-    if set(map(type, cells)) <= {str, Number}:
-        return cells
-    return list(map(_feature_cell, cells))
-
-
-def row_places(rows: Any, count: int) -> list[int]:
-    """Return the places that row numbers from 0, a slice or a boolean per row pick among `count` rows."""
-    if isinstance(rows, slice):
-        return list(range(count)[rows])
-    remedy = "Give row numbers from 0, or True or False for each row."
-    cells = rows if isinstance(rows, np.ndarray) and rows.dtype != object else np.array(as_list(rows, "rows to take"))
-    if cells.ndim != 1 or (len(cells) and cells.dtype.kind not in "biu"):
-        raise InputError("The rows to take are neither whole numbers nor booleans.", remedy)
-    if cells.dtype == bool:
-        if len(cells) != count:
-            raise InputError(f"There are {count:,} rows but {len(cells):,} booleans.", remedy)
-        return np.flatnonzero(cells).tolist()
-    if len(outside := cells[(cells >= count) | (cells < -count)]):
-        raise InputError(f"There is no row {outside[0]:,} among {count:,}.", remedy)
-    return cells.tolist()
-
-
-def _rows_of_grid(grid: Any, what: str) -> list[Any]:
-    sparse = hasattr(grid, "tocsr")
-    if names := _column_names(grid):
-        if len(set(map(str, names))) < len(names):
-            raise InputError(f"The {what} have two columns of one name: {listing(names)}.", "Rename one of them.")
-        columns = [_cells_of(grid[name]) for name in names]
-        if len(columns) == 1:
-            return columns[0]
-        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-    if grid.shape[1] == 1:
-        return _cells_of([row[0] for row in (grid.toarray() if sparse else grid).tolist()])
-    if sparse or (type(grid) is np.ndarray and grid.dtype.kind in "biuf" and ((grid == 0) | (grid == 1)).all()):
-        return matrix_rows(grid)
-    return _cells_of(grid)
-
-
-def _cells_of(column: Any) -> list[Any]:
-    if hasattr(column, "isna"):  # pandas has several kinds of missing value.
-        column = column.astype(object).where(column.notna(), None)
-    convert = next(
-        (getattr(column, name) for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)), None
-    )
-    cells = convert() if convert else list(column)
-    if all(kind.__module__ == "builtins" for kind in set(map(type, cells))):
-        return cells
-    return list(map(_plain, cells))
-
-
-def _plain(cell: Any) -> Any:
-    """Return a cell that was taken out of another library's column as Python's own value."""
-    if type(cell).__name__ in ("NAType", "NaTType"):  # pandas need not be installed.
-        return None
-    if hasattr(cell, "as_py"):
-        return cell.as_py()
-    if isinstance(cell, np.floating):
-        return float(str(cell))  # A single-precision 0.1 stays 0.1.
-    if isinstance(cell, np.datetime64 | np.timedelta64):
-        return None if np.isnat(cell) else str(cell)
-    return cell.tolist() if hasattr(cell, "tolist") else cell
-
-
-def one_column(column: Any, what: str, length: int | None = None) -> list[Any]:
-    shape = tuple(getattr(column, "shape", ()))
-    if shape[1:] not in ((), (1,)):
-        raise InputError(
-            f"The {what} are a table or a matrix of {shape[1]:,} columns.",
-            "Give just one column. Texts go in as they were written, with no vectorizer before them.",
-        )
-    return as_list(column, what, length)
-
-
-def _checked_texts(column: Any, what: str, length: int | None = None) -> list[str]:
-    if type(column) is list and length in (None, len(column)) and set(map(type, column)) <= {str}:
-        return column.copy()  # The usual case, which predicting should not wait for.
-    cells = one_column(column, what, length)
-    if not all(issubclass(kind, _TEXT_CELLS) for kind in set(map(type, cells))):
-        row, cell = next((row, cell) for row, cell in enumerate(cells, 1) if not isinstance(cell, _TEXT_CELLS))
-        raise InputError(
-            f"Row {row:,} of the {what} is a {type(cell).__name__}, not a string.",
-            "Give one string for each row. Second texts go in `pairs`, and other columns in `features`.",
-        )
-    return _spelled(cells)
-
-
-def _spelled(cells: list[Any]) -> list[str]:
-    return cells if set(map(type, cells)) <= {str} else list(map(cell_text, cells))
-
-
-def _feature_cell(cell: Any) -> str:
-    if isinstance(cell, Number):
-        return cell
-    text = cell_text(cell)
-    return Number(text) if text and type(cell) in _NUMBERS else text
-
-
-def _column_names(table: Any) -> list[Any]:
-    return list(getattr(table, "column_names", None) or getattr(table, "columns", ()))
-
-
-def _feature_names(features: Any) -> list[Any]:
-    if features is None:
-        return []
-    if isinstance(features, Mapping):
-        return list(features)
-    if not hasattr(features, "column_names") and not hasattr(features, "columns"):
-        raise InputError(
-            f"The features are a {type(features).__name__}, which gives its columns no names.",
-            "Give a mapping from names to columns, or a data frame.",
-        )
-    return _column_names(features)

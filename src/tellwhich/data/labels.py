@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from tellwhich.base.errors import InputError, listing
+from tellwhich.data.cells import cell_text
 from tellwhich.data.indicators import Marked, marked_rows, names_in, unnamed_width
-from tellwhich.data.table import cell_text
+from tellwhich.data.numbers import plain_number
 
 Label = str | tuple[str, ...]
 TAG_SEPARATORS = ",;|"
@@ -147,16 +148,12 @@ def look_alikes(classes: Sequence[str]) -> list[str]:
 
 def natural_order(labels: Iterable[str]) -> list[str]:
     """Sort labels, putting numbers in numeric order."""
-    return sorted(labels, key=lambda label: (0, n, label) if (n := number_in(label)) is not None else (1, 0, label))
-
-
-def number_in(label: str) -> float | None:
-    return float(label) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", label) else None
+    return sorted(labels, key=lambda label: (0, n, label) if (n := plain_number(label)) is not None else (1, 0, label))
 
 
 def star_values(classes: Sequence[str]) -> list[float] | None:
     """Return the classes as numbers if they read as a rating scale: three to eleven evenly spaced steps."""
-    values = [number_in(re.sub(r"\s*stars?$", "", label, flags=re.I)) for label in classes]
+    values = [plain_number(re.sub(r"\s*stars?$", "", label, flags=re.I)) for label in classes]
     numbers = [value for value in values if value is not None]
     if len(numbers) == len(classes) and 3 <= len(classes) <= 11 and len(set(np.diff(sorted(numbers)))) == 1:
         return numbers

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tellwhich.base.errors import InputError, listing
+from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
+from tellwhich.data.extracting import label_cells
 from tellwhich.data.guessing import PROFILED_ROWS, Profile, guess_label
 from tellwhich.data.indicators import marked_rows, unnamed_width
-from tellwhich.data.labels import find_tag_separator, label_key, number_in, tags_or_classes
-from tellwhich.data.table import Row, Table
+from tellwhich.data.labels import find_tag_separator, label_key, tags_or_classes
+from tellwhich.data.numbers import plain_number
+from tellwhich.data.table import Table
 
 # Predictions hold a model's labels too, and would score 100%.
 _PREDICTED = re.compile(r"(pred|predicted|predictions?)([\W_].*)?|label_\d+(_\d+)?", re.I)
@@ -19,7 +22,7 @@ NEARLY_ALL = 0.9
 
 
 def find_model_labels(
-    table: Table, rows: Sequence[Row], profiles: list[Profile], trained: Columns, labels: Sequence[str]
+    table: Table, batch: Batch, profiles: list[Profile], trained: Columns, labels: Sequence[str]
 ) -> tuple[str, ...]:
     """Return the column that holds the labels, or the 0/1 columns that are named after them."""
     keys = set(map(label_key, labels))
@@ -27,10 +30,10 @@ def find_model_labels(
     if len(flags) == len(keys) > 1:
         return flags
     profiles = [p for p in profiles if not _PREDICTED.fullmatch(p.name)]
-    sample = rows[:: max(1, len(rows) // PROFILED_ROWS)]
+    sample = batch.sample(PROFILED_ROWS)
     holders = [p for p in profiles if _holds(replace(trained, label=(p.name,)), sample, keys)]
     # Unrelated columns hold numbers or yes and no as well, so there the column must also be the evident label.
-    commonplace = all(key in _ANSWERS or number_in(key) is not None for key in keys)
+    commonplace = all(key in _ANSWERS or plain_number(key) is not None for key in keys)
     if len(holders) == 1 and not commonplace:
         return (holders[0].name,)
     evident = _evident_label(table, profiles)
@@ -50,10 +53,10 @@ def _evident_label(table: Table, profiles: list[Profile]) -> tuple[str, ...]:
         return ()
 
 
-def _holds(column: Columns, rows: Sequence[Row], keys: set[str]) -> bool:
+def _holds(column: Columns, batch: Batch, keys: set[str]) -> bool:
     """Say whether a column's labels are mostly these. A test file may have a few that the model never saw."""
     try:
-        cells = column.label_cells(rows)
+        cells = label_cells(batch, column.label[0], column.tag_separator)
         marked = marked_rows(cells, column.vector_width or None)
     except InputError:
         return False

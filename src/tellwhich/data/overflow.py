@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError
+from tellwhich.data.batches import Batch
+from tellwhich.data.cells import Row, cell_text
 from tellwhich.data.columns import Columns
-from tellwhich.data.table import Row, Table, cell_text
+from tellwhich.data.extracting import text_overflows
+from tellwhich.data.table import Table
 
 
 @dataclass
@@ -19,17 +22,18 @@ class Overflow:
     rows: int = 0
     first_row: int = 0
 
-    def check(self, numbered: Sequence[tuple[int, Row]], sound_rows: Sequence[Row] = ()) -> None:
+    def check(self, batch: Batch, sound_rows: Batch | None = None) -> None:
         """Take the next rows. `sound_rows` have passed before, and show more of the labels."""
-        unused = [name for name in self.table.spill if name not in self.columns.names()]
+        unused = [name for name in self.table.overflow if name not in self.columns.names()]
         if not unused:
             return
+        numbered = list(zip(batch.numbers.tolist(), batch.rows(), strict=True))
         spilled = {number: row for number, row in numbered if _filled(row, unused)}
         self.rows += len(spilled)
         self.first_row = self.first_row or min(spilled, default=0)
-        if spilled and not self.columns.takes_spill(self.table):
+        if spilled and not text_overflows(self.columns, self.table):
             others = [row for number, row in numbered if number not in spilled]
-            self._require_labels_in_place(spilled, [*others, *sound_rows], unused)
+            self._require_labels_in_place(spilled, [*others, *(sound_rows.rows() if sound_rows else ())], unused)
 
     def _require_labels_in_place(self, spilled: dict[int, Row], others: list[Row], unused: list[str]) -> None:
         label, names = self.columns.label[0], self.table.columns
@@ -51,7 +55,7 @@ class Overflow:
     def notices(self) -> list[str]:
         if not self.rows:
             return []
-        fate = "joined back to the text" if self.columns.takes_spill(self.table) else "not used"
+        fate = "joined back to the text" if text_overflows(self.columns, self.table) else "not used"
         found = f"{quantity(self.rows, 'row')}, from row {self.first_row:,}, spilled into unnamed columns"
         return [f"{found}; those cells were {fate}."]
 

@@ -1,11 +1,9 @@
 """Files become a Dataset, with every row accounted for."""
 
 import os
-import random
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,20 +12,23 @@ from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.base.progress import status
+from tellwhich.data.batches import Batch, concatenated
+from tellwhich.data.cells import cell_text
 from tellwhich.data.choosing import NamedColumns, choose_columns, require_column
-from tellwhich.data.columns import Columns, texts_in
-from tellwhich.data.dataset import Dataset
+from tellwhich.data.columns import Columns
+from tellwhich.data.dataset import Dataset, Rows, sorted_out
+from tellwhich.data.extracting import inputs_in, labels_in
 from tellwhich.data.formats import open_table
 from tellwhich.data.guessing import all_columns
 from tellwhich.data.overflow import Overflow
-from tellwhich.data.table import Layout, Row, Table, cell_text
+from tellwhich.data.table import Layout, Table
 
 Names = str | int | Sequence[str | int] | None
 BATCH_ROWS = 20_000
-BATCH_CHARACTERS = 8_000_000
+BATCH_BYTES = 8_000_000
 # A file past either size is trained on in shards, with a random sample standing for it in memory.
-MEMORY_ROWS, MEMORY_CHARACTERS = 500_000, 200_000_000
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 200_000, 50_000_000
+MEMORY_ROWS, MEMORY_BYTES = 500_000, 200_000_000
+SAMPLE_ROWS, SAMPLE_BYTES = 200_000, 50_000_000
 LABEL_EXAMPLES = 2_000  # They are read again with every batch, so they are few beside it.
 
 
@@ -36,7 +37,7 @@ class Request:
     """Files, and all that the user said about how to read them."""
 
     paths: tuple[str, ...]
-    wanted: NamedColumns
+    named: NamedColumns
     layout: Layout
     clean: str | None = None
 
@@ -63,22 +64,22 @@ class Request:
         def one(given: Names) -> str | None:
             return next(iter(several(given)), None)
 
-        wanted = NamedColumns(several(text), several(label), one(pair), several(feature), one(group), one(time))
+        named = NamedColumns(several(text), several(label), one(pair), several(feature), one(group), one(time))
         files = tuple(os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths))
-        return cls(files, wanted, Layout(separator, encoding, header, sheet), clean)
+        return cls(files, named, Layout(separator, encoding, header, sheet), clean)
 
-    def open(self, remembered: Columns | None = None, labelled: bool = True) -> Table:
-        mentioned = (*self.wanted.names(), *(remembered.names() if remembered else ()))
+    def open(self, remembered: Columns | None = None, labelled: bool = True, follow: bool = False) -> Table:
+        mentioned = (*self.named.names(), *(remembered.names() if remembered else ()))
         expected = tuple(name for name in mentioned if not name.isdecimal())
-        return open_table(self.paths, replace(self.layout, expected=expected, labelled=labelled))
+        return open_table(self.paths, replace(self.layout, expected=expected, labelled=labelled, follow=follow))
 
 
-class Sample(Dataset):
-    """Random rows of a file that is larger than memory. `remainder.Remainder` reads the others."""
+@dataclass(frozen=True)
+class Sample:
+    """A file's rows or, if it is larger than memory, a random few. `remainder.Remainder` reads the others."""
 
-    def __init__(self, data: Dataset, label_examples: list[Row]) -> None:
-        vars(self).update(vars(data))
-        self.label_examples = label_examples
+    data: Dataset
+    label_examples: Batch | None = None  # Of a larger file: a row for each way that its label cells are filled.
 
 
 def read(paths: PathLike | Sequence[PathLike], **options: Any) -> Dataset:
@@ -90,28 +91,47 @@ def read(paths: PathLike | Sequence[PathLike], **options: Any) -> Dataset:
     return read_request(Request.of(paths, **options))
 
 
-def read_request(
-    request: Request, remembered: Columns | None = None, may_sample: bool = False, model_labels: Sequence[str] = ()
-) -> Dataset:
+def read_request(request: Request, remembered: Columns | None = None, model_labels: Sequence[str] = ()) -> Dataset:
     table = request.open(remembered)
-    numbered, total = _sampled(table) if may_sample else (everything := list(table.rows), len(everything))
-    if not numbered:
+    return _dataset_with_columns_chosen(table, table.read_all(), request, remembered, model_labels)
+
+
+def read_sample(request: Request, remembered: Columns | None = None) -> Sample:
+    table = request.open(remembered)
+    batch, rows_read = _sampled(table)
+    data = _dataset_with_columns_chosen(table, batch, request, remembered, ())
+    if rows_read == len(batch):
+        return Sample(data)
+    account = replace(data.account, rows_read=rows_read, sampled=True)
+    return Sample(data.with_account(account), _label_examples(batch, account.columns))
+
+
+def _dataset_with_columns_chosen(
+    table: Table, batch: Batch, request: Request, remembered: Columns | None, model_labels: Sequence[str]
+) -> Dataset:
+    if not len(batch):
         raise InputError(f"{table.name} has no rows of data.", "Give a file with a text and a label on each row.")
-    rows = [row for _, row in numbered]
-    columns, reasons = choose_columns(table, rows, request.wanted, remembered, model_labels=model_labels)
+    columns, reasons = choose_columns(table, batch, request.named, remembered, model_labels=model_labels)
     overflow = Overflow(table, columns)
-    overflow.check(numbered)
-    data = dataset_of(table, rows, columns, request)
-    if total > len(rows):
-        data = Sample(data, _label_examples(rows, columns))
-    data.row_numbers = np.array([number for number, _ in numbered])[data.row_numbers - 1]
-    data.reasons, data.rows_read, data.sampled = reasons, total, total > len(rows)
-    data.notices[:0] = [*table.notices, *overflow.notices()]
-    if len(columns.label) > 1 and data.multi_label:
-        data.classes = list(columns.label)
+    overflow.check(batch)
+    data = dataset_of(table, batch, columns, request, labels_in(batch, columns))
+    notices = [*table.notices, *overflow.notices(), *data.notices]
     if data.multi_label:
-        data.notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
-    return data
+        if len(columns.label) > 1:
+            data = data.with_labels(data.labels, list(columns.label))
+        notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
+    account = replace(data.account, name=table.name, columns=columns, reasons=tuple(reasons), notices=tuple(notices))
+    return data.with_account(account)
+
+
+def dataset_of(table: Table, batch: Batch, columns: Columns, request: Request, labels: list[Any]) -> Dataset:
+    def texts_in(name: str | None) -> list[str] | None:
+        if name is None:
+            return None
+        return list(map(cell_text, batch.cells(require_column(name, all_columns(table, batch), table))))
+
+    rows = Rows(inputs_in(batch, columns, table), batch.numbers, texts_in(columns.group), texts_in(request.named.time))
+    return Dataset.holding(sorted_out(rows, labels)).cleaned(request.clean)
 
 
 def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, rows_without_tags: int) -> list[str]:
@@ -125,68 +145,89 @@ def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, r
     return notices
 
 
-def _label_examples(rows: Sequence[Row], columns: Columns) -> list[Row]:
+def _label_examples(batch: Batch, columns: Columns) -> Batch:
     """Return a row for each way that the label cells are filled, rarest first, since one odd cell can decide a form."""
-    fillings = list(zip(*(texts_in(rows, name) for name in columns.label), strict=True))
-    example, counts = dict(zip(fillings, rows, strict=True)), Counter(fillings)
-    return [example[filling] for filling in sorted(counts, key=counts.__getitem__)[:LABEL_EXAMPLES]]
+    fillings = list(zip(*(batch.texts(name) for name in columns.label), strict=True))
+    example, counts = dict(zip(fillings, range(len(batch)), strict=True)), Counter(fillings)
+    return batch.take([example[filling] for filling in sorted(counts, key=counts.__getitem__)[:LABEL_EXAMPLES]])
 
 
 def read_texts(request: Request) -> list[str]:
     """Return the texts of files that need have no labels."""
     table = request.open(labelled=False)
-    rows = [row for _, row in table.rows]
-    return choose_columns(table, rows, request.wanted, labelled=False)[0].inputs(table, rows).joined()
+    batch = table.read_all()
+    columns, _ = choose_columns(table, batch, request.named, labelled=False)
+    return list(inputs_in(batch, columns, table).joined())
 
 
-def dataset_of(
-    table: Table, rows: Sequence[Row], columns: Columns, request: Request, labels: list[Any] | None = None
-) -> Dataset:
-    def cells(name: str | None) -> list[str] | None:
-        return None if name is None else texts_in(rows, require_column(name, all_columns(table, rows), table))
+def even_batches(table: Table) -> Iterator[Batch]:
+    """Yield the rows in batches that are large enough to be quick, and small enough to keep memory flat.
 
-    inputs = columns.inputs(table, rows)
-    groups, times = cells(columns.group), cells(request.wanted.time)
-    labels = columns.labels(rows) if labels is None else labels
-    data = Dataset(inputs.texts, labels, pairs=inputs.pairs, features=inputs.features, groups=groups, times=times)
-    data.name, data.columns, data.inputs = table.name, columns, data.inputs.cleaned(request.clean)
-    return data
-
-
-def batches(table: Table) -> Iterator[list[tuple[int, Row]]]:
-    """Yield the rows in lists small enough to keep memory flat."""
-    batch: list[tuple[int, Row]] = []
-    characters = 0
-    while step := list(islice(table.rows, 100)):
-        batch += step
-        characters += 10 * sum(_characters(row) for _, row in step[::10])
-        if len(batch) >= BATCH_ROWS or characters >= BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+    Rows that come live are yielded at once.
+    """
+    waiting: list[Batch] = []
+    rows = size_bytes = 0
+    for batch in table.batches:
+        while rows + len(batch) >= BATCH_ROWS:
+            room = BATCH_ROWS - rows
+            yield concatenated([*waiting, batch.take(range(room))])
+            waiting, rows, size_bytes = [], 0, 0
+            batch = batch.take(range(room, len(batch)))
+        if len(batch):
+            waiting.append(batch)
+            rows, size_bytes = rows + len(batch), size_bytes + batch.size_bytes()
+        if waiting and (table.live or size_bytes >= BATCH_BYTES):
+            yield concatenated(waiting)
+            waiting, rows, size_bytes = [], 0, 0
+    if waiting:
+        yield concatenated(waiting)
 
 
-def _characters(row: Row) -> int:
-    return sum(len(cell_text(cell)) for cell in row.values())
-
-
-def _sampled(table: Table) -> tuple[list[tuple[int, Row]], int]:
+def _sampled(table: Table) -> tuple[Batch, int]:
     """Return every row if they fit in memory and otherwise an even random sample, with the number of rows."""
-    kept: list[tuple[int, Row]] = []
-    total, characters, room = 0, 0.0, 0
-    chance = random.Random(0)
-    for batch in batches(table):
-        if room:
-            status(f"Reading {table.name}: {total:,} rows")
-            for seen, numbered in enumerate(batch, total + 1):
-                if (place := int(chance.random() * seen)) < room:
-                    kept[place] = numbered
-        else:
-            kept += batch
-            characters += 10 * sum(_characters(row) for _, row in batch[::10])
-            if len(kept) > MEMORY_ROWS or characters > MEMORY_CHARACTERS:
-                room = max(1, min(SAMPLE_ROWS, int(len(kept) * SAMPLE_CHARACTERS / (characters + 1))))
-                kept = chance.sample(kept, min(room, len(kept)))
-        total += len(batch)
-    return sorted(kept, key=lambda numbered: numbered[0]), total
+    batches, kept = even_batches(table), []
+    rows = size_bytes = 0
+    for batch in batches:
+        kept.append(batch)
+        rows, size_bytes = rows + len(batch), size_bytes + batch.size_bytes()
+        if rows > MEMORY_ROWS or size_bytes > MEMORY_BYTES:
+            break
+    else:
+        return concatenated(kept), rows
+    reservoir = _Reservoir(max(1, min(SAMPLE_ROWS, rows * SAMPLE_BYTES // size_bytes)))
+    while kept:
+        reservoir.add(kept.pop(0))
+    for batch in batches:
+        status(f"Reading {table.name}: {rows:,} rows")
+        reservoir.add(batch)
+        rows += len(batch)
+    return reservoir.sample(), rows
+
+
+class _Reservoir:
+    """Each row draws a random lot, and those with the lowest are kept, in their own order."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.chance = size, np.random.default_rng(0)
+        self.batches: list[Batch] = []
+        self.lots: list[np.ndarray] = []
+        self.highest_lot = 1.0  # That can still be among the lowest.
+
+    def add(self, batch: Batch) -> None:
+        lots = self.chance.random(len(batch))
+        hopeful = np.flatnonzero(lots <= self.highest_lot)
+        self.batches.append(batch.take(hopeful))
+        self.lots.append(lots[hopeful])
+        if sum(map(len, self.lots)) >= 2 * self.size:
+            self._drop_the_highest()
+
+    def sample(self) -> Batch:
+        self._drop_the_highest()
+        return concatenated(self.batches)
+
+    def _drop_the_highest(self) -> None:
+        lots = np.concatenate(self.lots)
+        if len(lots) > self.size:
+            self.highest_lot = np.partition(lots, self.size - 1)[self.size - 1]
+            kept = np.flatnonzero(lots <= self.highest_lot)
+            self.batches, self.lots = [concatenated(self.batches).take(kept)], [lots[kept]]

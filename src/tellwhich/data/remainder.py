@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -12,13 +13,14 @@ from tellwhich.base import limits
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import require_one_convention, unread_notices
+from tellwhich.data.batches import Batch, concatenated
 from tellwhich.data.dataset import Dataset
+from tellwhich.data.extracting import labels_in
 from tellwhich.data.indicators import Marked
-from tellwhich.data.labels import find_tag_separator, label_key, look_alikes, natural_order, tags_or_classes
+from tellwhich.data.labels import Label, find_tag_separator, label_key, look_alikes, natural_order, tags_or_classes
 from tellwhich.data.overflow import Overflow
-from tellwhich.data.reading import Request, Sample, batches, dataset_of, kept_notices
+from tellwhich.data.reading import Request, Sample, dataset_of, even_batches, kept_notices
 from tellwhich.data.source import can_be_read_twice
-from tellwhich.data.table import Row
 
 _ONE_FORM = "Write that row's label as the others are written, or write every row's labels as a list: ['a', 'b']."
 
@@ -33,78 +35,88 @@ class Remainder:
                 f"{name} is a pipe, and rows too many to keep in memory have to be read twice.",
                 "Save them to a file, and name it.",
             )
-        self.request, self.sample, self.columns = request, sample, sample.columns
+        assert sample.label_examples is not None
+        data, account = sample.data, sample.data.account
+        self.request, self.sample, self.columns = request, data, account.columns
         self.table = request.open(self.columns)
         self.overflow = Overflow(self.table, self.columns)
-        self.example_labels = self.columns.labels(sample.label_examples)
-        self.classes = {label_key(label): label for label in sample.classes}
+        self.examples = sample.label_examples
+        self.example_labels = labels_in(self.examples, self.columns)
+        self.classes = {label_key(label): label for label in data.classes}
         self.first_rows: dict[str, int] = {}  # Of the classes that the sample lacks.
         self.spellings = _spellings_in(self.example_labels)
-        self.surveys = sample.surveys
-        self.class_counts = Counter(sample.class_counts())
-        self.rows_read, self.rows_used, self.rows_without_tags = 0, len(sample), sample.labels.count(())
+        self.surveys = account.surveys
+        self.class_counts = Counter(data.class_counts())
+        self.rows_read, self.rows_used, self.rows_without_tags = 0, len(data), data.labels.count(())
 
     def batches(self) -> Iterator[Dataset]:
         """Yield the usable rows outside the sample, with their labels in the sample's form and spelling."""
-        for batch in batches(self.table):
+        for batch in even_batches(self.table):
             self.rows_read += len(batch)
-            self.overflow.check(batch, self.sample.label_examples)
-            numbers = np.array([number for number, _ in batch])
-            outside = np.flatnonzero(~np.isin(numbers, self.sample.row_numbers))
+            self.overflow.check(batch, self.examples)
+            outside = np.flatnonzero(~np.isin(batch.numbers, self.sample.rows.ids))
             if len(outside):
-                yield self._dataset([batch[place][1] for place in outside.tolist()], numbers[outside])
-        if self.rows_read != self.sample.rows_read:
+                yield self._dataset(batch.take(outside))
+        if self.rows_read != (rows_before := self.sample.account.rows_read):
             raise InputError(
-                f"{self.table.name} had {self.sample.rows_read:,} rows, and {self.rows_read:,} when it was read again.",
+                f"{self.table.name} had {rows_before:,} rows, and {self.rows_read:,} when it was read again.",
                 "Train on a copy that nothing is writing to.",
             )
         self._require_no_tags_in_new_classes()
         require_one_convention(self.surveys)
 
-    def _dataset(self, rows: list[Row], numbers: np.ndarray) -> Dataset:
-        labels = self._labels(rows)
+    def _dataset(self, batch: Batch) -> Dataset:
+        labels = self._labels(batch)
         if labels is None:
-            odd = bisect_left(range(len(rows)), True, key=lambda last: self._labels(rows[: last + 1]) is None)
+            odd = bisect_left(
+                range(len(batch)), True, key=lambda last: self._labels(batch.take(range(last + 1))) is None
+            )
             raise InputError(
-                f"Row {numbers[odd]:,} of {self.table.name} has several labels, or writes its label in another form "
-                "than nearly all rows do.",
+                f"Row {batch.numbers[odd]:,} of {self.table.name} has several labels, or writes its label in "
+                "another form than nearly all rows do.",
                 _ONE_FORM,
             )
-        data = dataset_of(self.table, rows, self.columns, self.request, labels)
-        data.row_numbers = numbers[data.row_numbers - 1]
+        data = dataset_of(self.table, batch, self.columns, self.request, labels)
         self.spellings |= _spellings_in(labels)
-        self.surveys = {name: survey.extended(data.surveys[name]) for name, survey in self.surveys.items()}
+        self.surveys = {name: survey.extended(data.account.surveys[name]) for name, survey in self.surveys.items()}
         self._add_classes(data)
-        spelling = {label: self.classes[label_key(label)] for label in data.classes}
-        if self.sample.multi_label:
-            data.labels = [tuple(spelling[tag] for tag in _tags(label)) for label in data.labels]
-            self.class_counts.update(chain.from_iterable(data.labels))
-            self.rows_without_tags += data.labels.count(())
-        else:
-            data.labels = [spelling[str(label)] for label in data.labels]
         self.rows_used += len(data)
-        return data
+        return self._respelled(data)
 
-    def _labels(self, rows: list[Row]) -> list[Any] | None:
+    def _respelled(self, data: Dataset) -> Dataset:
+        spelling = {label: self.classes[label_key(label)] for label in data.classes}
+        labels: list[Label]
+        if self.sample.multi_label:
+            labels = [tuple(spelling[tag] for tag in _tags(label)) for label in data.labels]
+            self.class_counts.update(chain.from_iterable(labels))
+            self.rows_without_tags += labels.count(())
+        elif all(own == standard for own, standard in spelling.items()):
+            return data
+        else:
+            labels = [spelling[str(label)] for label in data.labels]
+        return data.with_labels(labels, list(spelling.values()))
+
+    def _labels(self, batch: Batch) -> list[Any] | None:
         """Return the rows' labels, or None if any would have made the sample's labels read otherwise.
 
         How a cell is read depends on the cells beside it, so each batch is read together with examples from the sample.
         """
         examples = len(self.example_labels)
         try:
-            together = self.columns.labels([*self.sample.label_examples, *rows])
+            together = labels_in(concatenated([self.examples, batch]), self.columns)
         except InputError:
             return None
         if together[:examples] != self.example_labels:
             return None
-        if not self.sample.multi_label and not all(map(_is_one_class, together)):
+        all_strings = set(map(type, together)) == {str}
+        if not self.sample.multi_label and not all_strings and not all(map(_is_one_class, together)):
             return None
         return together[examples:]
 
     def _add_classes(self, data: Dataset) -> None:
         if all(label_key(label) in self.classes for label in data.classes):
             return
-        for number, label in zip(data.row_numbers.tolist(), data.labels, strict=True):
+        for number, label in zip(data.rows.ids.tolist(), data.labels, strict=True):
             for tag in _tags(label):
                 if label_key(tag) not in self.classes:
                     self.classes[label_key(tag)], self.first_rows[tag] = tag, number
@@ -126,12 +138,11 @@ class Remainder:
                     _ONE_FORM,
                 )
 
-    def update_sample(self) -> None:
-        """Once every batch has been read, make the sample's classes, counts and notices those of the whole."""
+    def sample_of_the_whole(self) -> Dataset:
+        """Once every batch has been read, return the sample with the classes, counts and notices of the whole."""
         sample = self.sample
         if self.first_rows:
-            sample.classes = natural_order(self.classes.values())
-        sample.rows_used = self.rows_used
+            sample = sample.with_labels(sample.labels, natural_order(self.classes.values()))
         notices = [*self.table.notices, *self.overflow.notices()]
         standard = {spelling: self.classes.get(label_key(spelling), spelling) for spelling in sorted(self.spellings)}
         if changed := [spelling for spelling, label in standard.items() if label != spelling]:
@@ -142,7 +153,7 @@ class Remainder:
         notices += look_alikes(sample.classes) + unread_notices(self.surveys)
         if sample.multi_label:
             notices += kept_notices(self.columns, self.class_counts, self.rows_used, self.rows_without_tags)
-        sample.notices = notices
+        return sample.with_account(replace(sample.account, rows_used=self.rows_used, notices=tuple(notices)))
 
 
 def _is_one_class(cell: Any) -> bool:

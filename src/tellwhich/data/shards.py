@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from tellwhich.base.workers import Disk, Handle, Stored, Workers
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label
-from tellwhich.data.reading import Request, Sample
 from tellwhich.data.remainder import Remainder
+from tellwhich.data.texts import Places, items_at
 
 
 @dataclass(frozen=True)
@@ -21,41 +22,42 @@ class Shard:
     groups: list[str] | None
 
     @classmethod
-    def of(cls, data: Dataset, rows: np.ndarray) -> "Shard":
-        part = data.take(rows)
-        return cls(part.inputs, part.labels, part.groups)
+    def of(cls, data: Dataset) -> "Shard":
+        return cls(data.inputs, data.labels, data.rows.groups)
 
     @classmethod
-    def joined(cls, pieces: list["Shard"]) -> "Shard":
+    def concatenated(cls, pieces: list["Shard"]) -> "Shard":
         groups = None if pieces[0].groups is None else [name for piece in pieces for name in piece.groups or ()]
-        labels = [label for piece in pieces for label in piece.labels]
+        labels = list(chain.from_iterable(piece.labels for piece in pieces))
         return cls(Inputs.concatenated([piece.inputs for piece in pieces]), labels, groups)
+
+    def take(self, places: Places) -> "Shard":
+        groups = None if self.groups is None else items_at(self.groups, places)
+        return Shard(self.inputs.take(places), items_at(self.labels, places), groups)
 
 
 @dataclass(frozen=True)
 class Shards:
     workers: Workers
-    data: Dataset  # The rows in memory.
+    sample: Shard  # The rows in memory, as they were read.
     rest: list[Handle] = field(default_factory=list)  # Each holds a Shard of the other rows.
+    held_out: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # The sample's rows that may be scored.
 
 
-def spill(request: Request, sample: Dataset, disk: Disk, workers: Workers, seed: int) -> Shards:
-    """Read the files again, dealing the rows outside the sample at random into shards of about the sample's size.
-
-    The sample's classes, counts and notices are brought up to date with the whole.
-    """
-    assert isinstance(sample, Sample)
-    remainder, random = Remainder(request, sample), np.random.default_rng(seed)
+def deal_into_shards(remainder: Remainder, disk: Disk, workers: Workers, seed: int) -> list[Handle]:
+    """Deal the rows outside the sample at random into shards of about the sample's size."""
+    sample, chance = remainder.sample, np.random.default_rng(seed)
+    count = math.ceil(sample.account.rows_read / len(sample)) - 1
     files: dict[int, Stored] = {}
-    pieces = math.ceil(sample.rows_read / len(sample))
     for data in remainder.batches():
-        dealt = random.integers(pieces, size=len(data))
-        for piece in np.unique(dealt).tolist():
-            shard = Shard.of(data, np.flatnonzero(dealt == piece))
-            if piece in files:
-                files[piece].append(shard)
-            else:
-                files[piece] = disk.put(shard)
-        status(f"Sharding {sample.name}: {remainder.rows_used:,} of {sample.rows_read:,} rows")
-    remainder.update_sample()
-    return Shards(workers, sample, [workers.put(Shard.joined(files.pop(piece).values())) for piece in sorted(files)])
+        sizes = chance.multinomial(len(data), np.full(count, 1 / count))
+        shuffled = Shard.of(data).take(chance.permutation(len(data)))
+        for number, (start, end) in enumerate(pairwise([0, *sizes.cumsum().tolist()])):
+            if end > start:
+                piece = shuffled.take(range(start, end))
+                if number in files:
+                    files[number].append(piece)
+                else:
+                    files[number] = disk.put(piece)
+        status(f"Sharding {sample.account.name}: {remainder.rows_used:,} of {sample.account.rows_read:,} rows")
+    return [workers.put(Shard.concatenated(files.pop(number).values())) for number in sorted(files)]

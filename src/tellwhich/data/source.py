@@ -3,12 +3,15 @@
 import codecs
 import gzip
 import io
+import os
+import re
+import select
 import sys
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from tellwhich.base import limits
 from tellwhich.base.errors import InputError
@@ -16,14 +19,29 @@ from tellwhich.data.encodings import guess_encoding
 
 HEAD_BYTES = 16 * 2**20
 GUESSING_CHARACTERS = 2**20
+BLOCK_BYTES = 2**21  # Large enough that a block's own cost vanishes, and small enough to stay in the cache.
+PAUSE_SECONDS = 0.3  # A program that is writing out a table does not stop for so long, and a person does not notice it.
+_GZIP_MARK = b"\x1f\x8b"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def can_be_read_twice(path: str) -> bool:
     return path != "-" and (Path(path).is_file() or Path(path).is_dir())
 
 
+def lines_of(block: str) -> list[str]:
+    """Return each line with its end, which is CR, LF or both."""
+    return _LINE.findall(block)
+
+
+def count_line_ends(block: str) -> int:
+    if "\r" not in block:
+        return block.count("\n")
+    return block.count("\n") + block.count("\r") - block.count("\r\n")
+
+
 class _Replay(io.RawIOBase):
-    """Gives `head` again and then the rest of `stream`, counting the bytes."""
+    """Gives `head` again and then whatever has come of `stream`, counting the bytes."""
 
     def __init__(self, head: bytes, stream: Any) -> None:
         self.head, self.stream, self.given = io.BytesIO(head), stream, 0
@@ -32,7 +50,7 @@ class _Replay(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size = self.head.readinto(buffer) or self.stream.readinto(buffer)
+        size = self.head.readinto(buffer) or self.stream.readinto1(buffer)
         self.given += size
         return size
 
@@ -60,34 +78,60 @@ class _Unpacked(_Replay):
         super().close()
 
 
-class Source:
-    """A file, or `-` for standard input. A pipe longer than its `head` can be opened once only."""
+def _read_until_pause(file: io.BufferedReader) -> tuple[bytes, bool]:
+    """Return the head of a pipe, and whether its writer paused after a whole line."""
+    head = bytearray()
+    while len(head) < HEAD_BYTES and (piece := file.read1(HEAD_BYTES - len(head))):
+        head += piece
+        if piece.endswith(b"\n") and not head.isspace() and not select.select([file], [], [], PAUSE_SECONDS)[0]:
+            return bytes(head), True
+    return bytes(head), False
 
-    def __init__(self, path: str, encoding: str | None = None) -> None:
+
+def _can_watch(file: io.BufferedReader) -> bool:
+    """Windows cannot tell whether a pipe has more to read."""
+    return os.name == "posix" and not file.seekable() and isinstance(getattr(file, "raw", None), io.FileIO)
+
+
+class Source:
+    """A file, or `-` for standard input. A pipe longer than its `head` can be opened once only.
+
+    With `follow`, a pipe whose writer pauses is `live`: its head is what has come until then, and each later line is
+    given as soon as it comes.
+    """
+
+    def __init__(self, path: str, encoding: str | None = None, follow: bool = False) -> None:
         self.path, self.name, self._encoding = path, "standard input" if path == "-" else path, encoding
         self.suffix = Path(path.lower().removesuffix(".gz")).suffix
-        stream = self._open()
-        self.head = stream.read(HEAD_BYTES)
-        self.whole = len(self.head) < HEAD_BYTES
+        file = self._open_file()
+        start, paused = _read_until_pause(file) if follow and _can_watch(file) else (file.read(2), False)
+        self.packed = start.startswith(_GZIP_MARK)
+        self.live = paused and not self.packed
+        if self.live:
+            self.head, self._rest = start, file
+        else:
+            self._rest = self._unpacked(_Replay(start, file))
+            self.head = self._rest.read(HEAD_BYTES)
+        self.whole = len(self.head) < HEAD_BYTES and not self.live
         self.repeatable = self.whole or can_be_read_twice(path)
-        self._rest = stream
         if self.repeatable:
-            stream.close()
+            self._rest.close()
 
-    def _open(self) -> BinaryIO:
+    def _open_file(self) -> Any:
         try:
-            file = sys.stdin.buffer if self.path == "-" else Path(self.path).open("rb")  # noqa: SIM115
+            return sys.stdin.buffer if self.path == "-" else Path(self.path).open("rb")
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror}.", "Check its name and folder.") from error
-        magic = file.read(2)
-        self.packed = magic == b"\x1f\x8b"
-        raw = _Replay(magic, file)
-        return io.BufferedReader(_Unpacked(self.name, raw) if self.packed else raw, 2**18)
 
-    def open(self) -> BinaryIO:
+    def _unpacked(self, raw: _Replay) -> io.BufferedReader:
+        return io.BufferedReader(_Unpacked(self.name, raw) if self.packed else raw)
+
+    def open(self) -> io.BufferedIOBase:
         if self.whole:
             return io.BytesIO(self.head)
-        return self._open() if self.repeatable else io.BufferedReader(_Replay(self.head, self._rest), 2**18)
+        if self.repeatable:
+            return self._unpacked(_Replay(b"", self._open_file()))
+        return io.BufferedReader(_Replay(self.head, self._rest))
 
     def seekable(self) -> str | io.BytesIO:
         """Return what a reader of a binary format can jump about in."""
@@ -117,30 +161,52 @@ class Source:
     def opening(self) -> list[str]:
         """The first lines, with their ends, for guessing the layout."""
         text = self.head[: 4 * GUESSING_CHARACTERS].decode(self.encoding, "replace")
-        lines = io.StringIO(text[:GUESSING_CHARACTERS], newline="").readlines()
+        lines = lines_of(text[:GUESSING_CHARACTERS])
         return lines[:-1] if len(text) > GUESSING_CHARACTERS and len(lines) > 1 else lines
 
-    def head_lines(self) -> Iterator[str]:
-        """Yield the whole lines of the head, which is all that a long pipe shows before it is read."""
-        lines = io.StringIO(self.head.decode(self.encoding, "replace"), newline="")
-        return (line for line in lines if line.endswith(("\n", "\r")))
+    def head_block(self) -> str:
+        """Return the whole lines of the head, which is all that a long pipe shows before it is read."""
+        text = self.head.decode(self.encoding, "replace")
+        return text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
 
-    def lines(self, longest: int = limits.TEXT_CHARACTERS) -> Iterator[str]:
-        """Yield every line with its end, which is CR, LF or both."""
-        number = 0
-        with io.TextIOWrapper(self.open(), self.encoding, newline="") as text:
-            try:
-                while line := text.readline(longest + 1):
-                    number += 1
-                    if len(line) > longest:
-                        limits.require_short_enough(f"Line {number:,} of {self.name}", len(line))
-                    yield line
-            except UnicodeError as error:
-                # Decoding runs a block ahead of the lines given out.
-                if isinstance(error, UnicodeDecodeError):
-                    before = error.object[: error.start].decode(error.encoding, "replace")
-                    number += before.count("\n") + before.count("\r") - before.count("\r\n")
-                raise InputError(
-                    f"Line {number + 1:,} of {self.name} is not valid {self.encoding.removesuffix('-sig')}.",
-                    "Mend that line, name the right encoding with --encoding, or save the file as UTF-8.",
-                ) from error
+    def blocks(self, longest: int = limits.TEXT_CHARACTERS) -> Iterator[str]:
+        """Yield all of the text, in blocks of whole lines."""
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        lines_given, unfinished, unfinished_characters = 0, list[str](), 0
+        with self.open() as stream:
+            read = stream.read1 if self.live else stream.read
+            while piece := read(BLOCK_BYTES):
+                text = self._decoded(decoder, piece, lines_given)
+                # A CR at the very end may be half of a line end.
+                cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
+                if cut:
+                    block = "".join([*unfinished, text[:cut]])
+                    unfinished, unfinished_characters = [], 0
+                    lines_given += count_line_ends(block)
+                    yield block
+                unfinished.append(text[cut:])
+                unfinished_characters += len(text) - cut
+                if unfinished_characters > longest:
+                    limits.require_short_enough(f"Line {lines_given + 1:,} of {self.name}", unfinished_characters)
+        if last := "".join([*unfinished, self._decoded(decoder, b"", lines_given)]):
+            yield last
+
+    def _decoded(self, decoder: codecs.IncrementalDecoder, piece: bytes, lines_before: int) -> str:
+        """An empty piece ends the file."""
+        try:
+            return decoder.decode(piece, final=not piece)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                lines_before += count_line_ends(error.object[: error.start].decode(error.encoding, "replace"))
+            raise InputError(
+                f"Line {lines_before + 1:,} of {self.name} is not valid {self.encoding.removesuffix('-sig')}.",
+                "Mend that line, name the right encoding with --encoding, or save the file as UTF-8.",
+            ) from error
+
+    def numbered_lines(self, longest: int = limits.TEXT_CHARACTERS) -> Iterator[list[tuple[int, str]]]:
+        """Yield the lines of each block, with their numbers."""
+        lines_given = 0
+        for block in self.blocks(longest):
+            lines = list(enumerate(lines_of(block), lines_given + 1))
+            lines_given += len(lines)
+            yield lines

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
+
+from tellwhich.data.labels import Label
 
 
 class Origin(IntEnum):
@@ -62,3 +65,17 @@ class Targets:
 
     def take(self, rows: np.ndarray) -> "Targets":
         return Targets(self.classes, self.labels[rows], self.values[rows], self.weights[rows], self.origins[rows])
+
+
+def targets_of(labels: list[Label], classes: list[str], multi_label: bool) -> Targets:
+    places = {label: place for place, label in enumerate(classes)}
+    return Targets.of(classes, encode_labels(labels, places, multi_label))
+
+
+def encode_labels(labels: list[Any], places: dict[str, int], multi_label: bool) -> np.ndarray:
+    if not multi_label:
+        return np.fromiter(map(places.__getitem__, labels), np.int32, len(labels))
+    matrix = np.zeros((len(labels), max(places.values(), default=-1) + 1), bool)
+    rows = np.repeat(np.arange(len(labels)), list(map(len, labels)))
+    matrix[rows, [places[tag] for tags in labels for tag in tags]] = True
+    return matrix

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from tellwhich.data.given import inputs_of
 from tellwhich.data.inputs import Inputs
 from tellwhich.model.classifier import Prediction
 
@@ -50,7 +51,7 @@ class Query(BaseModel):
         pairs = [getattr(item, "text_pair", None) for item in items]
         given = [getattr(item, "features", None) or {} for item in items]
         features = {name: [own[name] for own in given] for name in feature_names if all(name in own for own in given)}
-        return Inputs.of(texts, None if None in pairs else pairs, features)
+        return inputs_of(texts, None if None in pairs else pairs, features)
 
 
 def read_query(body: bytes) -> Query:

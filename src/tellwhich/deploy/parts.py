@@ -4,7 +4,6 @@ The client reads and writes, and workers only score, so they need no shared disk
 """
 
 import hashlib
-import json
 import re
 import shutil
 from collections import deque
@@ -14,17 +13,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from tellwhich.base.cluster import Cluster
 from tellwhich.base.errors import InputError
 from tellwhich.base.files import claiming, replacing, reporting_failure
 from tellwhich.base.progress import status
 from tellwhich.base.version import VERSION
+from tellwhich.data.batches import Batch
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.table import Row, tags_class
 from tellwhich.data.writers.parquet import schema_of
 from tellwhich.data.writing import Output
 from tellwhich.deploy.shipping import shipped
-from tellwhich.workflow.predicting import Answering, Answers, Scored
+from tellwhich.workflow.predicting import Answered, Answering
 
 # Where new parts wait. Spark, Arrow and Dask pass over a name that starts with an underscore.
 UNFINISHED = "_unfinished"
@@ -35,12 +37,12 @@ _PART = re.compile(r"part-\d{6,}-[0-9a-f]{16}\.\w+")
 @dataclass(frozen=True)
 class _Part:
     name: str  # Holds a hash of all that decides the contents, so a changed model or input makes a new part.
-    rows: list[Row]
+    batch: Batch
     inputs: Inputs
     future: Any  # Of the answers; None if an earlier run did this part.
 
-    def scored(self, answers: Answers) -> Scored:
-        return Scored(self.rows, self.inputs, answers)
+    def answered(self, answers: pa.Table) -> Answered:
+        return Answered(self.batch, self.inputs, answers)
 
 
 @dataclass
@@ -57,7 +59,7 @@ class PartedRun:
         form: list[object] = [output.raw]
         if suffix == ".parquet":
             output.first_part = self.answering.first
-            form.append(schema_of(output, output.first_part).serialize().to_pybytes())
+            form.append(schema_of(output, [output.first_part])[1].serialize().to_pybytes())
 
         def is_done(name: str) -> bool:
             return (folder / name).exists() or (waiting / name).exists()
@@ -69,56 +71,47 @@ class PartedRun:
             for part in parts:
                 names.add(part.name)
                 if part.future is None:
-                    output.rows += len(part.rows)
+                    output.rows += len(part.batch)
                 else:
-                    output.write([self.answering.answered(part.scored(part.future.result()))], waiting / part.name)
+                    output.write([self.answering.finished(part.answered(part.future.result()))], waiting / part.name)
             with reporting_failure(folder):
                 _publish(names, waiting, folder)
 
     @contextmanager
-    def scored(self, path: str | None) -> Iterator[Iterator[Scored]]:
+    def answered(self, path: str | None) -> Iterator[Iterator[Answered]]:
         """Yield every batch, for one file. Its answers are kept in a folder beside it until the block succeeds."""
         if path is None:
-            with closing(self._parts(".json", None, lambda name: False)) as parts:
-                yield (part.scored(part.future.result()) for part in parts)
+            with closing(self._parts(".parquet", None, lambda name: False)) as parts:
+                yield (part.answered(part.future.result()) for part in parts)
             return
         folder = Path(f"{path}.parts")
 
         def is_done(name: str) -> bool:
-            return self._saved_answers(folder / name) is not None
+            return _saved_answers(folder / name) is not None
 
-        with _own_folder(folder, 0o700), closing(self._parts(".json", None, is_done)) as parts:
-            yield (part.scored(self._kept_answers(part, folder / part.name)) for part in parts)
+        with _own_folder(folder, 0o700), closing(self._parts(".parquet", None, is_done)) as parts:
+            yield (part.answered(self._kept_answers(part, folder / part.name)) for part in parts)
         shutil.rmtree(folder, ignore_errors=True)
 
-    def _kept_answers(self, part: _Part, file: Path) -> Answers:
+    def _kept_answers(self, part: _Part, file: Path) -> pa.Table:
         if part.future is None:
-            return self._saved_answers(file) or []
+            return _saved_answers(file)
         answers = part.future.result()
-        with replacing(file) as scratch:
-            scratch.write_text(json.dumps(answers))
+        with replacing(file) as scratch, scratch.open("wb") as contents:
+            pq.write_table(answers, contents, write_page_checksum=True, use_compliant_nested_type=False)
         return answers
-
-    def _saved_answers(self, file: Path) -> Answers | None:
-        """Return the answers that an earlier run saved, or None if they are missing or damaged."""
-        try:
-            saved = json.loads(file.read_bytes())
-        except (OSError, ValueError):
-            return None
-        tags = tags_class(self.answering.model.labels)
-        return [[tags(cell) if type(cell) is list else cell for cell in cells] for cells in saved]
 
     def _parts(self, suffix: str, form: object, is_done: Callable[[str], bool]) -> Generator[_Part, None, None]:
         """Yield the parts in order, with enough of the following ones submitted to keep every worker busy."""
         answering, table, contents = self.answering, self.answering.table, self.model_path.read_bytes()
-        reading = (answering.columns, answering.own, table.spill, table.separator)
-        setting = (VERSION, hashlib.sha256(contents).hexdigest(), answering.asked, reading, form)
+        reading = (answering.columns, answering.own_names, table.overflow, table.separator)
+        setting = (VERSION, hashlib.sha256(contents).hexdigest(), answering.options, reading, form)
         ahead: deque[_Part] = deque()
-        with shipped(self.cluster, contents, answering.asked) as submit:
-            for number, (rows, inputs) in enumerate(answering.unanswered()):
-                mark = hashlib.sha256(repr((setting, rows)).encode()).hexdigest()[:16]
+        with shipped(self.cluster, contents, answering.options) as submit:
+            for number, (batch, inputs) in enumerate(answering.unanswered()):
+                mark = hashlib.sha256(repr(setting).encode() + batch.contents()).hexdigest()[:16]
                 name = f"part-{number:06}-{mark}{suffix}"
-                ahead.append(_Part(name, rows, inputs, None if is_done(name) else submit(inputs)))
+                ahead.append(_Part(name, batch, inputs, None if is_done(name) else submit(inputs)))
                 if len(ahead) > PARTS_PER_WORKER * self.cluster.size:
                     yield self._counted(ahead.popleft())
             while ahead:
@@ -131,6 +124,14 @@ class PartedRun:
         else:
             self.computed += 1
         return part
+
+
+def _saved_answers(file: Path) -> pa.Table | None:
+    """Return the answers that an earlier run saved, or None if they are missing or damaged."""
+    try:
+        return pq.ParquetFile(file, page_checksum_verification=True).read()
+    except (OSError, pa.ArrowException):
+        return None
 
 
 @contextmanager

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import pyarrow as pa
+
 from tellwhich.base.cluster import Cluster
 from tellwhich.data.inputs import Inputs
 from tellwhich.model.classifier import Model, load
-from tellwhich.workflow.predicting import Answers, Asked
+from tellwhich.workflow.answers import AnswerOptions, answer
 
 _PREFIX = "tellwhich-model-of-"
 _models: dict[str, Model] = {}  # On a worker, by the name of each run's plugin.
 
 
 @contextmanager
-def shipped(cluster: Cluster, contents: bytes, asked: Asked) -> Iterator[Callable[[Inputs], Any]]:
+def shipped(cluster: Cluster, contents: bytes, options: AnswerOptions) -> Iterator[Callable[[Inputs], Any]]:
     """Load a model's file on the workers, and yield a function that takes inputs and gives a future of answers.
 
     Each client has a copy of its own, so that no run can unload what another is using.
@@ -27,7 +29,7 @@ def shipped(cluster: Cluster, contents: bytes, asked: Asked) -> Iterator[Callabl
     name = _PREFIX + client.id
     client.register_plugin(_model_plugin(name, contents), name)
     try:
-        yield lambda inputs: cluster.submit(_answer, name, asked, inputs)
+        yield lambda inputs: cluster.submit(_answer, name, options, inputs)
     finally:
         if client.status == "running":  # Otherwise the scheduler is gone, which is the error to report.
             client.unregister_worker_plugin(name)
@@ -62,5 +64,5 @@ def _model_plugin(name: str, contents: bytes) -> Any:
     return ModelPlugin()
 
 
-def _answer(name: str, asked: Asked, inputs: Inputs) -> Answers:
-    return asked.answer(_models[name], inputs)
+def _answer(name: str, options: AnswerOptions, inputs: Inputs) -> pa.Table:
+    return answer(_models[name], inputs, options)

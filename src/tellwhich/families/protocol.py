@@ -88,8 +88,12 @@ class Learner:
     threads = 1  # How many fits may run at once.
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
-        """Learn from the `train` rows alone. With no rows to score, this is the last fit, and its model is saved."""
+        """Learn from the `train` rows alone, and score the others."""
         raise NotImplementedError
+
+    def final_fit(self, train: np.ndarray) -> Fit:
+        """Learn the model that is saved. Where fits run one at a time, this comes last."""
+        return self.fit(train, NO_ROWS)
 
 
 @dataclass(frozen=True)

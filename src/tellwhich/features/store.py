@@ -4,7 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from tellwhich.data.inputs import Inputs, Rows
+from tellwhich.data.inputs import Inputs
+from tellwhich.data.texts import Places
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,7 +24,7 @@ class FeatureStore:
 
     @classmethod
     def of_texts(cls, texts: Sequence[str]) -> "FeatureStore":
-        return cls(Inputs(list(texts)))
+        return cls(Inputs(texts))
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -31,7 +32,7 @@ class FeatureStore:
     def __reduce__(self) -> tuple[type, tuple[Inputs]]:
         return FeatureStore, (self.inputs,)  # Features are quicker to compute again than to send to a worker.
 
-    def take(self, rows: Rows) -> "FeatureStore":
+    def take(self, rows: Places) -> "FeatureStore":
         """Return a new, empty store for some of the rows."""
         return FeatureStore(self.inputs.take(rows))
 

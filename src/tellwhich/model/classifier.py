@@ -12,6 +12,7 @@ from tellwhich.base.display import Block, Shown, quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.data.columns import Columns
+from tellwhich.data.given import inputs_of
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label
 from tellwhich.evaluation.intervals import Estimate
@@ -115,7 +116,7 @@ class Model(Shown):
         if isinstance(texts, str):
             texts, pairs = [texts], None if pairs is None else [pairs]
             features = features and {name: [cell] for name, cell in features.items()}
-        inputs = texts if isinstance(texts, Inputs) else Inputs.of(texts, pairs, features)
+        inputs = texts if isinstance(texts, Inputs) else inputs_of(texts, pairs, features)
         if (inputs.pairs is None) != (self.columns.pair is None):
             raise InputError(
                 f"This model was trained on {'pairs of' if self.columns.pair else 'single'} texts.",
@@ -123,8 +124,7 @@ class Model(Shown):
             )
         if lacking := [name for name in self.columns.features if name not in inputs.features]:
             raise InputError(f"This model also needs the columns {listing(lacking)}.", "Give them with the texts.")
-        for column in filter(None, (inputs.texts, inputs.pairs)):
-            limits.require_short_enough("A text", max(map(len, column)))
+        inputs.require_short_texts()
         return inputs.cleaned(self.clean)
 
     def batches(self, inputs: Inputs) -> Iterator[FeatureStore]:

@@ -34,7 +34,7 @@ def split_words(text: str) -> list[str]:
 def explain(blend: Blend, row: Inputs, predicted: np.ndarray) -> Explanation:
     """Explain the prediction, a class or a boolean per label, for a single row."""
     half = MOST_CHARACTERS // 2
-    texts = [t if len(t) <= 2 * half else f"{t[:half]} {t[-half:]}" for t in row.texts + (row.pairs or [])]
+    texts = [t if len(t) <= 2 * half else f"{t[:half]} {t[-half:]}" for t in row.every_text()]
     pieces = [split_words(text) for text in texts]
     places: dict[str, list[tuple[int, int]]] = {}
     for side, own in enumerate(pieces):

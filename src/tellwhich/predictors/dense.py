@@ -1,6 +1,6 @@
 """Heads on dense vectors: a stack of layers, or a kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -84,7 +84,7 @@ class Pooled:
     cost = 0
 
     def scores(self, store: FeatureStore) -> np.ndarray:
-        def of(texts: list[str]) -> np.ndarray:
+        def of(texts: Sequence[str]) -> np.ndarray:
             return (self.vectors.pooled(texts, self.pooling) - self.centre) / self.spread
 
         vectors = of(store.inputs.texts)

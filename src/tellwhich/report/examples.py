@@ -46,7 +46,7 @@ def confusion_matrix(confusion: np.ndarray, classes: list[str], judged: Predicte
         if judged and order is not None and confusion[true, said]:
             inside = order[(judged.outcome.truth[order] == true) & (judged.outcome.predicted[order] == said)]
             rows = judged.rows[inside[:CELL_EXAMPLES]]
-            examples = [(int(judged.data.row_numbers[row]), shorten(texts[row], CELL_CHARACTERS)) for row in rows]
+            examples = [(int(judged.data.rows.ids[row]), shorten(texts[row], CELL_CHARACTERS)) for row in rows]
         share = confusion[true, said] / max(1, confusion[true].sum())
         title = f"Labelled “{shorten(classes[true], 60)}”, predicted “{shorten(classes[said], 60)}”"
         return Cell(int(confusion[true, said]), float(share), true == said, f"cell-{true}-{said}", title, examples)
@@ -82,9 +82,7 @@ def surest_mistakes(
         label, said = (
             shorten(str(judged.label(own[place])), 80) or "no label" for own in (outcome.truth, outcome.predicted)
         )
-        found.append(
-            Mistake(int(judged.data.row_numbers[row]), label, said, float(confidence[place]), _excerpt(pieces))
-        )
+        found.append(Mistake(int(judged.data.rows.ids[row]), label, said, float(confidence[place]), _excerpt(pieces)))
     return found
 
 

@@ -110,7 +110,11 @@ def _of_training(model: Model, quoting: bool, deadline: Deadline) -> Page:
     failures = _failures(card, judged, blend_for, unseen, run.job.targets.labels[unseen], quoting, deadline)
     ending = [sections.learning(record, curve), sections.data_profile(found, quoting)]
     return Page(
-        data.name, headline, lead, steps, [sections.candidates(record, blended.metric, speeds), *failures, *ending]
+        data.account.name,
+        headline,
+        lead,
+        steps,
+        [sections.candidates(record, blended.metric, speeds), *failures, *ending],
     )
 
 
@@ -119,18 +123,20 @@ def _of_evaluation(result: Evaluation, quoting: bool, deadline: Deadline) -> Pag
     if result.estimate is None:
         assert judged is not None
         profiled = sections.data_profile(explore(judged.data), quoting)
-        return Page(judged.data.name, "No score, since these rows are not new", result.verdict(), [], [profiled])
+        return Page(
+            judged.data.account.name, "No score, since these rows are not new", result.verdict(), [], [profiled]
+        )
     headline, reach = advice.verdict(result.estimate, card.baseline)
     lead = [reach, f"Measured on {quantity(len(card.outcome), 'row')}.", *result.verdict()]
     if judged is None or model is None:
         steps = advice.what_would_help(card.outcome, card.classes, {}, leaks=False)
         return Page("predictions", headline, lead, steps, [sections.scores(card), _confusions(card, None)])
-    data = judged.data.with_inputs(model.inputs(judged.data.inputs))
+    data = judged.data.cleaned(model.clean)
     judged, found = replace(judged, data=data), explore(data)
     truth = card.outcome.truth[:, : len(model.labels)] if card.outcome.multi_label else card.outcome.truth
     failures = _failures(card, judged, lambda _: model.blend, judged.rows, truth, quoting, deadline)
     steps = advice.what_would_help(card.outcome, card.classes, {}, found.leaks)
-    return Page(data.name, headline, lead, steps, [*failures, sections.data_profile(found, quoting)])
+    return Page(data.account.name, headline, lead, steps, [*failures, sections.data_profile(found, quoting)])
 
 
 def _confusions(card: Scorecard, judged: PredictedRows | None) -> Section:

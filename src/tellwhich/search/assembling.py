@@ -16,6 +16,7 @@ from tellwhich.evaluation.intervals import effective_draws, estimate
 from tellwhich.evaluation.metrics import commonest_guess
 from tellwhich.evaluation.review import TrackRecord
 from tellwhich.families.protocol import Job
+from tellwhich.features.ngrams.packing import packed_store
 from tellwhich.features.similarity.duplicates import form_rows
 from tellwhich.features.similarity.familiarity import FAMILIAR, KnownWords
 from tellwhich.features.store import FeatureStore
@@ -43,18 +44,18 @@ def assemble(
 
     distinct = np.unique(job.relations.originals)
     seen, class_counts = _of_every_row(data, store, job, distinct)
-    shares = np.array([class_counts[label] for label in job.classes]) / data.rows_used
+    shares = np.array([class_counts[label] for label in job.classes]) / data.account.rows_used
     known_words, strangeness = KnownWords.fit(store, distinct, shares)
     # An unfamiliar text is always marked for review, so it must not count towards what is automated.
     confidence = outcome.confidence() * (strangeness[rows] == FAMILIAR)
 
-    columns = data.columns
-    if data.groups is not None and not columns.group:
+    columns = data.account.columns
+    if data.rows.groups is not None and not columns.group:
         columns = replace(columns, group="group")  # Groups from Python have no name, but a plan must know of them.
     steps = tuple(PlannedCandidate(entry.family.name, asdict(entry.family), entry.optional) for entry in entries)
     record = Record(
         version=VERSION,
-        rows=data.rows_used,
+        rows=data.account.rows_used,
         scored_rows=len(outcome),
         class_counts=class_counts,
         seconds=time.time() - started,
@@ -63,7 +64,7 @@ def assemble(
         baseline=commonest_guess(outcome.truth, outcome.classes).measure(metric),
         notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(store, blended)),
         trials=tuple(contest.trials),
-        numeric_features=tuple(name for name, survey in data.surveys.items() if survey.numeric),
+        numeric_features=tuple(name for name, survey in data.account.surveys.items() if survey.numeric),
     )
     return Model(
         labels=list(job.classes),
@@ -82,12 +83,12 @@ def _of_every_row(
     data: Dataset, store: FeatureStore, job: Job, distinct: np.ndarray
 ) -> tuple[SeenWords, dict[str, int]]:
     """Return what recognises the training rows, and each class's number of them, in memory or not."""
-    seen = SeenWords.prepared(store, distinct, data.rows_used)
+    seen = SeenWords.prepared(store, distinct, data.account.rows_used)
     hashes = [seen.hashes_of(store)]
     sizes = job.targets.class_sizes()
     counts = Counter(dict(zip(job.classes, sizes.tolist(), strict=True)))
     if job.shards:
-        for handle in [job.shards.workers.submit(_of_shard, shard, seen, job.multi_label) for shard in job.shards.rest]:
+        for handle in job.shards.workers.map(_of_shard, job.shards.rest, seen, job.multi_label):
             more_hashes, more_counts = handle.result()
             hashes.append(more_hashes)
             counts.update(more_counts)
@@ -96,7 +97,7 @@ def _of_every_row(
 
 def _of_shard(shard: Shard, seen: SeenWords, multi_label: bool) -> tuple[np.ndarray, Counter]:
     labels = chain.from_iterable(shard.labels) if multi_label else shard.labels
-    return seen.hashes_of(FeatureStore(shard.inputs)), Counter(labels)
+    return seen.hashes_of(packed_store(shard.inputs)), Counter(labels)
 
 
 def _candidates(contest: Contest, blended: Blended, blend_score: float) -> tuple[CandidateSummary, ...]:
@@ -129,7 +130,7 @@ def _notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_m
         notes.append(f"The slow members are asked about only the least sure {blended.asked[0]:.0%} of texts{slowest}.")
     if asked_metric == "auto" and blended.metric == "macro-f1":
         notes.append("Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead.")
-    if data.sampled:
+    if data.account.sampled:
         streamed = "The linear model learned from every row; any other members" if entries[0].family.streams else "It"
         notes.append(f"The file is too large for memory. {streamed} learned from a random {len(data):,}.")
     return notes

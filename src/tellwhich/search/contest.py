@@ -1,5 +1,6 @@
 """Running candidates on shared folds, cheapest first, until the time is up."""
 
+import operator
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,7 +14,7 @@ from tellwhich.base.errors import InputError
 from tellwhich.base.progress import say, status
 from tellwhich.base.threads import in_threads
 from tellwhich.base.workers import Handle, Workers
-from tellwhich.families.protocol import NO_ROWS, Curves, Family, Job
+from tellwhich.families.protocol import Curves, Family, Job
 from tellwhich.predictors import Predictor
 from tellwhich.predictors.recipe import Rule
 from tellwhich.search.lineup import Candidate
@@ -63,7 +64,8 @@ def run_candidate(family: Family, job: Job, folds: Folds) -> TrainedCandidate:
     splits = [folds.split(job, rows, fold) for fold in held]
     if not all(len(part) for split in splits for part in split):
         raise Skipped(TOO_RELATED)
-    *fits, final = in_threads(lambda split: learner.fit(*split), [*splits, (rows, NO_ROWS)], learner.threads)
+    work = [*(partial(learner.fit, train, scored) for train, scored in splits), partial(learner.final_fit, rows)]
+    *fits, final = in_threads(operator.call, work, learner.threads)
     scores = np.full((len(job), job.outputs), np.nan, np.float32)
     for (_, scored), fit in zip(splits, fits, strict=True):
         if not np.isfinite(fit.scores).all():

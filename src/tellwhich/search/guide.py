@@ -1,5 +1,6 @@
 """The flowchart in step 2.5 of Google's text classification guide."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -19,7 +20,7 @@ class Advice:
     reasoning: str
 
 
-def advise(texts: list[str], rows: int) -> Advice:
+def advise(texts: Sequence[str], rows: int) -> Advice:
     words = median(len(spoken_words(text[:100_000])) for text in texts[:: len(texts) // MEASURED_ROWS + 1])
     ratio = rows / max(1, words)
     opening = f"{rows:,} samples over a median of {words:g} words per sample gives a ratio of {ratio:,.0f}."

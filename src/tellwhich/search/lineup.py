@@ -42,7 +42,7 @@ def line_up(
         chosen = []
         for name in dict.fromkeys(families):
             require_choice("family", name, [*FAMILIES, "guide"])
-            advice = advise(data.texts, data.rows_used) if name == "guide" else None
+            advice = advise(data.inputs.texts, data.account.rows_used) if name == "guide" else None
             reasons += [advice.reasoning] if advice else []
             chosen.append(
                 family_named(advice.family, {**advice.settings, **settings}) if advice else family_named(name, settings)
@@ -86,7 +86,7 @@ def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Candida
         return Candidate(family_named(name, {**own, **settings}), share, True, least_seconds)
 
     named = settings.get("encoder")
-    encoder = named or default_encoder(data.texts)
+    encoder = named or default_encoder(data.inputs.texts)
     first = family_named("svm", {"epochs": 4, **settings})
     entrants = [Candidate(first), optional("nbsvm", {"epochs": 4}, 0.5)]
     if with_settings(Weighting(characters=(2, 5)), settings).characters != (0, 0):  # Unless they are turned off.

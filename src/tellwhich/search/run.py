@@ -20,6 +20,7 @@ from tellwhich.data.shards import Shards
 from tellwhich.evaluation.intervals import effective_draws
 from tellwhich.families import family_named
 from tellwhich.families.protocol import Job
+from tellwhich.features.ngrams.packing import packed_store
 from tellwhich.features.privacy.private_numbers import with_private_numbers_replaced
 from tellwhich.features.similarity.duplicates import exact_copies
 from tellwhich.features.similarity.relations import Relations
@@ -108,7 +109,7 @@ def run_of(model: Model, remedy: str) -> Run:
 
 def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
     """Relate the rows to each other, and replace their private numbers. `store` is for the rows as they were read."""
-    relations = Relations.of(store, data.groups)
+    relations = Relations.of(store, data.rows.groups)
     if not relations.originals.any():
         raise InputError(
             "All the rows are copies of one text, so none can be held out to test on.",
@@ -156,12 +157,15 @@ def run_training(
     entrants, reasons = _entrants(data, options)
     for reason in reasons:
         say(reason)
-    store = FeatureStore(data.inputs)
+    store = packed_store(data.inputs)
     status("Looking for near-duplicates")
     with single_threaded_blas():
         job = job_for(data, store, options.seed)
         job = replace(job, deadline=_contest_deadline(data, options, started), cache=options.cache, shards=shards)
-        contest = Contest(job, make_folds(job, options), workers, notes=reasons)
+        folds = make_folds(job, options)
+        if shards:
+            job = replace(job, shards=replace(shards, held_out=np.flatnonzero(folds.of_row < folds.scored)))
+        contest = Contest(job, folds, workers, notes=reasons)
         if options.tune:
             entrants, contest.trials = tune_entrants(entrants, contest, options.metric, options.settings)
         contest.run(entrants, planned=options.plan is not None)

@@ -34,7 +34,7 @@ def record_with_drift(model: TrainedModel, older: np.ndarray, newest: np.ndarray
         note = f"The test by time leaves out {quantity(undated, 'undated row')}."
         record = replace(record, notes=(*record.notes, note))
     new = relations.unrelated(newest, to=older)
-    related = "repeat an older text" if data.groups is None else "repeat an older text or belong to an older group"
+    related = "repeat an older text" if data.rows.groups is None else "repeat an older text or belong to an older group"
     left_out = f"Of the newest {quantity(len(newest), 'row')}, {len(newest) - len(new):,} {related}"
     if len(new) < min(FEWEST_DATED_ROWS, len(newest) / 2):
         return replace(record, notes=(*record.notes, f"{left_out}, which leaves too few to score."))

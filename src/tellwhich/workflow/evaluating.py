@@ -9,10 +9,11 @@ import numpy as np
 
 from tellwhich.base.display import Block, Shown, quantity
 from tellwhich.base.errors import InputError, listing
-from tellwhich.data.dataset import Dataset, encode_labels
+from tellwhich.data.dataset import Dataset
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import find_tag_separator, label_key, natural_order, star_values
 from tellwhich.data.reading import Request, read_request
+from tellwhich.data.targets import encode_labels
 from tellwhich.evaluation.intervals import Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
@@ -138,7 +139,7 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
     truth, classes = aligned_labels(data.labels, known, model.multi_label)
 
     store, everything = FeatureStore(model.inputs(data.inputs)), np.arange(len(data))
-    relations = Relations.of(store, data.groups)
+    relations = Relations.of(store, data.rows.groups)
     outcome = replace(_outcome(model, store.inputs, truth, classes), groupings=relations.groupings(everything))
     seen = _seen_rows(model, store, relations)
     in_form = form_rows(store)
@@ -206,11 +207,11 @@ def _inputs_for(other: Model, model: Model, source: Dataset | Request, data: Dat
 
     if isinstance(source, Dataset) or columns_read(other) == columns_read(model):
         return data.inputs
-    labelled_alike = replace(source, wanted=replace(source.wanted, label=data.columns.label))
+    labelled_alike = replace(source, named=replace(source.named, label=data.account.columns.label))
     theirs = read_request(labelled_alike, other.columns)
-    if not np.array_equal(theirs.row_numbers, data.row_numbers):
+    if not np.array_equal(theirs.rows.ids, data.rows.ids):
         raise InputError(
-            f"The models read different columns of {data.name}, and some rows have a text in only one of them.",
+            f"The models read different columns of {data.account.name}, and some rows have a text in only one of them.",
             "Remove those rows, or name one column for both with --text.",
         )
     return theirs.inputs

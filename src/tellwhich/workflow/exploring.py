@@ -8,7 +8,7 @@ import numpy as np
 
 from tellwhich.base.display import Block, Grid, Shown, percent, quantity, shorten
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.reading import read_request
+from tellwhich.data.reading import read_sample
 from tellwhich.features.ngrams.terms import TEMPLATE, Giveaway, Terms
 from tellwhich.features.similarity.duplicates import exact_copies, find_duplicates
 from tellwhich.features.store import FeatureStore
@@ -126,7 +126,7 @@ class Exploration(Shown):
 def explore(data: Data, **reading: Any) -> Exploration:
     """Describe a data set. Lengths and wording are measured on an even sample of a large one."""
     source = source_of(data, reading, "explore", unused=["group", "time"])
-    data = source if isinstance(source, Dataset) else read_request(source, may_sample=True)
+    data = source if isinstance(source, Dataset) else read_sample(source).data
     data.require_rows()
     store = FeatureStore(data.inputs)
     copies, groups = exact_copies(store), find_duplicates(store).originals
@@ -135,7 +135,7 @@ def explore(data: Data, **reading: Any) -> Exploration:
 
 def profile(data: Dataset, copies: np.ndarray, groups: np.ndarray, most_characters: int = 6_000_000) -> Exploration:
     advice, terms = (
-        advise(data.texts, data.rows_read if data.sampled else len(data)),
+        advise(data.inputs.texts, data.account.rows_read if data.account.sampled else len(data)),
         Terms(data, copies, most_characters),
     )
     own = np.arange(len(data))
@@ -148,10 +148,10 @@ def profile(data: Dataset, copies: np.ndarray, groups: np.ndarray, most_characte
         f"{low}" if high == low + 1 else f"{low}–{high - 1}" for low, high in zip(edges, edges[1:-1], strict=False)
     ]
     notices = list(map(str, data.blocks()))
-    if data.sampled:
+    if data.account.sampled:
         notices.append(f"The file is too large for memory, so these counts are of a random {len(data):,} rows.")
     return Exploration(
-        name=data.name,
+        name=data.account.name,
         notices=notices,
         rows=len(data),
         class_counts=data.class_counts(),
@@ -179,5 +179,5 @@ def _conflicts(data: Dataset, groups: np.ndarray) -> list[Conflict]:
         given = (data.labels[row] for row in rows)
         labels = Counter(label if isinstance(label, str) else ", ".join(sorted(label)) or "(none)" for label in given)
         if len(labels) > 1:
-            found.append(Conflict(data.row_numbers[rows].tolist(), list(labels), shorten(data.texts[rows[0]], 300)))
+            found.append(Conflict(data.rows.ids[rows].tolist(), list(labels), shorten(data.inputs.texts[rows[0]], 300)))
     return found

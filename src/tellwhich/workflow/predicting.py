@@ -1,205 +1,125 @@
 """Rows in, the same rows out with a model's answers beside them, a batch at a time."""
 
-import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple
 
-import numpy as np
+import pyarrow as pa
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
+from tellwhich.base.threads import one_step_ahead
 from tellwhich.data.amounts import Survey
+from tellwhich.data.arrays import numpy_of
+from tellwhich.data.batches import Batch, RecordBatch
+from tellwhich.data.cells import unique_names
 from tellwhich.data.choosing import choose_columns
 from tellwhich.data.columns import Columns
+from tellwhich.data.extracting import inputs_in
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.reading import Request, batches
-from tellwhich.data.table import ArrowRow, Row, Table, Tags, tags_class, unique_names
+from tellwhich.data.reading import Request, even_batches
+from tellwhich.data.table import Table
 from tellwhich.data.writing import Output
-from tellwhich.features.ngrams.packing import fingerprints
-from tellwhich.features.ngrams.words import spoken_words
-from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
-from tellwhich.model.predictions import Prediction
-
-POOL_PER_PICK = 5
-DECIMALS = 6
-Answers = list[list[Any]]  # For each row, a cell per answer.
-CONFIDENCE, REVIEW = 1, 2  # Places among a row's answers.
+from tellwhich.workflow.answers import AnswerOptions, answer, as_written_in
 
 
 @dataclass(frozen=True)
-class Asked:
-    """What to say about each row."""
-
-    precision: float | None = None
-    top_k: int | None = None
-    explain: bool = False
-
-    def columns(self, model: Model) -> dict[str, type]:
-        """Return the name of each answer, in order, with the type of its cells."""
-        columns: dict[str, type] = {"prediction": Tags if model.multi_label else str, "confidence": float}
-        if self.precision is not None:
-            columns.update(review=bool, unfamiliar=bool)
-        for rank in range(1, min(self.top_k or 0, len(model.labels)) + 1):
-            columns.update({f"label_{rank}": str, f"probability_{rank}": float})
-        if self.explain:
-            columns.update(words_for=str, words_against=str)
-        return columns
-
-    def answer(self, model: Model, inputs: Inputs) -> Answers:
-        """Return each row's cells. An empty text gets no answer, only a mark for review."""
-        unanswered = [True if name == "review" else None for name in self.columns(model)]
-        answers = [unanswered] * len(inputs)
-        places = _filled(inputs)
-        filled = model.inputs(inputs if len(places) == len(inputs) else inputs.take(places))
-        tags = tags_class(model.labels)
-        found = model.classify(filled, precision=self.precision, top_k=self.top_k, explain=self.explain)
-        for place, prediction in zip(places, found, strict=True):
-            answers[place] = self._cells(prediction, tags)
-        return answers
-
-    def _cells(self, found: Prediction, tags: type[Tags]) -> list[Any]:
-        label = found.label if isinstance(found.label, str) else tags(found.label)
-        cells: list[Any] = [label, round(found.confidence, DECIMALS)]
-        if self.precision is not None:
-            cells += [found.review, found.unfamiliar]
-        for ranked, probability in found.top:
-            cells += [ranked, round(probability, DECIMALS)]
-        if found.explanation:
-            sides = (found.explanation.supporting, found.explanation.opposing)
-            cells += [", ".join(word for word, _ in side) for side in sides]
-        return cells
-
-
-def _filled(inputs: Inputs) -> list[int]:
-    """Return the places of the rows that have some text. Training sets the others aside, so no model knows them."""
-    return [place for place, text in enumerate(inputs.joined()) if text and not text.isspace()]
-
-
-@dataclass(frozen=True)
-class Scored:
+class Answered:
     """A batch of rows, what the model was given of them, and its answers."""
 
-    rows: list[Row]
+    batch: Batch
     inputs: Inputs
-    answers: Answers
+    answers: pa.Table
 
 
 class Answering:
-    """An open table, the columns to read from it, and the columns to add.
+    """An open table, the columns to read from it, and the columns to add. `suffix` is that of the output's format."""
 
-    `suffix` is that of the output's format.
-    """
-
-    def __init__(self, model: Model, table: Table, request: Request, asked: Asked, suffix: str = ".csv") -> None:
-        self.model, self.table, self.asked, self.suffix = model, table, asked, suffix
-        table.keep_arrow = suffix == ".parquet"
-        rest = batches(table)
-        self.first = [row for _, row in next(rest, [])]
-        self.columns, self.reasons = choose_columns(table, self.first, request.wanted, model.columns, labelled=False)
+    def __init__(self, model: Model, table: Table, request: Request, options: AnswerOptions, suffix: str) -> None:
+        self.model, self.table, self.options, self.suffix = model, table, options, suffix
+        batches = even_batches(table)
+        self.first = next(batches, RecordBatch.of([]))
+        self.columns, self.reasons = choose_columns(table, self.first, request.named, model.columns, labelled=False)
         _require_used(self.columns, model.columns)
-        self._batches = chain([self.first] if self.first else [], ([row for _, row in batch] for batch in rest))
-        self.own = list(dict.fromkeys(chain(table.columns, *self.first)))
-        self.added = unique_names(asked.columns(model), self.own)
-        self.read = 0
-        self.empty = 0  # Of the rows read.
+        self._batches = filter(len, chain([self.first], batches))
+        self.own_names = list(dict.fromkeys([*table.columns, *self.first.names()]))
+        self.added_names = unique_names(options.schema(model).names, self.own_names)
+        self.rows_read = 0
+        self.empty_rows = 0  # Of the rows read.
         self.unread_numbers: Counter[str] = Counter()  # By extra column.
-        self.answered_rows = 0  # Fewer than were read, if an earlier run's parts are kept.
-        self.marked = 0  # Of the rows answered.
-        self.clashes = 0  # Records that have a key with an answer's name, where the first ones had none.
+        self.rows_answered = 0  # Fewer than were read, if an earlier run's parts are kept.
+        self.marked_rows = 0  # Of the rows answered.
+        self.clashing_records = 0  # Those that have a key with an answer's name, where the first ones had none.
 
     def output(self, raw: bool) -> Output:
-        output = Output(self.own + self.added, raw, arrow_schema=self.table.arrow_schema)
-        if self.suffix == ".parquet":
-            import pyarrow as pa
+        types = dict(zip(self.added_names, self.options.schema(self.model).types, strict=True))
+        return Output(self.own_names + self.added_names, raw, types, self.table.arrow_schema)
 
-            arrow = {str: pa.string(), float: pa.float64(), bool: pa.bool_(), Tags: pa.list_(pa.string())}
-            kinds = self.asked.columns(self.model).values()
-            output.arrow_types = {name: arrow[kind] for name, kind in zip(self.added, kinds, strict=True)}
-        return output
-
-    def unanswered(self) -> Iterator[tuple[list[Row], Inputs]]:
-        for rows in self._batches:
-            inputs = self.columns.inputs(self.table, rows)
-            self._check_names(rows)
-            self.read += len(rows)
-            self.empty += len(rows) - len(_filled(inputs))
+    def unanswered(self) -> Iterator[tuple[Batch, Inputs]]:
+        for batch in self._batches:
+            inputs = inputs_in(batch, self.columns, self.table)
+            self._check_names(batch)
+            self.rows_read += len(batch)
+            self.empty_rows += int(inputs.blank_rows().sum())
             for name in self.model.record.numeric_features:
                 self.unread_numbers[name] += Survey.of(inputs.features.get(name, [])).unread
-            yield rows, inputs
+            yield batch, inputs
 
-    def _check_names(self, rows: list[Row]) -> None:
+    def _check_names(self, batch: Batch) -> None:
         """Only in JSON Lines can one record's answers take other names than the rest's."""
-        added = set(self.added)
-        clashing = [number for number, row in enumerate(rows, self.read + 1) if not added.isdisjoint(row)]
-        if clashing and self.suffix != ".jsonl":
+        added = set(self.added_names)
+        if added.isdisjoint(batch.names()):
+            return
+        clashing = [number for number, row in enumerate(batch.rows(), self.rows_read + 1) if not added.isdisjoint(row)]
+        if self.suffix != ".jsonl":
             raise InputError(
                 f"Record {clashing[0]:,} of {self.table.name} has a key named like one of the answers, "
-                f"{listing(self.added)}, which the first records lack.",
+                f"{listing(self.added_names)}, which the first records lack.",
                 "Rename it, or write .jsonl.",
             )
-        self.clashes += len(clashing)
+        self.clashing_records += len(clashing)
 
-    def scored(self) -> Iterator[Scored]:
-        """Yield every batch, scored in this process."""
-        for rows, inputs in self.unanswered():
-            yield Scored(rows, inputs, self.asked.answer(self.model, inputs))
+    def answered(self) -> Iterator[Answered]:
+        """Yield every batch, answered in this process."""
 
-    def answered(self, batch: Scored) -> list[Row]:
-        """Return the rows with their answers added."""
-        self.answered_rows += len(batch.rows)
-        if self.asked.precision is not None:
-            self.marked += sum(cells[REVIEW] for cells in batch.answers)
-        return with_answers(batch.rows, self.added, batch.answers)
+        def answered(unanswered: tuple[Batch, Inputs]) -> Answered:
+            batch, inputs = unanswered
+            return Answered(batch, inputs, answer(self.model, inputs, self.options))
 
-    def to_label(self, scored: Iterable[Scored], count: int) -> list[Row]:
-        """Return uncertain rows that differ from each other and were not in training, most useful first."""
-        pool: dict[int, _Candidate] = {}
-        for batch in scored:
-            inputs = self.model.inputs(batch.inputs)
-            store = FeatureStore(inputs)
-            keys, seen, texts = fingerprints(store).tolist(), self.model.seen.contains(store), inputs.joined()
-            for place in _filled(inputs):
-                if not seen[place]:
-                    pool.setdefault(keys[place], _Candidate(batch.rows[place], texts[place], batch.answers[place]))
-            least_sure = heapq.nsmallest(POOL_PER_PICK * count, pool.items(), key=lambda item: item[1].confidence)
-            pool = dict(least_sure)
-            for candidate in pool.values():
-                if isinstance(candidate.row, ArrowRow):
-                    candidate.row.detach()
-        found = list(pool.values())
-        doubt = 1 - np.array([candidate.confidence for candidate in found])
-        picked = [found[place] for place in varied([candidate.text for candidate in found], doubt, count)]
-        return with_answers([own.row for own in picked], self.added, [own.cells for own in picked])
+        # Reading and writing take a quick model as long as scoring does, so they go on meanwhile. A slow batch stays on
+        # this thread, where Ctrl-C can stop it, and a live one must not wait for the next.
+        quick = not (self.model.blend.costly or self.options.explain or self.table.live)
+        return one_step_ahead(answered, self.unanswered()) if quick else map(answered, self.unanswered())
+
+    def finished(self, answered: Answered) -> Batch:
+        """Count the rows, and return them with their answers added."""
+        self.rows_answered += len(answered.batch)
+        if self.options.precision is not None:
+            self.marked_rows += int(numpy_of(answered.answers["review"]).sum())
+        return self.with_answers(answered)
+
+    def with_answers(self, answered: Answered) -> Batch:
+        written = as_written_in(self.suffix, answered.answers, self.model.labels)
+        return answered.batch.with_columns(written.rename_columns(self.added_names))
 
     def notices(self) -> list[str]:
         """Say what became of the rows, once they have all been read."""
         notices = []
-        if self.empty:
-            notices.append(f"Gave no prediction for {quantity(self.empty, 'row')} with an empty text.")
-        for name, unread in (+self.unread_numbers).items():
-            notices.append(
-                f"Read {quantity(unread, 'cell')} of {name!r} as missing, since the model needs a number there."
-            )
-        if self.asked.precision is not None and self.answered_rows:
-            noun = "row" if self.answered_rows == self.read else "newly predicted row"
-            notices.append(f"Marked {self.marked:,} of {quantity(self.answered_rows, noun)} for review.")
-        if self.clashes:
-            notices.append(f"Gave an answer's name a suffix in {quantity(self.clashes, 'record')} that had such a key.")
+        if self.empty_rows:
+            notices.append(f"Gave no prediction for {quantity(self.empty_rows, 'row')} with an empty text.")
+        for name, unread in self.unread_numbers.items():
+            if unread:
+                cells = quantity(unread, "cell")
+                notices.append(f"Read {cells} of {name!r} as missing, since the model needs a number there.")
+        if self.options.precision is not None and self.rows_answered:
+            noun = "row" if self.rows_answered == self.rows_read else "newly predicted row"
+            notices.append(f"Marked {self.marked_rows:,} of {quantity(self.rows_answered, noun)} for review.")
+        if self.clashing_records:
+            records = quantity(self.clashing_records, "record")
+            notices.append(f"Gave an answer's name a suffix in {records} that had such a key.")
         return notices
-
-
-class _Candidate(NamedTuple):
-    row: Row
-    text: str
-    cells: list[Any]
-
-    @property
-    def confidence(self) -> float:
-        return self.cells[CONFIDENCE]
 
 
 def _require_used(chosen: Columns, trained: Columns) -> None:
@@ -221,27 +141,6 @@ def table_of_texts(model: Model, texts: Sequence[str]) -> Table:
         raise InputError("This model also reads extra columns.", "Give it a file that has them.")
     if len(texts) % len(columns):
         raise InputError("This model reads two texts at a time.", "Give --say twice.")
-    cells = [texts[start : start + len(columns)] for start in range(0, len(texts), len(columns))]
-    return Table("the command line", columns, enumerate((dict(zip(columns, own, strict=True)) for own in cells), 1))
-
-
-def with_answers(rows: list[Row], names: list[str], answers: Answers) -> list[Row]:
-    # A JSON record far down may have a key that the first ones lacked, and it must not be overwritten.
-    for row, cells in zip(rows, answers, strict=True):
-        row.update(zip(names if row.keys().isdisjoint(names) else unique_names(names, row), cells, strict=True))
-    return rows
-
-
-def varied(texts: list[str], doubt: np.ndarray, count: int) -> list[int]:
-    """Pick greedily by doubt, discounted by likeness to the picks so far."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    if len(texts) < 2:
-        return list(range(len(texts)))
-    vectors = TfidfVectorizer(analyzer=lambda text: spoken_words(text) or [text]).fit_transform(texts)
-    likeness, picks = np.zeros(len(texts)), []
-    for _ in range(min(count, len(texts))):
-        picks.append(int(np.argmax((doubt + 1e-6) * (1 - likeness))))
-        likeness = np.maximum(likeness, (vectors @ vectors[picks[-1]].T).toarray().ravel())
-        likeness[picks[-1]] = 2
-    return picks
+    rows = [texts[start : start + len(columns)] for start in range(0, len(texts), len(columns))]
+    batch = RecordBatch.of([dict(zip(columns, cells, strict=True)) for cells in rows])
+    return Table("the command line", columns, iter([batch]))

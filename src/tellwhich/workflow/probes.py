@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -66,7 +66,7 @@ def accuracy_under_typos(
     return dict(zip(TYPO_RATES, (right / max(1, done)).tolist(), strict=True)), done
 
 
-def accuracy_by_length(texts: list[str], right: np.ndarray) -> dict[str, float]:
+def accuracy_by_length(texts: Sequence[str], right: np.ndarray) -> dict[str, float]:
     """Return the share right in each fifth of the texts by their number of words."""
     step = max(len(texts) // 5000, sum(map(len, texts)) // 3_000_000) + 1
     lengths, right = np.array([len(spoken_words(text)) for text in texts[::step]]), right[::step]

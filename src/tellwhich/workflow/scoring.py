@@ -8,13 +8,17 @@ import numpy as np
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
+from tellwhich.data.batches import Batch
+from tellwhich.data.cells import cell_text
 from tellwhich.data.choosing import require_column
-from tellwhich.data.columns import Columns, texts_in
+from tellwhich.data.columns import Columns
+from tellwhich.data.extracting import inputs_in, label_cells, labels_in
+from tellwhich.data.given import as_list
 from tellwhich.data.guessing import guess_label, guess_text, profile_columns
-from tellwhich.data.inputs import as_list
 from tellwhich.data.labels import find_tag_separator, parse_both, star_values
 from tellwhich.data.reading import Request
-from tellwhich.data.table import Row, Table, cell_text
+from tellwhich.data.table import Table
+from tellwhich.data.texts import blank_rows, texts_at
 from tellwhich.evaluation.metrics import Outcome, default_metric
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.relations import Relations
@@ -59,32 +63,32 @@ def _score(truth: Any, predicted: Any, relations: Relations | None) -> Evaluatio
 
 def score_file(request: Request, predicted: str) -> Evaluation:
     """Score a file that has a column of true labels and a column of predicted ones."""
-    wanted = request.wanted
-    if wanted.pair or wanted.features:
+    named_columns = request.named
+    if named_columns.pair or named_columns.features:
         raise InputError("With --predicted there is no model to read --pair or --feature.", "Leave them out.")
-    table = replace(request, wanted=replace(wanted, text=(predicted, *wanted.text))).open()
-    rows = [row for _, row in table.rows]
+    table = replace(request, named=replace(named_columns, text=(predicted, *named_columns.text))).open()
+    batch = table.read_all()
     said = require_column(predicted, table.columns, table)
-    true = tuple(require_column(name, table.columns, table) for name in wanted.label)
-    group = wanted.group and require_column(wanted.group, table.columns, table)
+    true = tuple(require_column(name, table.columns, table) for name in named_columns.label)
+    group = named_columns.group and require_column(named_columns.group, table.columns, table)
     taken = [said, "confidence", "review", "unfamiliar", *filter(None, [group])]
-    true = true or guess_label(table, profile_columns(table, rows, taken))[0]
-    text = tuple(require_column(name, table.columns, table) for name in wanted.text)
-    text = text or _text_by_name(table, rows, [*taken, *true])
-    texts = Columns(text).inputs(table, rows).texts if text else [""] * len(rows)
-    read, notices = len(rows), list(table.notices)
+    true = true or guess_label(table, profile_columns(table, batch, taken))[0]
+    text = tuple(require_column(name, table.columns, table) for name in named_columns.text)
+    text = text or _text_by_name(table, batch, [*taken, *true])
+    texts = inputs_in(batch, Columns(text), table).texts if text else [""] * len(batch)
+    read, notices = len(batch), list(table.notices)
     # A model gives no answer for an empty text, and that is no miss.
-    answered = [place for place, row in enumerate(rows) if not text or texts[place].strip() or cell_text(row.get(said))]
-    if len(answered) < read:
+    answered = np.flatnonzero(~blank_rows(texts) | np.array(list(map(bool, batch.texts(said))), bool))
+    if text and len(answered) < read:
         notices.append(f"Set aside {quantity(read - len(answered), 'row')} with an empty text and no prediction.")
-        rows, texts = [rows[place] for place in answered], [texts[place] for place in answered]
-    cells = [cell for name in (true[0], said) for cell in Columns(label=(name,)).label_cells(rows)]
+        batch, texts = batch.take(answered), texts_at(texts, answered)
+    cells = [cell for name in (true[0], said) for cell in label_cells(batch, name)]
     separator = find_tag_separator(_named_labels(cells))
-    truth, predictions = (Columns(label=own, tag_separator=separator).labels(rows) for own in (true, (said,)))
+    truth, predictions = (labels_in(batch, Columns(label=own, tag_separator=separator)) for own in (true, (said,)))
     result = _score(
-        truth, predictions, Relations.of(FeatureStore.of_texts(texts), texts_in(rows, group) if group else None)
+        truth, predictions, Relations.of(FeatureStore.of_texts(texts), list(batch.texts(group)) if group else None)
     )
-    if not wanted.label and not _any_label_in_both(result.scorecard.outcome):
+    if not named_columns.label and not _any_label_in_both(result.scorecard.outcome):
         raise InputError(
             f"{listing(true)} looks like the label, but holds none of the labels in {listing([said])}.",
             "Name the column of true labels with --label.",
@@ -103,8 +107,8 @@ def _any_label_in_both(outcome: Outcome) -> bool:
     return bool(((tally.support > 0) & (tally.tp + tally.fp > 0)).any())
 
 
-def _text_by_name(table: Table, rows: list[Row], taken: list[str]) -> tuple[str, ...]:
+def _text_by_name(table: Table, batch: Batch, taken: list[str]) -> tuple[str, ...]:
     """Return the column or columns of the texts, if a name shows that the file has them."""
-    profiles = profile_columns(table, rows, taken)
+    profiles = profile_columns(table, batch, taken)
     named = [profile for profile in profiles if names.ends_in(profile.name, names.TEXT)]
     return guess_text(table, profiles)[0] if any(not own.numeric and not own.id_or_date for own in named) else ()

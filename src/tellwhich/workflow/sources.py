@@ -24,4 +24,4 @@ def source_of(data: Data, reading: Mapping[str, Any], step: str, unused: Collect
             f"{next(iter(given))!r} is not an option for {step} on a Dataset, whose columns are already settled.",
             f"Give it to read, or give {step} the file. Dataset itself takes pairs=, features=, groups= and times=.",
         )
-    return data.with_inputs(data.inputs.cleaned(clean))
+    return data.cleaned(clean)

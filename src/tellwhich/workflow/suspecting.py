@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.data.cells import Tags
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.table import Tags
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.mistakes import suspects
 from tellwhich.families import family_named
@@ -34,7 +34,7 @@ class PredictedRows:
         confidence, texts = self.outcome.confidence(), self.data.inputs.joined()
         return [
             {
-                "row": int(self.data.row_numbers[self.rows[place]]),
+                "row": int(self.data.rows.ids[self.rows[place]]),
                 "text": texts[self.rows[place]],
                 "label": self.label(self.outcome.truth[place]),
                 "suggestion": self.label(self.outcome.predicted[place]),

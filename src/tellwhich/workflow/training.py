@@ -14,8 +14,9 @@ from tellwhich.base.progress import say
 from tellwhich.base.workers import Disk, Workers
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.reading import Request, read_request
-from tellwhich.data.shards import Shards, spill
+from tellwhich.data.reading import Request, read_sample
+from tellwhich.data.remainder import Remainder
+from tellwhich.data.shards import Shard, Shards, deal_into_shards
 from tellwhich.evaluation.metrics import metric_named
 from tellwhich.families import family_named
 from tellwhich.model.classifier import Model, load
@@ -89,16 +90,19 @@ def _replayed(record: Record) -> Plan:
 def _train(
     source: Dataset | Request, options: Options, started: float, workers: int | None, scheduler: str | None
 ) -> TrainedModel:
+    remainder = None
     if isinstance(source, Request):
-        source = replace(source, clean=source.clean or options.clean)
-        data = read_request(source, options.columns, may_sample=True)
+        request = replace(source, clean=source.clean or options.clean)
+        sample = read_sample(request, options.columns)
+        data = sample.data
+        remainder = Remainder(request, sample) if data.account.sampled else None
     else:
-        data = source.with_inputs(source.inputs.cleaned(options.clean))
+        data = source.cleaned(options.clean)
     if options.columns:
         _require_as_planned(data, options.columns)
     data.require_trainable()
-    say(f"Training on {quantity(data.rows_read if data.sampled else len(data), 'row')}.")
-    by_time = None if data.times is None else split_by_time(data.times)
+    say(f"Training on {quantity(data.account.rows_read if data.account.sampled else len(data), 'row')}.")
+    by_time = None if data.rows.times is None else split_by_time(data.rows.times)
     if by_time:
         options = replace(options, reserved_share=CACHED_DRIFT_SHARE if options.cache else UNCACHED_DRIFT_SHARE)
     with contextlib.ExitStack() as stack:
@@ -107,10 +111,12 @@ def _train(
             from tellwhich.base.cluster import connect
 
             cluster = stack.enter_context(connect(workers, scheduler))
-        shards = Shards(cluster, data) if cluster else None
-        if data.sampled and isinstance(source, Request):
+        shards = Shards(cluster, Shard.of(data)) if cluster else None
+        if remainder:
             disk = stack.enter_context(contextlib.closing(Disk()))
-            shards, started = spill(source, data, disk, cluster or disk, options.seed), time.time()
+            rest = deal_into_shards(remainder, disk, cluster or disk, options.seed)
+            data, shards = remainder.sample_of_the_whole(), Shards(cluster or disk, Shard.of(data), rest)
+            started = time.time()  # The budget is for what follows the reading.
         model = run_training(data, options, started, shards, cluster)
     if not by_time:
         return model
@@ -121,10 +127,10 @@ def _require_as_planned(data: Dataset, planned: Columns) -> None:
     lacking = [] if data.inputs.features else list(planned.features)
     if planned.pair and data.inputs.pairs is None:
         lacking.append(planned.pair)
-    if planned.group and data.groups is None:
+    if planned.group and data.rows.groups is None:
         lacking.append(planned.group)
     if lacking:
         raise InputError(
-            f"The plan also used {listing(lacking)}, which {data.name} lacks.",
+            f"The plan also used {listing(lacking)}, which {data.account.name} lacks.",
             "Add that, name what stands for it with --feature, --pair or --group, or train without the plan.",
         )

@@ -1,14 +1,17 @@
 """Any supported file becomes a Table. Contents decide the format, since names often mislead."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
 from tellwhich.base.errors import InputError, listing
+from tellwhich.data.batches import Batch
+from tellwhich.data.cells import cell_text
 from tellwhich.data.formats import delimited, fasttext, folder, parquet, records, workbook
 from tellwhich.data.formats.grid import GUESSING_ROWS
 from tellwhich.data.source import Source
-from tellwhich.data.table import Layout, Row, Table, cell_text
+from tellwhich.data.table import Layout, Table
 
 _TEXT_SHARE = 0.6  # Over half by a margin, so that two columns of like length never count as having swapped.
 _FORMATS_OF_OPTION = {
@@ -23,6 +26,7 @@ def open_table(paths: Sequence[str], layout: Layout) -> Table:
     """Return the rows of one or more files, which must have the same columns."""
     if not paths:
         raise InputError("No file was named.", "Give a file, a folder, or - for standard input.")
+    layout = replace(layout, follow=layout.follow and len(paths) == 1)
     first = _open_one(paths[0], layout)
     if len(paths) == 1:
         _require_options_to_apply(layout, first.options, first.name)
@@ -31,21 +35,21 @@ def open_table(paths: Sequence[str], layout: Layout) -> Table:
     text_column = _unnamed_text_column(first)
     notices: list[str] = []
 
-    def rows() -> Iterator[tuple[int, Row]]:
-        number = 0
+    def batches() -> Iterator[Batch]:
+        rows_read = 0
         options: set[str] = set()
         for table in chain([first], (_open_one(path, layout) for path in paths[1:])):
             spelling = _spelling(table, first)
             _require_same_order(table, first, text_column)
             options |= table.options
-            for _, row in table.rows:
-                number += 1
-                yield number, {spelling.get(name, name): cell for name, cell in row.items()}
+            for batch in table.batches:
+                yield batch.renamed(spelling).numbered_from(rows_read + 1)
+                rows_read += len(batch)
             notices.extend(f"{table.name}: {notice}" for notice in table.notices)
         # Only now are all the formats known: each file is opened in its turn, since it may be a pipe.
         _require_options_to_apply(layout, options, together)
 
-    return Table(together, first.columns, rows(), first.named, notices, first.spill, first.separator)
+    return Table(together, first.columns, batches(), first.named, notices, first.overflow, first.separator)
 
 
 def _require_options_to_apply(layout: Layout, options: set[str], name: str) -> None:
@@ -60,7 +64,7 @@ def _require_options_to_apply(layout: Layout, options: set[str], name: str) -> N
 def _spelling(table: Table, first: Table) -> dict[str, str]:
     """Map a later file's column names to the first file's."""
     known = {name.casefold(): name for name in first.columns}
-    lacking = set(known) - {name.casefold() for name in (*table.columns, *first.spill)}
+    lacking = set(known) - {name.casefold() for name in (*table.columns, *first.overflow)}
     if lacking or any(name.casefold() not in known for name in table.columns):
         raise InputError(
             f"{table.name} has the columns {listing(table.columns)}, but {first.name} has {listing(first.columns)}.",
@@ -73,9 +77,10 @@ def _unnamed_text_column(table: Table) -> str | None:
     """Return the column with most of the characters, in a table that has no header."""
     if table.named:
         return None
-    opening = list(islice(table.rows, GUESSING_ROWS))
-    table.rows = chain(opening, table.rows)
-    sizes = {name: sum(len(cell_text(row.get(name))) for _, row in opening) for name in table.columns}
+    batches = list(islice(table.batches, 1))
+    table.batches = chain(batches, table.batches)
+    opening = [row for batch in batches for row in batch.sample(GUESSING_ROWS).rows()]
+    sizes = {name: sum(len(cell_text(row.get(name))) for row in opening) for name in table.columns}
     return next((name for name, size in sizes.items() if size > _TEXT_SHARE * sum(sizes.values())), None)
 
 
@@ -92,13 +97,14 @@ def _require_same_order(table: Table, first: Table, text_column: str | None) -> 
 def _open_one(path: str, layout: Layout) -> Table:
     if Path(path).is_dir():
         return folder.read(Path(path), layout)
-    source = Source(path, layout.encoding)
+    source = Source(path, layout.encoding, layout.follow)
     if source.head.startswith(b"PAR1\x15") or source.suffix == ".parquet":
         return parquet.read(source)
     if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return workbook.read(source, layout)
     table = _open_text(source, layout)
     table.options.add("encoding")
+    table.live = source.live
     if not layout.encoding and not source.encoding.lower().startswith("utf"):
         table.notices.insert(0, f"Read the file as {source.encoding}. If accents look wrong, give --encoding.")
     return table

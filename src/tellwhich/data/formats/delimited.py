@@ -3,17 +3,19 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from tellwhich.base import limits
 from tellwhich.base.errors import InputError
-from tellwhich.data.formats.grid import GUESSING_ROWS, table_from_grid
+from tellwhich.data.batches import Batch
+from tellwhich.data.formats.grid import GUESSING_ROWS, batch_of_texts, table_from_grid
 from tellwhich.data.formats.header import MOST_TITLE_ROWS, is_known_name
-from tellwhich.data.formats.quoting import NO_SEPARATOR, Dialect, QuotingError, Records
+from tellwhich.data.formats.quoting import NO_SEPARATOR, Dialect, QuotingError, UsualRows
+from tellwhich.data.formats.splitting import Splitter
 from tellwhich.data.source import Source
-from tellwhich.data.table import Layout, Row, Table
+from tellwhich.data.table import Layout, Table
 
 SEPARATORS = "\t;,|"
 _SPOKEN = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "none": NO_SEPARATOR}
@@ -23,24 +25,48 @@ def read(source: Source, layout: Layout) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_CHARACTERS))
     opening = source.opening[:GUESSING_ROWS]
     declared = re.fullmatch(r'"?sep=(.)"?\s*', opening[0]) if opening else None
-    skipped = 1 if declared else 0
-    opening = opening[skipped:]
+    declaration = opening.pop(0) if declared else ""
     separator = _chosen(layout.separator) or (declared[1] if declared else _guess_separator(opening, source, layout))
     strict = Dialect(separator, padded=_is_padded(separator, opening))
-    records = Records(source.name, strict, opening, first_line=skipped + 1)
-    dialect, fault = _choose_quoting(strict, records, opening, source, layout)
-    lines = islice(source.lines(), skipped, None)
-    notices: list[str] = []
-    grid = records.quoted(dialect, lines, notices) if dialect.quoted else records.literal(dialect, lines, fault)
-    table = table_from_grid(source.name, grid, layout, separator)
+    text = _Text(source, declaration, UsualRows(strict, opening))
+    splitter = text.splitter(*_choose_quoting(strict, text, opening, layout))
+    grid = splitter.split(text.without_declaration(source.blocks()))
+    table = table_from_grid(source.name, grid, layout, batch_of_texts, separator, source.live)
     table.options.add("separator")
-    table.rows = _then_noting(table, table.rows, notices)
+    table.batches = _then_noting(table, table.batches, splitter)
     return table
 
 
-def _then_noting(table: Table, rows: Iterator[tuple[int, Row]], notices: list[str]) -> Iterator[tuple[int, Row]]:
-    yield from rows
-    table.notices += notices
+@dataclass(frozen=True)
+class _Text:
+    source: Source
+    declaration: str  # A first line such as `sep=;`, which Excel understands, or nothing.
+    usual: UsualRows
+
+    def without_declaration(self, blocks: Iterable[str]) -> Iterator[str]:
+        following = iter(blocks)
+        first = next(following, "").removeprefix(self.declaration)
+        return filter(None, chain([first], following))
+
+    def splitter(self, dialect: Dialect, fault: QuotingError | None = None) -> Splitter:
+        return Splitter(self.source.name, dialect, self.usual, 1 if self.declaration else 0, fault)
+
+    def first_fault(self, dialect: Dialect) -> QuotingError | None:
+        """Read all that can be read twice."""
+        source = self.source
+        blocks = source.blocks() if source.repeatable else [source.head_block()]
+        try:
+            for _ in self.splitter(dialect).split(self.without_declaration(blocks)):
+                pass
+        except QuotingError as fault:
+            cut_by_the_head = not source.repeatable and "end of data" in str(fault.__cause__)
+            return None if cut_by_the_head else fault
+        return None
+
+
+def _then_noting(table: Table, batches: Iterator[Batch], splitter: Splitter) -> Iterator[Batch]:
+    yield from batches
+    table.notices += splitter.notices()
 
 
 def _chosen(separator: str | None) -> str | None:
@@ -95,36 +121,26 @@ def _is_padded(separator: str, opening: list[str]) -> bool:
 
 
 def _choose_quoting(
-    strict: Dialect, records: Records, opening: list[str], source: Source, layout: Layout
+    strict: Dialect, text: _Text, opening: list[str], layout: Layout
 ) -> tuple[Dialect, QuotingError | None]:
     """Return how to read the file and, if quotes turned out to be plain text, the fault which showed that."""
-    separator, literal = strict.separator, replace(strict, quoted=False)
+    source, separator, literal = text.source, strict.separator, replace(strict, quoted=False)
     if separator == NO_SEPARATOR and source.suffix not in (".csv", ".tsv"):
         titled = any(is_known_name(line.strip().strip('"'), layout) for line in opening[:1])
         if not titled:
             return literal, None
 
-    def first_fault(dialect: Dialect) -> QuotingError | None:
-        lines = source.lines() if source.repeatable else source.head_lines()
-        try:
-            for _ in records.quoted(dialect, islice(lines, records.first_line - 1, None), []):
-                pass
-        except QuotingError as fault:
-            cut_by_the_head = not source.repeatable and "end of data" in str(fault.__cause__)
-            return None if cut_by_the_head else fault
-        return None
-
     # A huge CSV file whose opening is well quoted is not read twice: a later fault is named when it is met.
     if separator != "\t" and not source.whole and strict.parse(opening)[1]:
         return strict, None
-    fault = first_fault(strict)
+    fault = text.first_fault(strict)
     if fault is None:
         return strict, None
     quotes_are_rare = separator in ("\t", NO_SEPARATOR) and not _quotes_every_cell(literal, opening)
     if quotes_are_rare or literal.is_rectangular(opening):
         return literal, fault
     escaped = replace(strict, backslashes=True)
-    if first_fault(escaped) is None and escaped.is_rectangular(opening):
+    if text.first_fault(escaped) is None and escaped.is_rectangular(opening):
         return escaped, None
     return strict, None
 

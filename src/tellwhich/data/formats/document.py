@@ -6,7 +6,8 @@ from typing import Any
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
-from tellwhich.data.table import Layout, Row, unique_names
+from tellwhich.data.cells import Row, unique_names
+from tellwhich.data.table import Layout
 
 
 @dataclass(frozen=True)

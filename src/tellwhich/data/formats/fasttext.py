@@ -1,11 +1,12 @@
 """fastText's lines, where words that start with `__label__` are labels and the rest is the text."""
 
 import re
-from collections.abc import Iterator
 
 from tellwhich.data import names
+from tellwhich.data.batches import Batch, RecordBatch
+from tellwhich.data.cells import Row
 from tellwhich.data.source import Source
-from tellwhich.data.table import Row, Table
+from tellwhich.data.table import Table
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s?")
 
@@ -26,12 +27,14 @@ def _is_header(line: str) -> bool:
 
 
 def read(source: Source) -> Table:
-    def rows() -> Iterator[tuple[int, Row]]:
-        for number, line in enumerate(source.lines(), 1):
-            if not line.isspace():
-                line = line.removeprefix("\ufeff")  # Left where files were joined, it would hide the label.
-                labels = _LABEL.findall(line)
-                label = labels if len(labels) > 1 else "".join(labels)
-                yield number, {"text": _LABEL.sub("", line).strip(), "label": label}
+    return Table(source.name, ["text", "label"], filter(len, map(_batch_of, source.numbered_lines())))
 
-    return Table(source.name, ["text", "label"], rows())
+
+def _batch_of(lines: list[tuple[int, str]]) -> Batch:
+    return RecordBatch.of_numbered([(number, _row(line)) for number, line in lines if not line.isspace()])
+
+
+def _row(line: str) -> Row:
+    line = line.removeprefix("\ufeff")  # Left where files were joined, it would hide the label.
+    labels = _LABEL.findall(line)
+    return {"text": _LABEL.sub("", line).strip(), "label": labels if len(labels) > 1 else "".join(labels)}

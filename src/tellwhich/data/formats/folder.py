@@ -8,9 +8,11 @@ from pathlib import Path
 from tellwhich.base import limits
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
+from tellwhich.data.batches import gathered
+from tellwhich.data.cells import Row
 from tellwhich.data.encodings import guess_encoding
 from tellwhich.data.source import GUESSING_CHARACTERS, HEAD_BYTES, Source
-from tellwhich.data.table import Layout, Row, Table
+from tellwhich.data.table import Layout, Table
 
 _SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx"}
 
@@ -50,7 +52,7 @@ def read(folder: Path, layout: Layout) -> Table:
     if {"train", "test"} <= {file.parts[0].lower() for file in contents.files if len(file.parts) > 2}:
         raise InputError(f"{folder} holds a train and a test folder, which are not classes.", "Name one of the two.")
     table = Table(str(folder), ["file", "text", "label"], iter(()), options={"encoding"})
-    table.rows = _rows(contents, layout.encoding, table.notices)
+    table.batches = gathered(_rows(contents, layout.encoding, table.notices))
     return table
 
 
@@ -71,7 +73,7 @@ def _rows(contents: _Contents, given_encoding: str | None, notices: list[str]) -
             source.use_encoding(shared_encoding)
             guessed += 1
         label = file.parts[0] if len(file.parts) > 1 else ""
-        yield place + 1, {"file": file.as_posix(), "text": "".join(source.lines()).strip(), "label": label}
+        yield place + 1, {"file": file.as_posix(), "text": "".join(source.blocks()).strip(), "label": label}
     if guessed:
         notices.append(
             f"Read {quantity(guessed, 'file')} as {shared_encoding}. If accents look wrong, give --encoding."

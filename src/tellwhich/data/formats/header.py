@@ -11,7 +11,7 @@ from tellwhich.data.labels import label_key
 from tellwhich.data.table import Layout
 
 MOST_TITLE_ROWS = 30
-_NUMBER = re.compile(r"[-+]?\d[\d.,:/ -]*")
+_FIGURES = re.compile(r"[-+]?\d[\d.,:/ -]*")  # A number, a date, a time or a phone number.
 
 Cells = list[str]  # A row as text, without outer spaces.
 
@@ -20,8 +20,8 @@ Cells = list[str]  # A row as text, without outer spaces.
 class _Column:
     values: Counter[str]  # Of the filled cells, by `label_key`.
 
-    def holds_numbers(self) -> bool:
-        numbers = sum(count for value, count in self.values.items() if _NUMBER.fullmatch(value))
+    def holds_figures(self) -> bool:
+        numbers = sum(count for value, count in self.values.items() if _FIGURES.fullmatch(value))
         return numbers > 0.9 * self.values.total()
 
     def holds_classes(self) -> bool:
@@ -35,7 +35,7 @@ class _Column:
 
     def fits(self, cell: str) -> bool:
         """Say whether this cell would be at home among the column's values."""
-        return label_key(cell) in self.values or (bool(_NUMBER.fullmatch(cell)) and self.holds_numbers())
+        return label_key(cell) in self.values or (bool(_FIGURES.fullmatch(cell)) and self.holds_figures())
 
 
 def _columns_under(head: Cells, rows: list[Cells]) -> list[_Column]:
@@ -110,7 +110,7 @@ def _heads_the_rows_below(rows: list[Cells], place: int, first_full: int, layout
     over_text, rival = (cells[text_place] if text_place < len(cells) else "" for cells in (head, above[0]))
     if is_known_name(over_text, layout):
         return True
-    holds_a_number = any(_NUMBER.fullmatch(cell) for cell in head)
+    holds_a_number = any(_FIGURES.fullmatch(cell) for cell in head)
     return not holds_a_number and len(over_text.split()) <= 2 and not is_known_name(rival, layout)
 
 
@@ -131,6 +131,6 @@ def is_header(rows: list[Cells], layout: Layout) -> bool:
         return True
     if all(len(row) == 1 for row in rows):
         return False  # The one column is the text, and a text may well be "wrong order number".
-    if any(column.holds_numbers() or column.holds_classes() for _, column in cells):
+    if any(column.holds_figures() or column.holds_classes() for _, column in cells):
         return True
     return any(names.ends_in(cell, names.ID | names.LABEL) for cell in first)

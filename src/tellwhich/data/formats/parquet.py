@@ -1,19 +1,21 @@
 """Parquet."""
 
 from collections.abc import Iterator
-from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from tellwhich.base import limits
 from tellwhich.base.errors import InputError
-from tellwhich.data.formats.arrow import cells_of
+from tellwhich.data.batches import ArrowBatch, Batch
+from tellwhich.data.cells import unique_names
 from tellwhich.data.source import Source
-from tellwhich.data.table import ArrowRow, Row, Table, unique_names
+from tellwhich.data.table import Table
 
 BATCH_ROWS = 4096
 
 
 def read(source: Source) -> Table:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     def damaged(error: Exception) -> InputError:
@@ -29,29 +31,20 @@ def read(source: Source) -> Table:
 
     names = _distinct(file.schema_arrow.names)
     fields = [field.with_name(name) for field, name in zip(file.schema_arrow, names, strict=True)]
-    table = Table(source.name, names, iter(()), arrow_schema=pa.schema(fields, file.schema_arrow.metadata))
+    schema = pa.schema(fields, file.schema_arrow.metadata)
 
-    def rows() -> Iterator[Row]:
+    def batches() -> Iterator[Batch]:
+        rows_read = 0
         try:
             for batch in file.iter_batches(BATCH_ROWS):
-                by_row = zip(*map(cells_of, batch.columns), strict=True)
-                if table.keep_arrow:
-                    yield from _arrow_rows(pa.RecordBatch.from_arrays(batch.columns, schema=table.arrow_schema), by_row)
-                else:
-                    yield from (dict(zip(names, cells, strict=True)) for cells in by_row)
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+                batch.validate(full=True)  # The kernel trusts its texts to be UTF-8.
+                numbers = np.arange(rows_read, rows_read + len(batch)) + 1
+                rows_read += len(batch)
+                yield ArrowBatch(numbers, pa.table(batch.columns, schema=schema))
+        except (pa.ArrowException, OSError) as error:
             raise damaged(error) from error
 
-    table.rows = enumerate(rows(), 1)
-    return table
-
-
-def _arrow_rows(batch: Any, by_row: Iterator[tuple[Any, ...]]) -> Iterator[ArrowRow]:
-    names = batch.schema.names
-    for place, cells in enumerate(by_row):
-        row = ArrowRow(zip(names, cells, strict=True))
-        row.batch, row.place = batch, place
-        yield row
+    return Table(source.name, names, batches(), arrow_schema=schema)
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -2,11 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median_low
 
-from tellwhich.base import limits
 from tellwhich.base.errors import InputError
 
 NO_SEPARATOR = "\uffff"  # A noncharacter, so each record stays one cell.
@@ -14,7 +14,7 @@ NO_SEPARATOR = "\uffff"  # A noncharacter, so each record stays one cell.
 SURELY_ROWS = 5
 _LINE_END = re.compile(r"\r\n?|\n")
 _DIGITS = re.compile(r"\d+")
-_QUOTE_IT = "Put quotes around the whole cell, and write each quote inside it twice."
+QUOTE_IT = "Put quotes around the whole cell, and write each quote inside it twice."
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ class QuotingError(InputError):
     """A record that cannot be trusted if quotes enclose cells."""
 
 
-class Records:
-    """Reads a file's records, and stops at any that shows its quotes to have been misjudged."""
+class UsualRows:
+    """What the opening of a file shows its rows to look like."""
 
-    def __init__(self, name: str, strict: Dialect, opening: list[str], first_line: int) -> None:
-        self.name, self.separator, self.first_line = name, strict.separator, first_line
+    def __init__(self, strict: Dialect, opening: list[str]) -> None:
+        self.separator = strict.separator
         literal = replace(strict, quoted=False)
         ordinary, clean = strict.parse(opening)
         if not clean:
@@ -68,62 +68,17 @@ class Records:
         self.width = median_low([len(cells) for cells in ordinary] or [1])
         # A comma is common in a quoted text, so a file that is known to quote gets the benefit of the doubt.
         self.wary = self.separator == "\t" or literal.is_rectangular(opening)
-        self.marks = {mark for cells in ordinary if len(cells) == self.width for mark in self._marks(cells)}
+        self._ordinary = [cells for cells in ordinary if len(cells) == self.width]
 
-    def quoted(self, dialect: Dialect, lines: Iterable[str], notices: list[str]) -> Iterator[list[str]]:
-        reader, width, tabbed = dialect.reader(lines), self.width, self.separator == "\t"
-        ended, joined, first_joined = 0, 0, ""
-        previous: list[str] = []
-        try:
-            for cells in reader:
-                started, ended = ended + 1, reader.line_num
-                if ended > started:
-                    span = f"{self._line(started)} to {self._line(ended)}"
-                    if width == 1:
-                        joined, first_joined = joined + 1, first_joined or span
-                    elif self._swallows_rows(cells, previous):
-                        raise QuotingError(
-                            f"Lines {span} of {self.name} look like rows, but double quotes join them into one cell.",
-                            f"If those quotes are part of two texts, mend both. {_QUOTE_IT} If the lines are one "
-                            "text, save the file as JSON Lines or a workbook.",
-                        )
-                elif tabbed and 0 < len(cells) < width and "\t".join(cells).count("\t") == width - 1:
-                    raise QuotingError(
-                        f"On line {self._line(started)} of {self.name}, double quotes join two cells.", _QUOTE_IT
-                    )
-                previous = cells
-                yield cells
-        except csv.Error as error:
-            where = f"The record that starts on line {self._line(ended + 1)} of {self.name}"
-            if "field limit" in str(error):
-                limits.require_short_enough(where, limits.TEXT_CHARACTERS + 1)
-            raise QuotingError(
-                f"{where} has a double quote that is never closed, or is closed in mid-cell.", _QUOTE_IT
-            ) from error
-        if joined:
-            # A single column has no other cells to show whether such quotes were meant.
-            others = f", and likewise {joined - 1:,} more" if joined > 1 else ""
-            notices.append(f"Read lines {first_joined} as one text, since double quotes enclose them{others}.")
-
-    def literal(self, dialect: Dialect, lines: Iterable[str], fault: QuotingError | None) -> Iterator[list[str]]:
-        """Read quotes as plain text. If they do enclose a cell after all, the `fault` that hid this is raised."""
-        reader, width = dialect.reader(lines), self.width
-        for cells in reader:
-            if len(cells) != width and fault is not None and any(map(_is_half_quoted, cells)):
-                line = self._line(reader.line_num)
-                raise InputError(
-                    f"{fault} Nor can quotes be plain text here, since they enclose a cell on line {line}."
-                )
-            yield cells
-
-    def _line(self, counted_by_reader: int) -> str:
-        return f"{counted_by_reader + self.first_line - 1:,}"
+    @cached_property
+    def marks(self) -> set[tuple[int, str]]:
+        return {mark for cells in self._ordinary for mark in self._marks(cells)}
 
     def _marks(self, cells: list[str]) -> set[tuple[int, str]]:
         """Return what a row may share with other rows: a label, or the pattern of an id or a date, in its place."""
         return {(place, _DIGITS.sub("0", cell) if self.wary else cell) for place, cell in enumerate(cells) if cell}
 
-    def _swallows_rows(self, cells: list[str], previous: list[str]) -> bool:
+    def are_swallowed_by(self, cells: list[str], previous: list[str]) -> bool:
         """Say whether two stray quotes happen to pair up across lines that are each a whole row."""
         lines = [line.split(self.separator) for line in _LINE_END.split(self.separator.join(cells)) if line]
         whole = [pieces for pieces in lines if len(pieces) == self.width]
@@ -142,5 +97,5 @@ class Records:
         return alike >= (1 if self.wary else min(SURELY_ROWS, len(whole) - 1))
 
 
-def _is_half_quoted(cell: str) -> bool:
+def is_half_quoted(cell: str) -> bool:
     return cell.count('"') % 2 == 1 and '"' in (cell[0], cell[-1])

@@ -8,12 +8,16 @@ from typing import Any
 
 from tellwhich.base import limits
 from tellwhich.base.errors import InputError
+from tellwhich.data.batches import Batch, RecordBatch
+from tellwhich.data.cells import Row
 from tellwhich.data.formats.document import Document
-from tellwhich.data.formats.grid import GUESSING_ROWS, table_from_grid
+from tellwhich.data.formats.grid import GUESSING_ROWS, batch_of_values, table_from_grid
 from tellwhich.data.source import Source
-from tellwhich.data.table import Layout, Row, Table
+from tellwhich.data.table import Layout, Table
 
 _WRITE_RECORDS = 'Write each as {"text": ..., "label": ...}.'
+
+Values = list[tuple[int, Any]]  # Some that follow each other, each with its line or record number.
 
 
 def looks_like_json(source: Source, opening: str) -> bool:
@@ -25,14 +29,21 @@ def looks_like_json(source: Source, opening: str) -> bool:
 
 def read(source: Source, layout: Layout) -> Table:
     notices: list[str] = []
-    values = _values(source, layout, notices)
-    opening = list(islice(values, GUESSING_ROWS))
-    values = chain(opening, values)
+    runs: Iterator[Values] = filter(None, _values(source, layout, notices))
+    first_runs: list[Values] = []
+    for run in runs:
+        first_runs.append(run)
+        if source.live or sum(map(len, first_runs)) >= GUESSING_ROWS:
+            break
+    opening, runs = list(islice(chain.from_iterable(first_runs), GUESSING_ROWS)), chain(first_runs, runs)
     if opening and isinstance(opening[0][1], list):
-        return table_from_grid(source.name, (_cells(source, number, value) for number, value in values), layout)
-    columns = list(dict.fromkeys(name for number, value in opening for name in _row(source, number, value)))
-    rows = ((number, _row(source, number, value)) for number, value in values)
-    return Table(source.name, columns or ["text"], rows, notices=notices)
+        grid = ([_cells(source, number, value) for number, value in run] for run in runs)
+        return table_from_grid(source.name, grid, layout, batch_of_values, live=source.live)
+
+    def batch_of(run: Values) -> Batch:
+        return RecordBatch.of_numbered([(number, _row(source, number, value)) for number, value in run])
+
+    return Table(source.name, batch_of(opening).names() or ["text"], map(batch_of, runs), notices=notices)
 
 
 def _cells(source: Source, number: int, value: Any) -> list[Any]:
@@ -53,27 +64,37 @@ def _row(source: Source, number: int, value: Any) -> Row:
     raise InputError(f"Record {number:,} of {source.name} is not a JSON object.", _WRITE_RECORDS)
 
 
-def _values(source: Source, layout: Layout, notices: list[str]) -> Iterator[tuple[int, Any]]:
-    lines = enumerate(source.lines(limits.JSON_DOCUMENT_CHARACTERS), 1)
-    filled = ((number, line) for number, line in lines if not line.isspace())
-    opening = list(islice(filled, 2))
-    if not opening:
+def _values(source: Source, layout: Layout, notices: list[str]) -> Iterator[Values]:
+    blocks = source.numbered_lines(limits.JSON_DOCUMENT_CHARACTERS)
+    first_blocks, filled = [], list[str]()
+    for lines in blocks:
+        first_blocks.append(lines)
+        filled += [line for _, line in lines if not line.isspace()]
+        if len(filled) > 1 or (filled and source.live):
+            break
+    if not filled:
         return
-    if len(opening) == 2 and _is_whole(opening[0][1]):
-        for number, line in chain(opening, filled):
-            yield number, _parse(source, line.rstrip().removeprefix("\ufeff"), number)
-        return
-    parts, size = ["\n" * (opening[0][0] - 1), opening[0][1], "\n" * (opening[-1][0] - opening[0][0] - 1)], 0
-    for _, line in chain(opening[1:], lines):
-        parts.append(line)
-        size += len(line)
+    blocks, one_line = chain(first_blocks, blocks), len(filled) == 1 and not source.live
+    if not one_line and _is_whole(filled[0]):
+        for lines in blocks:
+            values = ((number, line.rstrip().removeprefix("\ufeff")) for number, line in lines if not line.isspace())
+            yield [(number, _parse(source, value, number)) for number, value in values]
+    else:
+        document = Document(source.name, layout, json_lines=source.suffix in (".jsonl", ".ndjson") and one_line)
+        yield list(enumerate(document.records_in(_parse(source, _whole_text(source, blocks), 1), notices), 1))
+
+
+def _whole_text(source: Source, blocks: Iterator[list[tuple[int, str]]]) -> str:
+    parts, size = [], 0
+    for lines in blocks:
+        parts.append("".join([line for _, line in lines]))
+        size += len(parts[-1])
         if size > limits.JSON_DOCUMENT_CHARACTERS:
             raise InputError(
                 f"{source.name} is one JSON document of over {limits.JSON_DOCUMENT_CHARACTERS:,} characters.",
                 "Save it as JSON Lines, which is read a line at a time.",
             )
-    document = Document(source.name, layout, json_lines=source.suffix in (".jsonl", ".ndjson") and len(opening) == 1)
-    yield from enumerate(document.records_in(_parse(source, "".join(parts), 1), notices), 1)
+    return "".join(parts)
 
 
 def _is_whole(line: str) -> bool:

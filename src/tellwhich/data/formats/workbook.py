@@ -7,9 +7,10 @@ from typing import Any
 from tellwhich.base import limits
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing, require_choice
-from tellwhich.data.formats.grid import table_from_grid
+from tellwhich.data.cells import Row, SheetError
+from tellwhich.data.formats.grid import batch_of_values, table_from_grid
 from tellwhich.data.source import Source
-from tellwhich.data.table import Layout, Row, SheetError, Table
+from tellwhich.data.table import Layout, Table
 
 SHEET_DIGITS = 15  # A spreadsheet shows no more of a number.
 
@@ -44,11 +45,11 @@ def read(source: Source, layout: Layout) -> Table:
         ) from error
     errors = _show_as_sheet_does(cells, keep_errors=not layout.labelled)
     _fill_down(cells, merged)
-    table = table_from_grid(source.name, iter(cells), layout)
+    table = table_from_grid(source.name, iter([cells]), layout, batch_of_values)
     table.options.add("sheet")
-    numbered = list(table.rows)
-    _mark_missing([row for _, row in numbered], table.columns)
-    table.rows = iter(numbered)
+    batch = table.read_all()
+    _mark_missing(batch.rows(), table.columns)
+    table.batches = iter([batch])
     if errors and layout.labelled:
         table.notices.append(f"Read {quantity(len(errors), 'cell')} with an error, such as {errors[0]}, as empty.")
     if others := [other for other, height in heights.items() if height and other != name]:

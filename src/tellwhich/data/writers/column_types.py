@@ -8,6 +8,8 @@ from datetime import date, datetime, time, timedelta
 from itertools import chain
 from typing import Any
 
+import pyarrow as pa
+
 from tellwhich.data.writers.form import is_encodable
 
 EXACT_IN_FLOAT = 2**53
@@ -53,8 +55,6 @@ class ColumnType:
 
     def arrow_type(self) -> Any:
         """Return the type, or None if only text can hold all of the values."""
-        import pyarrow as pa
-
         if self.needs_text:
             return None
         if not self.kinds:
@@ -83,8 +83,6 @@ class ColumnType:
         return simple.get(next(iter(self.kinds)))
 
     def _number_type(self) -> Any:
-        import pyarrow as pa
-
         if float in self.kinds:
             return pa.float64() if max(-self.lowest, self.highest) <= EXACT_IN_FLOAT else None
         if self.lowest >= -(2**63) and self.highest < 2**63:

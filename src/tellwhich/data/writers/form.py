@@ -3,11 +3,14 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
-from tellwhich.data.table import Row, SheetError, cell_text
+import pyarrow as pa
+
+from tellwhich.data.batches import Batch
+from tellwhich.data.cells import SheetError, cell_text
 
 # Control characters, which show that bytes are not text; or text that could be mistaken for bytes in hexadecimal.
 _NOT_PLAIN_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|\A0x[0-9a-f]*\Z")
@@ -19,14 +22,14 @@ class Form:
 
     columns: list[str]  # A later row may have more, which then follow these.
     raw: bool = False  # Leave cells that a spreadsheet would run as formulas as they are.
-    arrow_types: dict[str, Any] = field(default_factory=dict)  # Of columns whose type is known without their cells.
-    arrow_schema: Any = None  # Of the input, if it has one.
-    first_part: list[Row] | None = None  # Where several Parquet files make one table, the rows that settle its types.
+    arrow_types: dict[str, pa.DataType] = field(default_factory=dict)  # Of the columns that were added to the input.
+    arrow_schema: pa.Schema | None = None  # Of the input, if it has one.
+    first_part: Batch | None = None  # Where several Parquet files make one table, the rows that settle its types.
     guarded: int = 0
     escaped: int = 0
     mixed: set[str] = field(default_factory=set)  # Columns written as text, for want of one type.
 
-    def texts(self, cells: list[Any]) -> list[str]:
+    def texts(self, cells: Sequence[Any]) -> list[str]:
         """Return the cells as texts that UTF-8 can hold."""
         texts = [cell if type(cell) is str else written_text(cell) for cell in cells]
         if is_encodable("".join(texts)):
@@ -44,15 +47,9 @@ def is_encodable(text: str) -> bool:
     return True
 
 
-def with_new_columns(columns: list[str], rows: list[Row]) -> list[str]:
+def with_new_columns(columns: list[str], batch: Batch) -> list[str]:
     """Return the columns, and then any others that these rows have, as JSON records may."""
-    if set(columns).issuperset(set().union(*rows)):
-        return columns
-    return list(dict.fromkeys(chain(columns, *rows)))
-
-
-def column_of(rows: list[Row], name: str) -> list[Any]:
-    return [row.get(name) for row in rows]
+    return list(dict.fromkeys([*columns, *batch.names()]))
 
 
 def written_text(cell: Any) -> str:

@@ -1,14 +1,24 @@
 """JSON Lines."""
 
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from tellwhich.data.table import Row
+from tellwhich.data.batches import Batch
 from tellwhich.data.writers.form import Form, json_text
 
 
-def write(form: Form, batches: Iterable[list[Row]], path: Path) -> None:
+def write(form: Form, batches: Iterable[Batch], path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(map(_lines, batches))
+
+
+def print_json_lines(batches: Iterable[Batch]) -> None:
+    for batch in batches:
+        sys.stdout.buffer.write(_lines(batch))
+        sys.stdout.buffer.flush()
+
+
+def _lines(batch: Batch) -> bytes:
     # Half of a surrogate pair goes back out as the escape that it came in as.
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-        for rows in batches:
-            file.writelines(json_text(row) + "\n" for row in rows)
+    return "".join([json_text(row) + "\n" for row in batch.rows()]).encode(errors="backslashreplace")

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import pyarrow as pa
+
 
 class Spool:
     """Keeps values, compressed, and then gives them back in order."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        import pyarrow as pa
-
         self._file, self._codec = file, pa.Codec("zstd")
         self._sizes: list[tuple[int, int]] = []
 

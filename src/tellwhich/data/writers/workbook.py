@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from tellwhich.base.errors import InputError
+from tellwhich.data.batches import Batch
+from tellwhich.data.cells import SheetError
 from tellwhich.data.formats.workbook import SHEET_DIGITS
-from tellwhich.data.table import Row, SheetError
-from tellwhich.data.writers.form import Form, column_of, with_new_columns
+from tellwhich.data.writers.form import Form, with_new_columns
 from tellwhich.data.writers.spool import spooling
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -31,15 +32,15 @@ class _ExactFloat(float):
         return repr(self).upper()
 
 
-def write(form: Form, batches: Iterable[list[Row]], path: Path) -> None:
+def write(form: Form, batches: Iterable[Batch], path: Path) -> None:
     columns, height = form.columns, 1
     with spooling(path.parent) as spool:
-        for rows in batches:
-            columns = with_new_columns(columns, rows)
-            lines = list(zip(*(_sheet_cells(form, column_of(rows, name)) for name in columns), strict=True))
+        for batch in batches:
+            columns = with_new_columns(columns, batch)
+            lines = list(zip(*(_sheet_cells(form, batch.column(name)) for name in columns), strict=True))
             _require_room(lines, first_number=height + 1)
             spool.add(lines)
-            height += len(rows)
+            height += len(batch)
         header = form.texts(columns)
         _require_room([header], first_number=1)
         _write_sheet(chain([header], chain.from_iterable(spool)), path)

@@ -6,6 +6,7 @@ of a jumble: a few common tokens, drawn from three alike texts and put in a rand
 
 import random
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os.path import commonprefix
 
@@ -107,7 +108,7 @@ def _frame(subwords: Subwords) -> tuple[list[int], list[int]]:
     return opening, closing
 
 
-def _bags(texts: list[str], subwords: Subwords, framing: set[int], seed: int) -> list[Bag]:
+def _bags(texts: Sequence[str], subwords: Subwords, framing: set[int], seed: int) -> list[Bag]:
     """Return bags that would be the same for any order of each text's words."""
     chance, samples = random.Random(seed), []
     for text in texts:

@@ -1,6 +1,7 @@
 """A linear family on shards: each is counted and visited where it lies, and only totals and steps travel."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,13 @@ import numpy as np
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import status
 from tellwhich.base.workers import Handle, Workers
-from tellwhich.data.dataset import targets_of
-from tellwhich.data.shards import Shard
+from tellwhich.data.shards import Shards
 from tellwhich.families.linear import solver
 from tellwhich.families.linear.blocks import Solvable, TrainingRows, Weights, as_predictor, timed_weights
-from tellwhich.families.linear.surveys import Survey, survey_of_rest, survey_of_sample, vocabulary_of
+from tellwhich.families.linear.surveys import CountedShard, Counting, ballot_of, vocabulary_of
 from tellwhich.families.ngram import NgramFamily
 from tellwhich.families.protocol import Curves, Fit, Job, Learner
 from tellwhich.features.ngrams.vocabulary import Vocabulary
-from tellwhich.features.side.columns import SideFeatures
-from tellwhich.features.store import FeatureStore
 
 Solve = Callable[[Solvable, Vocabulary, Job], tuple[Weights, Curves]]
 
@@ -30,33 +28,35 @@ class ShardedLearner(Learner):
                 "Use select=frequency, or train on one machine from a smaller file.",
             )
         assert job.shards is not None
-        self.family, self.job, self.shards, self.side = family, job, job.shards, family.side(job)
-        self.solve = solve
+        self.family, self.solve, self.job, self.workers = family, solve, job, job.shards.workers
+        self.side = family.side(job)
+        counting = Counting(family, self.side, job.classes, job.multi_label, job.seed)
+        self.shards = [*self._count_sample(counting), *self._count_rest(counting, job.shards)]
+
+    def _count_sample(self, counting: Counting) -> list[Handle]:
+        job, workers, chains = self.job, self.workers, self.job.relations.chains
+        # Dealing at random gives each worker every class, however the file was sorted. Near-duplicates stay together.
+        dealt = np.random.default_rng(job.seed).integers(workers.size, size=len(chains))[chains]
+        counted = []
+        for piece in np.unique(dealt):
+            rows = np.flatnonzero(dealt == piece)
+            parts = (job.inputs.take(rows), job.targets.take(rows), job.relations.text_chains[rows], rows)
+            counted.append(workers.submit(counting.of_sample, *map(workers.put, parts)))
+        return counted
+
+    def _count_rest(self, counting: Counting, shards: Shards) -> list[Handle]:
+        status(f"Looking for near-duplicates in {len(shards.rest)} shards")
+        held_out = self.workers.put(shards.sample.take(shards.held_out)), self.workers.put(shards.held_out)
+        return self.workers.map(counting.of_rest, shards.rest, *held_out)
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
-        workers, family, job = self.shards.workers, self.family, self.job
-        data, chains = self.shards.data.with_inputs(job.inputs), job.relations.chains
-        # Dealing at random gives each worker every class, however the file was sorted. Near-duplicates stay together.
-        dealt = np.random.default_rng(job.seed).integers(workers.size, size=len(chains))[chains[train]]
-        pieces = [train[dealt == piece] for piece in np.unique(dealt)]
-        shards = [workers.put(Shard.of(data, rows)) for rows in pieces]
-        surveys = [
-            workers.submit(survey_of_sample, shard, workers.put(job.relations.text_chains[rows]), family)
-            for shard, rows in zip(shards, pieces, strict=True)
-        ]
-        held = workers.put(Shard.of(data, scored))
-        for done, shard in enumerate(self.shards.rest):
-            status(f"Looking for near-duplicates: shard {done + 1} of {len(self.shards.rest)}")
-            shards.append(shard)
-            surveys.append(workers.submit(survey_of_rest, shard, held, family, job.seed))
-        vocabulary = vocabulary_of((survey.result() for survey in surveys), family, job.outputs)
-        shared = (workers.put(vocabulary), self.side, job.classes, job.multi_label)
-        blocks = ShardedRows(
-            workers, [workers.submit(_block, *own, *shared) for own in zip(shards, surveys, strict=True)]
-        )
-        del surveys
-        blocks.shape = (len(vocabulary.keys), 1 + self.side.matrix(job.store.take([0])).shape[1], job.outputs)
-        weights, curves = self.solve(blocks, vocabulary, job)
+        workers, job = self.workers, self.job
+        split = workers.put(train), workers.put(scored)
+        ballots = workers.map(ballot_of, self.shards, *split)
+        vocabulary = vocabulary_of((ballot.result() for ballot in ballots), self.family, job.outputs)
+        rows = workers.map(_training_rows, self.shards, workers.put(vocabulary), *split)
+        shape = (len(vocabulary.keys), 1 + self.side.matrix(job.store.take([0])).shape[1], job.outputs)
+        weights, curves = self.solve(ShardedRows(workers, rows, shape), vocabulary, job)
         predictor = as_predictor(vocabulary, weights, self.side)
         return Fit(predictor, predictor.scores(job.store.take(scored)), curves)
 
@@ -67,24 +67,15 @@ def _results(workers: Workers, function: Any, handles: Sequence[Handle], *shared
         yield from (handle.result() for handle in wave)
 
 
-def _block(
-    shard: Shard,
-    survey: Survey,
-    vocabulary: Vocabulary,
-    side: SideFeatures,
-    classes: list[str],
-    multi_label: bool,
-) -> TrainingRows:
-    store = FeatureStore(shard.inputs if survey.replaced is None else survey.replaced)
-    targets = targets_of(shard.labels, classes, multi_label)
-    return TrainingRows(vocabulary, vocabulary.count(store), side.matrix(store), targets, survey.rows)
+def _training_rows(shard: CountedShard, vocabulary: Vocabulary, train: np.ndarray, scored: np.ndarray) -> TrainingRows:
+    size, counts = len(shard.targets), shard.keeping.counts
+    own = replace(counts, starts=counts.starts[: size + 1]).in_columns_of(vocabulary.keys, vocabulary.slots)
+    return TrainingRows(vocabulary, own, shard.side[:size], shard.targets, shard.rows_to_learn_from(train, scored))
 
 
 class ShardedRows:
-    shape: tuple[int, int, int]
-
-    def __init__(self, workers: Workers, blocks: list[Handle]) -> None:
-        self.workers, self.blocks = workers, blocks
+    def __init__(self, workers: Workers, blocks: list[Handle], shape: tuple[int, int, int]) -> None:
+        self.workers, self.blocks, self.shape = workers, blocks, shape
 
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
         sums: Any = (0, 0)

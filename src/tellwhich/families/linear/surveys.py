@@ -1,4 +1,4 @@
-"""The first pass over shards: which of their rows a fit may learn from, and which n-grams it may keep."""
+"""The one pass over a shard's texts, and the vocabulary that the shards of a fit agree on."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,11 +8,14 @@ import numpy as np
 from tellwhich.base.progress import status
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.shards import Shard
+from tellwhich.data.targets import Targets, targets_of
 from tellwhich.families.ngram import NgramFamily
-from tellwhich.features.ngrams.counts import counts_for
+from tellwhich.features.ngrams.counts import commonest_first, counts_for, interned
+from tellwhich.features.ngrams.packing import packed_store
 from tellwhich.features.ngrams.vocabulary import Vocabulary
 from tellwhich.features.privacy.keeping import Keeping
 from tellwhich.features.privacy.private_numbers import with_private_numbers_replaced
+from tellwhich.features.side.columns import SideFeatures
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 
@@ -23,56 +26,90 @@ VOTES_NEEDED = 2
 
 
 @dataclass(frozen=True)
-class Survey:
-    rows: np.ndarray  # Those that may be learned from.
-    replaced: Inputs | None  # The shard's inputs without their private numbers, unless it has none left.
+class CountedShard:
+    """All that any fit needs of a shard. Its texts are not read again."""
+
+    keeping: Keeping  # With the counts of its own rows, and then of any held-out rows of the sample.
+    text_chains: np.ndarray
+    side: np.ndarray
+    targets: Targets  # Of its own rows.
+    sample_rows: np.ndarray  # The sample's rows that it has: its own, or the held-out ones.
+    relations: Relations | None = None  # Between its own rows and the held-out ones, if it is from outside the sample.
+    lone_vote: int = 0
+
+    def rows_to_learn_from(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        """`train` and `scored` are rows of the sample."""
+        if self.relations is None:
+            return np.flatnonzero(np.isin(self.sample_rows, train))
+        size = len(self.targets)
+        return self.relations.unrelated(np.arange(size), to=size + np.flatnonzero(np.isin(self.sample_rows, scored)))
+
+
+@dataclass(frozen=True)
+class Counting:
+    """How every shard of a learner is counted."""
+
+    family: NgramFamily
+    side: SideFeatures
+    classes: list[str]
+    multi_label: bool
+    seed: int
+
+    def of_sample(self, inputs: Inputs, targets: Targets, text_chains: np.ndarray, rows: np.ndarray) -> CountedShard:
+        """Count some of the rows in memory, whose near-duplicates are all among them."""
+        store = packed_store(inputs)
+        lone_vote = 1 if inputs.pairs is None else 0  # One text of a pair may be in any shard.
+        return CountedShard(self._keeping(store), text_chains, self.side.matrix(store), targets, rows, None, lone_vote)
+
+    def of_rest(self, shard: Shard, held_out: Shard, held_out_rows: np.ndarray) -> CountedShard:
+        """Count rows from outside the sample. Any shard may hold their near-duplicates, as may the held-out rows."""
+        both = Shard.concatenated([shard, held_out])
+        store = packed_store(both.inputs)
+        relations = Relations.of(store, both.groups)
+        store = with_private_numbers_replaced(store, relations.text_chains, self.seed)
+        targets = targets_of(shard.labels, self.classes, self.multi_label)
+        side = self.side.matrix(store)
+        return CountedShard(self._keeping(store), relations.text_chains, side, targets, held_out_rows, relations)
+
+    def _keeping(self, store: FeatureStore) -> Keeping:
+        ngrams = self.family.ngrams()
+        return Keeping.of(counts_for(store, ngrams), store, ngrams)
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """The n-grams that a shard votes for in one fit."""
+
+    rows: int
     keys: np.ndarray
     frequencies: np.ndarray
     votes: np.ndarray
 
 
-def survey_of_sample(shard: Shard, text_chains: np.ndarray, family: NgramFamily) -> Survey:
-    """Survey some of the rows in memory, whose near-duplicates are all in this shard."""
-    rows = np.arange(len(shard.inputs))
-    keys, frequencies, keepable = _counted(FeatureStore(shard.inputs), rows, text_chains, family)
-    lone_vote = 1 if shard.inputs.pairs is None else 0  # One text of a pair may be in any shard.
-    return Survey(rows, None, keys, frequencies, np.where(keepable, VOTES_NEEDED, lone_vote))
-
-
-def survey_of_rest(shard: Shard, held: Shard, family: NgramFamily, seed: int) -> Survey:
-    """Survey rows from outside the sample. Any other shard may hold their near-duplicates, and so may the held rows."""
-    size, store = len(shard.inputs), FeatureStore(Inputs.concatenated([shard.inputs, held.inputs]))
-    relations = Relations.of(store, shard.groups and shard.groups + (held.groups or []))
-    rows = relations.unrelated(np.arange(size), to=np.arange(size, len(store)))
-    store = with_private_numbers_replaced(store, relations.text_chains, seed)
-    keys, frequencies, keepable = _counted(store, rows, relations.text_chains, family)
-    return Survey(rows, store.inputs.take(range(size)), keys, frequencies, VOTES_NEEDED * keepable)
-
-
-def _counted(
-    store: FeatureStore, rows: np.ndarray, text_chains: np.ndarray, family: NgramFamily
-) -> tuple[np.ndarray, ...]:
-    ngrams = family.ngrams()
-    counts = counts_for(store, ngrams)
+def ballot_of(shard: CountedShard, train: np.ndarray, scored: np.ndarray) -> Ballot:
+    rows, counts = shard.rows_to_learn_from(train, scored), shard.keeping.counts
     frequencies = counts.frequencies_in(rows)
-    keepable = Keeping.of(counts, store, ngrams).columns(rows, text_chains)
-    used = frequencies > 0
-    return counts.keys[used], frequencies[used], keepable[used]
+    votes = np.where(shard.keeping.columns(rows, shard.text_chains), VOTES_NEEDED, shard.lone_vote)
+    voted_for = np.flatnonzero((frequencies > 0) & (votes > 0))
+    return Ballot(len(rows), counts.keys[voted_for], frequencies[voted_for], votes[voted_for])
 
 
-def vocabulary_of(surveys: Iterable[Survey], family: NgramFamily, outputs: int) -> Vocabulary:
+def vocabulary_of(ballots: Iterable[Ballot], family: NgramFamily, outputs: int) -> Vocabulary:
+    """An n-gram's frequency leaves out the shards that gave it no vote, in which one text at most had it."""
     keys, frequencies, votes, rows = np.zeros(0, np.uint32), np.zeros(0, np.int64), np.zeros(0, np.int64), 0
-    for survey in surveys:
+    for ballot in ballots:
         status(f"Counting n-grams: {rows:,} rows")
-        keys, places = np.unique(np.r_[keys, survey.keys], return_inverse=True)
-        frequencies = np.bincount(places, np.r_[frequencies, survey.frequencies]).astype(np.int64)
-        votes = np.bincount(places, np.r_[votes, survey.votes]).astype(np.int64)
-        rows += len(survey.rows)
+        keys, places = interned(np.r_[keys, ballot.keys])
+        frequencies = np.bincount(places, np.r_[frequencies, ballot.frequencies]).astype(np.int64)
+        votes = np.bincount(places, np.r_[votes, ballot.votes]).astype(np.int64)
+        rows += ballot.rows
         if len(keys) > MOST_KEYS:
             kept = frequencies > np.partition(frequencies, -MOST_KEYS // 2)[-MOST_KEYS // 2]
             keys, frequencies, votes = keys[kept], frequencies[kept], votes[kept]
-    keys, frequencies = keys[votes >= VOTES_NEEDED], frequencies[votes >= VOTES_NEEDED]
-    order = np.argsort(-frequencies, kind="stable")
-    vocabulary = family.by_frequency(keys[order], frequencies[order], rows, family.least_count(frequencies, outputs))
-    kept = vocabulary.scale > 0
-    return vocabulary.only(kept & (kept.cumsum() <= (family.top_k or len(kept))))
+    elected = votes >= VOTES_NEEDED
+    least = family.least_count(frequencies[elected], outputs)
+    kept = np.flatnonzero(elected & (frequencies >= least))
+    order = kept[commonest_first(keys[kept], frequencies[kept])]
+    vocabulary = family.by_frequency(keys[order], frequencies[order], rows, least)
+    in_use = vocabulary.scale > 0
+    return vocabulary.only(in_use & (in_use.cumsum() <= (family.top_k or len(in_use))))

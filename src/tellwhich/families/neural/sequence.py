@@ -1,6 +1,7 @@
 """Families that read a text as a sequence of words."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -119,7 +120,7 @@ class SequenceLearner(NeuralLearner):
     def __init__(self, family: SequenceFamily, job: Job) -> None:
         self.family, self.job, self.side = family, job, family.side(job)
 
-    def _first_embeddings(self, vocabulary: list[str], texts: list[str]) -> np.ndarray:
+    def _first_embeddings(self, vocabulary: list[str], texts: Sequence[str]) -> np.ndarray:
         family, pretrained = self.family, None
         if family.vectors or family.embeddings != "scratch":
             pretrained = vectors_for(vocabulary, family.vectors or "encoder", texts, self.job.seed)

@@ -1,6 +1,7 @@
 """A frozen pretrained encoder: texts in, pooled layers out."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -55,7 +56,7 @@ class Encoder:
         in_threads(run_batch, equal_length_batches(tokens))
         return vectors
 
-    def embed(self, texts: list[str], max_tokens: int) -> np.ndarray:
+    def embed(self, texts: Sequence[str], max_tokens: int) -> np.ndarray:
         """As `run`, from texts. A repeated text is embedded once."""
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         return self.run(self.subwords.tokens(list(places), max_tokens))[[places[text] for text in texts]]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from tellwhich.features.encoder.checkpoint import ENGLISH, MULTILINGUAL
 
@@ -92,7 +93,7 @@ _OTHER = frozenset(
 )
 
 
-def default_encoder(texts: list[str]) -> str:
+def default_encoder(texts: Sequence[str]) -> str:
     """Return the English encoder unless over a tenth of the texts look like another language."""
     votes: Counter[bool] = Counter()
     sample = texts[:: len(texts) // 1000 + 1]

@@ -1,6 +1,7 @@
 """A checkpoint's tokens for a text, keeping both ends of one that is too long."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -32,7 +33,7 @@ class Subwords:
         text = text if len(text) <= 2 * reach else f"{text[:reach]} {text[-reach:]}"
         return self.prefix + unicodedata.normalize("NFC", text).encode(errors="replace").decode()
 
-    def tokens(self, texts: list[str], max_tokens: int) -> list[list[int]]:
+    def tokens(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
         encodings = self._tokenizer.encode_batch_fast([self._prepared(text, max_tokens) for text in texts])
         return [both_ends(self._without_reserved(own, own.ids), max_tokens) or [0] for own in encodings]
 
@@ -42,7 +43,9 @@ class Subwords:
         tokens = zip(per_token, encoding.ids, encoding.special_tokens_mask, strict=True)
         return [value for value, token, added in tokens if added or token not in self.reserved]
 
-    def pair_tokens(self, texts: list[str], pairs: list[str], max_tokens: int) -> list[tuple[list[int], list[int]]]:
+    def pair_tokens(
+        self, texts: Sequence[str], pairs: Sequence[str], max_tokens: int
+    ) -> list[tuple[list[int], list[int]]]:
         """Return the ids and token types of each two texts read as one, cutting the middle of each if need be."""
         both = [
             (self._prepared(a, max_tokens), self._prepared(b, max_tokens)) for a, b in zip(texts, pairs, strict=True)

@@ -12,6 +12,7 @@ from tellwhich.features.ngrams.packing import in_parts
 from tellwhich.features.store import FeatureStore, stored
 
 LONGEST_NGRAM = 8
+USUAL_USES_PER_KEY, MOST_EXPECTED_KEYS = 5, 2**20  # For a hash table's first size. It doubles when it is half full.
 # Of some texts: how many distinct n-grams each has, then all their keys and counts end to end.
 Keyed = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -85,6 +86,12 @@ class Counts:
         """Say which columns occur, among these rows, in rows whose `owners` differ."""
         return sparse.shared_columns(self.starts, self.columns, rows, owners, len(self.keys))
 
+    def in_columns_of(self, keys: np.ndarray, slots: np.ndarray) -> "Counts":
+        """Return the counts of just these keys, given `slots` from `kernel.index_keys`."""
+        places = self.keys.copy()
+        kernel.look_up(places, slots)
+        return Counts(keys, *sparse.keep_columns(*self.arrays, places.view(np.int32), len(self.columns)))
+
     def has_key(self, wanted: np.ndarray) -> np.ndarray:
         """Say which columns have one of these keys."""
         places = self.keys.copy()
@@ -92,10 +99,9 @@ class Counts:
         return places > 0
 
     def by_frequency(self, kept: np.ndarray) -> "Counts":
-        """Return the columns where `kept` is true, commonest first and then by key, which says nothing of the rows."""
+        """Return the columns where `kept` is true, commonest first."""
         columns = np.flatnonzero(kept)
-        rarity = (len(self) - self.frequencies[columns]).astype(np.uint64)
-        columns = columns[np.argsort(rarity << np.uint64(32) | self.keys[columns])]
+        columns = columns[commonest_first(self.keys[columns], self.frequencies[columns])]
         renumbered = np.zeros(len(self.keys), np.int32)
         renumbered[columns] = np.arange(1, len(columns) + 1)
         size = int(self.frequencies[columns].sum())
@@ -110,6 +116,12 @@ class Counts:
         return Counts(self.keys[kept], *sparse.keep_columns(*self.arrays, renumbered, size))
 
 
+def commonest_first(keys: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    """Return the order of some n-grams. Those that are as common go by their keys, which say nothing of the rows."""
+    rarity = (frequencies.max(initial=0) - frequencies).astype(np.uint64)
+    return np.argsort(rarity << np.uint64(32) | keys)
+
+
 def slots_for(columns: int) -> int:
     """Return the size of a hash table that this many columns leave at most a third full."""
     return 1 << max(6, (3 * columns).bit_length())
@@ -121,22 +133,27 @@ def count_ngrams(store: FeatureStore, ngrams: Ngrams) -> Counts:
 
 def counts_of(parts: list[Keyed]) -> Counts:
     """Give every key a column, in order of first use. That order spells out the texts, so no model may keep it."""
-    starts = _starts(parts)
-    slots, width = np.zeros(slots_for(min(int(starts[-1]) // 5, 2**20)), np.uint64), 0
-    known = np.empty(len(slots) // 2, np.uint32)
-    columns, counts = np.empty(starts[-1], np.uint32), np.concatenate([part[2] for part in parts])
+    starts, counts = _starts(parts), np.concatenate([part[2] for part in parts])
+    uses = np.empty(starts[-1], np.uint32)
     filled = 0
-    while parts:
+    while parts:  # Each part is freed once it has been copied.
         keys = parts.pop(0)[1]
-        columns[filled : filled + len(keys)] = keys
-        end = filled + len(keys)
-        while True:
-            done, width = kernel.intern_keys(columns[filled:end], slots, known, width)
-            filled += done
-            if filled == end:
-                break
-            slots, known = kernel.index_keys(known, 2 * len(slots)), np.resize(known, len(slots))
-    return Counts(known[:width].copy(), starts, columns, counts)
+        uses[filled : filled + len(keys)] = keys
+        filled += len(keys)
+    keys, columns = interned(uses)
+    return Counts(keys, starts, columns, counts)
+
+
+def interned(uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct keys in order of first use, and each use's place among them, which overwrites `uses`."""
+    slots = np.zeros(slots_for(min(len(uses) // USUAL_USES_PER_KEY, MOST_EXPECTED_KEYS)), np.uint64)
+    known, done, width = np.empty(len(slots) // 2, np.uint32), 0, 0
+    while True:
+        more, width = kernel.intern_keys(uses[done:], slots, known, width)
+        done += more
+        if done == len(uses):
+            return known[:width].copy(), uses
+        slots, known = kernel.index_keys(known, 2 * len(slots)), np.resize(known, len(slots))
 
 
 def count_known(store: FeatureStore, ngrams: Ngrams, keys: np.ndarray, slots: np.ndarray) -> Counts:

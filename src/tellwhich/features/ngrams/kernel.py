@@ -432,7 +432,7 @@ def score_texts(
 
 @compiled
 def choose_class(
-    data: ndarray,
+    data: bytes,
     table: ndarray,
     sizes: tuple,
     stop_keys: ndarray,
@@ -444,7 +444,8 @@ def choose_class(
     offsets: ndarray,
 ) -> int:
     """Return the place of the highest of one text's `scores @ slopes + offsets`; if alone, whether it is positive."""
-    scores = score_texts(data, np.array([0, len(data)]), table, sizes, stop_keys, slots, weights, values, norm)
+    text = np.frombuffer(data, np.uint8)
+    scores = score_texts(text, np.array([0, len(data)]), table, sizes, stop_keys, slots, weights, values, norm)
     logits = offsets.copy()
     for source in range(len(logits)):
         for output in range(uint64(len(logits))):

@@ -1,12 +1,15 @@
 """Texts laid end to end as UTF-8, which is what the kernel reads."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from tellwhich.base.normalising import normalised
 from tellwhich.base.threads import in_threads, thread_count
+from tellwhich.data.inputs import Inputs
+from tellwhich.data.texts import PackedTexts, packed_in_nfc
 from tellwhich.features.ngrams import kernel
 from tellwhich.features.ngrams.characters import character_table
 from tellwhich.features.ngrams.words import words
@@ -14,51 +17,50 @@ from tellwhich.features.store import FeatureStore, stored
 
 T = TypeVar("T")
 SMALLEST_PART, LARGEST_PART = 20_000, 500_000  # In characters.
-MEASURED_ROWS = 64
+MEASURED_ROWS = 64  # Enough to tell about how long the texts are.
+EVENING_TURNS = 3  # With several parts each, threads finish at about the same time.
 
 
 def encode(text: str) -> bytes:
     return normalised(text).encode(errors="replace")
 
 
-def in_parts(store: FeatureStore, function: Callable[[bytes, np.ndarray], T]) -> list[T]:
-    """Call `function` on the data and offsets of successive runs of texts: text i is data[offsets[i]:offsets[i + 1]].
+def in_parts(store: FeatureStore, function: Callable[[np.ndarray, np.ndarray], T]) -> list[T]:
+    """Call `function` on the data and offsets of successive runs of the rows, as `PackedTexts` holds them.
 
-    Each thread packs its own run, so that packing overlaps the others' work and leaves the bytes in its own cache.
+    Each thread packs its own run if need be, which overlaps the others' work and leaves the bytes in its cache.
     """
-    pairs = store.inputs.pairs
-    rows: list[Any] = store.inputs.texts if pairs is None else _encoded_pairs(store)
+    texts = store.inputs.texts if store.inputs.pairs is None else _pair_fields(store)
 
-    def run(part: list[Any]) -> T:
-        if pairs is None and all(map(str.isascii, part)):
-            data = "".join(part).encode()
-        else:
-            part = _encode_all(part) if pairs is None else part
-            data = b"".join(part)
-        offsets = np.zeros(len(part) + 1, np.int64)
-        np.fromiter(map(len, part), np.int64, len(part)).cumsum(out=offsets[1:])
-        return function(data, offsets)
+    def run(part: Sequence[str]) -> T:
+        packed = packed_in_nfc(part)
+        return function(packed.data, packed.offsets)
 
-    sample = rows[:: len(rows) // MEASURED_ROWS + 1]
-    size = sum(map(len, sample)) * len(rows) // max(1, len(sample))
+    size = _rough_size(texts)
     if size < 2 * SMALLEST_PART:
-        return [run(rows)]
+        return [run(texts)]
     threads = min(thread_count(), size // SMALLEST_PART)
-    turns = max(min(3, size // (threads * SMALLEST_PART)), size // (threads * LARGEST_PART))
-    step = -(-len(rows) // (threads * turns))
-    return in_threads(run, [rows[start : start + step] for start in range(0, len(rows), step)])
+    turns = max(min(EVENING_TURNS, size // (threads * SMALLEST_PART)), size // (threads * LARGEST_PART))
+    step = math.ceil(len(texts) / (threads * turns))
+    return in_threads(run, [texts[start : start + step] for start in range(0, len(texts), step)])
 
 
-def _encode_all(texts: list[str]) -> list[bytes]:
-    try:
-        return list(map(str.encode, map(normalised, texts)))
-    except UnicodeEncodeError:  # Half of a surrogate pair, which the quick way cannot replace.
-        return list(map(encode, texts))
+def _rough_size(texts: Sequence[str]) -> int:
+    if isinstance(texts, PackedTexts):
+        return len(texts.data)
+    measured = texts[:: len(texts) // MEASURED_ROWS + 1]
+    return sum(map(len, measured)) * len(texts) // max(1, len(measured))
+
+
+def packed_store(inputs: Inputs) -> FeatureStore:
+    """Return a store for texts that the kernel will read several times, and that are therefore packed at the outset."""
+    return FeatureStore(inputs if inputs.pairs is not None else inputs.reworded(packed_in_nfc(inputs.texts), None))
 
 
 @stored
-def _encoded_pairs(store: FeatureStore) -> list[bytes]:
-    return list(map(_encode_pair, store.inputs.texts, store.inputs.pairs or ()))
+def _pair_fields(store: FeatureStore) -> PackedTexts:
+    """These are for the kernel alone. The breaks between fields make them no UTF-8."""
+    return PackedTexts.of_bytes(list(map(_encode_pair, store.inputs.texts, store.inputs.pairs or ())), known_nfc=True)
 
 
 def _encode_pair(first: str, second: str) -> bytes:

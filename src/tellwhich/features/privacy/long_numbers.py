@@ -10,6 +10,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled, inlined
+from tellwhich.data.texts import read_only
 from tellwhich.features.ngrams.characters import TABLE_SIZE, character_table
 from tellwhich.features.ngrams.kernel import GOLDEN, ONE, _character
 from tellwhich.features.ngrams.sparse import scrambled
@@ -111,19 +112,19 @@ def _blank(data: ndarray, spans: ndarray) -> None:
         data[spans[span, 1] + 1] = ord("#")
 
 
-def find_numbers(data: bytes, offsets: ndarray) -> ndarray:
+def find_numbers(data: ndarray, offsets: ndarray) -> ndarray:
     """Return the row, start and end of each long number in some packed texts."""
     return _find(data, offsets, character_table(), _digit_table())
 
 
-def without_long_numbers(data: bytes, offsets: ndarray) -> bytes:
+def without_long_numbers(data: ndarray, offsets: ndarray) -> ndarray:
     """Return packed texts with `#` and spaces in place of each long number."""
     spans = find_numbers(data, offsets)
     if not len(spans):
         return data
-    blanked = np.frombuffer(data, np.uint8).copy()
+    blanked = data.copy()
     _blank(blanked, spans)
-    return blanked.tobytes()
+    return read_only(blanked)
 
 
 @compiled
@@ -141,7 +142,7 @@ def _words(data: ndarray, numbers: ndarray, table: ndarray, digits: ndarray) -> 
     return words[:size]
 
 
-def find_words(data: bytes, numbers: ndarray) -> ndarray:
+def find_words(data: ndarray, numbers: ndarray) -> ndarray:
     """Return, for each word of these long numbers, the number's place among them, and the word's start and end."""
     return _words(data, numbers, character_table(), _digit_table())
 
@@ -159,8 +160,8 @@ def _redraw(data: ndarray, spans: ndarray, seeds: ndarray, table: ndarray, digit
             at = after
 
 
-def with_random_digits(data: bytes, spans: ndarray, seeds: ndarray) -> bytes:
+def with_random_digits(data: ndarray, spans: ndarray, seeds: ndarray) -> ndarray:
     """Return packed texts with each digit in the spans drawn anew, in its own script. Equal seeds draw alike."""
-    redrawn = np.frombuffer(data, np.uint8).copy()
+    redrawn = data.copy()
     _redraw(redrawn, spans, seeds.astype(np.uint64), character_table(), _digit_table())
-    return redrawn.tobytes()
+    return read_only(redrawn)

@@ -17,7 +17,7 @@ def plain_keys(store: FeatureStore, keep_case: bool = False) -> list[Keyed]:
     """As `Ngrams.keys_of`, for the plain words and punctuation marks."""
     arguments = Ngrams((1, 1), keep_case=keep_case).arguments
 
-    def keys(data: bytes, offsets: np.ndarray) -> Keyed:
+    def keys(data: np.ndarray, offsets: np.ndarray) -> Keyed:
         return kernel.count_keys(without_long_numbers(data, offsets), offsets, *arguments)
 
     return in_parts(store, keys)

@@ -5,7 +5,7 @@ from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled
 from tellwhich.data.folds import regrouped
-from tellwhich.features.ngrams.packing import in_parts
+from tellwhich.data.texts import PackedTexts, packed_in_nfc
 from tellwhich.features.ngrams.sparse import scrambled
 from tellwhich.features.privacy.long_numbers import FEWEST_DIGITS, find_numbers, find_words, with_random_digits
 from tellwhich.features.privacy.plain_words import with_same_plain_words
@@ -22,13 +22,11 @@ def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, see
     `text_chains` is as in `Relations`. To a model, the new number is as unknown as the next text's will be.
     """
     inputs = store.inputs
-    texts = inputs.every_text()
-    with_numbers = _rows_with_numbers(texts)
-    if not len(with_numbers):
+    texts = packed_in_nfc(inputs.every_text())
+    data, numbers = texts.data, find_numbers(texts.data, texts.offsets)
+    if not len(numbers):
         return store
-    data, offsets = _packed([texts[row] for row in with_numbers.tolist()])
-    numbers = find_numbers(data, offsets)
-    owners = text_chains.T.ravel()[with_numbers[numbers[:, 0]]]
+    owners = text_chains.T.ravel()[numbers[:, 0]]
     first_uses = regrouped(_hashes(data, numbers))
     private = _owner_counts(first_uses, owners) == 1
 
@@ -42,25 +40,11 @@ def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, see
     first_words = np.searchsorted(number_of_word, np.arange(len(numbers)))
     seeds = np.arange(len(words)) + (first_words[first_uses] - first_words)[number_of_word]
     chosen = private[number_of_word] & ~is_code
-    redrawn = with_random_digits(data, words[chosen], seeds[chosen] + (seed << 31))
-    for row, start, end in zip(with_numbers.tolist(), offsets[:-1].tolist(), offsets[1:].tolist(), strict=True):
-        texts[row] = redrawn[start:end].decode()
-    pairs = None if inputs.pairs is None else texts[len(inputs) :]
-    return with_same_plain_words(store, inputs.reworded(texts[: len(inputs)], pairs))
-
-
-def _rows_with_numbers(texts: list[str]) -> ndarray:
-    def numbers_per_row(data: bytes, offsets: ndarray) -> ndarray:
-        return np.bincount(find_numbers(data, offsets)[:, 0], minlength=len(offsets) - 1)
-
-    return np.flatnonzero(np.concatenate(in_parts(FeatureStore.of_texts(texts), numbers_per_row)))
-
-
-def _packed(texts: list[str]) -> tuple[bytes, ndarray]:
-    parts, lengths = zip(
-        *in_parts(FeatureStore.of_texts(texts), lambda data, offsets: (data, np.diff(offsets))), strict=True
-    )
-    return b"".join(parts), np.concatenate([[0], *lengths]).cumsum()
+    if not chosen.any():
+        return store
+    redrawn = PackedTexts(with_random_digits(data, words[chosen], seeds[chosen] + (seed << 31)), texts.offsets, True)
+    pairs = None if inputs.pairs is None else redrawn[len(inputs) :]
+    return with_same_plain_words(store, inputs.reworded(redrawn[: len(inputs)], pairs))
 
 
 @compiled

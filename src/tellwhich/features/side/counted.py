@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,9 @@ _SENTENCE = re.compile(r"[^\s.!?。！？।][^.!?。！？।]*")
 _NEGATIONS = {"no", "not", "never", "t", "nobody", "nothing", "none", "without"}
 
 
-def counted_features(texts: list[str], counted: bool, word_list: tuple[str, ...], parts_of_speech: bool) -> np.ndarray:
+def counted_features(
+    texts: Sequence[str], counted: bool, word_list: tuple[str, ...], parts_of_speech: bool
+) -> np.ndarray:
     """Return, as asked: words, sentences, exclamation marks and share of capitals; each listed word; each tag."""
     phrases = [f" {' '.join(spoken_words(phrase))} " for phrase in word_list]
     if parts_of_speech:
@@ -37,7 +40,7 @@ def counted_features(texts: list[str], counted: bool, word_list: tuple[str, ...]
     return np.array(list(map(row, texts)), float).reshape(len(texts), width)
 
 
-def overlap_features(firsts: list[str], seconds: list[str]) -> np.ndarray:
+def overlap_features(firsts: Sequence[str], seconds: Sequence[str]) -> np.ndarray:
     """Return how much of each text the other holds, in several units, and how their lengths and numbers differ."""
 
     def units(found: list[str]) -> list[set[object]]:

@@ -12,6 +12,7 @@ from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled, inlined
 from tellwhich.data.folds import regrouped
+from tellwhich.data.texts import sizes_of
 from tellwhich.features.ngrams import sparse
 from tellwhich.features.ngrams.counts import Counts, word_counts
 from tellwhich.features.ngrams.packing import fingerprints
@@ -86,8 +87,9 @@ def _find(store: FeatureStore) -> Duplicates:
     if largest_mailing < MOST_RARE_TEXTS:  # In a small file, what counts as a form may be one person's letter.
         further_links.append(_mailing_links(counts, frequencies, common, distinct[~in_form[distinct]], MOST_RARE_TEXTS))
     chains = _joined(originals.copy(), np.concatenate(further_links), len(store))
-    if not all(store.inputs.texts):  # A missing text is a copy of nothing.
-        stand_ins = np.where(list(map(bool, store.inputs.texts)), stand_ins, everything)
+    stand_ins = np.where(
+        sizes_of(store.inputs.texts) > 0, stand_ins, everything
+    )  # A missing text is a copy of nothing.
     return Duplicates(originals[stand_ins], cuts, chains[stand_ins])
 
 

@@ -3,6 +3,7 @@
 import io
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -56,7 +57,7 @@ def _fasttext_vectors(name: str) -> Any:
         return fasttext.load_facebook_vectors(str(unpacked))
 
 
-def train_vectors(texts: list[str], method: str, dimensions: int = 100, epochs: int = 10, seed: int = 0) -> Any:
+def train_vectors(texts: Sequence[str], method: str, dimensions: int = 100, epochs: int = 10, seed: int = 0) -> Any:
     """Return a gensim model. It trains on one thread, since only then does a seed repeat a run."""
     require_choice("way to train vectors", method, METHODS)
     require_extra("vectors", "gensim")
@@ -124,7 +125,7 @@ def _compressing(file: IO[bytes], path: PathLike) -> Any:
         ) from error
 
 
-def vectors_for(vocabulary: list[str], source: str, texts: list[str], seed: int) -> np.ndarray:
+def vectors_for(vocabulary: list[str], source: str, texts: Sequence[str], seed: int) -> np.ndarray:
     """Return a row per word, of zeros where the source lacks it. `source` is a file, a method or an encoder."""
     if source in METHODS or Path(source).is_file():
         known = train_vectors(texts, source, seed=seed).wv if source in METHODS else load_vectors(source)

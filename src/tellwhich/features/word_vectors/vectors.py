@@ -3,7 +3,7 @@
 import random
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,7 +32,7 @@ def word_counts(texts: Iterable[list[str]]) -> dict[str, int]:
     return {word: counts[word] for word in sorted(counts, key=lambda word: (-counts[word], _key(word), word))}
 
 
-def shareable_sentences(texts: list[str], seed: int) -> list[list[str]]:
+def shareable_sentences(texts: Sequence[str], seed: int) -> list[list[str]]:
     """Return each text's words, with nothing left that only it and its near-duplicates have: no word, and no order."""
     chains, sentences = find_duplicates(FeatureStore.of_texts(texts)).chains, list(map(words, texts))
     first_users: dict[str, int] = {}
@@ -66,10 +66,12 @@ class WordIndex:
     def numbers(self, found: list[str]) -> list[int]:
         return [self._places.get(_key(word), UNKNOWN) for word in found]
 
-    def tokens(self, texts: list[str], max_tokens: int) -> list[list[int]]:
+    def tokens(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
         return [self.numbers(both_ends(words(text), max_tokens)) or [UNKNOWN] for text in texts]
 
-    def pair_tokens(self, texts: list[str], pairs: list[str], max_tokens: int) -> list[tuple[list[int], list[int]]]:
+    def pair_tokens(
+        self, texts: Sequence[str], pairs: Sequence[str], max_tokens: int
+    ) -> list[tuple[list[int], list[int]]]:
         halves = zip(self.tokens(texts, max_tokens // 2), self.tokens(pairs, max_tokens // 2), strict=True)
         return [(first + second, [0] * len(first) + [1] * len(second)) for first, second in halves]
 
@@ -79,7 +81,7 @@ class WordVectors:
     index: WordIndex
     matrix: np.ndarray  # A row per word of the index.
 
-    def pooled(self, texts: list[str], pooling: str) -> np.ndarray:
+    def pooled(self, texts: Sequence[str], pooling: str) -> np.ndarray:
         """Return the sum, mean or maximum of each text's known words' vectors; zeros where it has none."""
         pool = POOLINGS[pooling]
         vectors = np.zeros((len(texts), self.matrix.shape[1]), np.float32)

@@ -5,11 +5,12 @@ Python's times stop at the microsecond and at the year 9999. A time beyond eithe
 
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 
 def cells_of(array: Any) -> list[Any]:
     """Return an Arrow array as a list."""
-    import pyarrow as pa
-
     if not _holds_times(array.type):
         return array.to_pylist()
     if pa.types.is_temporal(array.type):
@@ -29,8 +30,6 @@ def cells_of(array: Any) -> list[Any]:
 
 
 def _holds_times(kind: Any) -> bool:
-    import pyarrow as pa
-
     if isinstance(kind, pa.BaseExtensionType):
         return _holds_times(kind.storage_type)
     if pa.types.is_dictionary(kind):
@@ -39,8 +38,6 @@ def _holds_times(kind: Any) -> bool:
 
 
 def _times(array: Any) -> list[Any]:
-    import pyarrow.compute as pc
-
     coarse = array.cast(_in_microseconds(array.type), safe=False)
     unchanged = pc.equal(coarse.cast(array.type), array).fill_null(True).to_pylist()
     try:
@@ -53,8 +50,6 @@ def _times(array: Any) -> list[Any]:
 
 
 def _in_microseconds(kind: Any) -> Any:
-    import pyarrow as pa
-
     if getattr(kind, "unit", None) != "ns":
         return kind
     if pa.types.is_timestamp(kind):
@@ -63,8 +58,6 @@ def _in_microseconds(kind: Any) -> Any:
 
 
 def _time_or_text(scalar: Any) -> Any:
-    import pyarrow as pa
-
     try:
         return scalar.as_py()
     except (OverflowError, ValueError):
@@ -72,8 +65,6 @@ def _time_or_text(scalar: Any) -> Any:
 
 
 def _texts(times: Any) -> list[str | None]:
-    import pyarrow as pa
-
     texts = times.cast(pa.string()).to_pylist()
     if pa.types.is_duration(times.type):  # Arrow writes a bare count.
         return [text and f"{text} {times.type.unit}" for text in texts]

@@ -1,0 +1,69 @@
+"""The values in a table, and their names."""
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+Row = dict[str, Any]
+
+
+class Tags(list[str]):
+    """A row's several labels: a list where the format has lists, and otherwise one cell with commas between."""
+
+    def __str__(self) -> str:
+        return ",".join(self) if tags_class(self) is Tags else str(ListedTags(self))
+
+
+class ListedTags(Tags):
+    """Tags whose cell is written as a list, such as `["a, b", "c"]`."""
+
+    def __str__(self) -> str:
+        return json.dumps(self, ensure_ascii=False)
+
+
+def tags_class(labels: Iterable[str]) -> type[Tags]:
+    """Return the one form in which a column can hold any of these labels, and be read back as the same."""
+    return ListedTags if any("," in label for label in labels) else Tags
+
+
+@dataclass(frozen=True)
+class SheetError:
+    """A workbook's cell that shows an error, such as `#N/A`. It holds no text, but is written out as it came."""
+
+    shown: str
+
+
+def cell_text(cell: Any) -> str:
+    """Return a cell as it was written; a missing one is empty."""
+    if type(cell) is str:
+        return cell
+    if cell is None or type(cell) is SheetError or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if type(cell) in (list, tuple, dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return str(cell)
+
+
+def cell_at(row: Row, column: str) -> Any:
+    """Return a row's cell, following a dotted name into nested records."""
+    if column in row or "." not in column:
+        return row.get(column)
+    outer, inner = column.split(".", 1)
+    return cell_at(row[outer], inner) if isinstance(row.get(outer), dict) else None
+
+
+def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """Return the names, with a numbered suffix on any that is already in use."""
+    seen, result = {name.casefold() for name in taken}, []
+    for name in names:
+        free, copy = name, 1
+        while free.casefold() in seen:
+            copy += 1
+            free = f"{name}_{copy}"
+        seen.add(free.casefold())
+        result.append(free)
+    return result
