@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.families import family_named
-from tellwhich.families.linear.blocks import BIAS
+from tellwhich.families.linear.rows import BIAS
 from tellwhich.families.protocol import Job
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore

@@ -28,6 +28,8 @@ class Cluster:
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return self.client.submit(function, *arguments, pure=False)
 
+    share, compute = put, submit  # Whatever a worker uses or makes has to travel.
+
     def map(self, function: Callable[..., Any], handles: Sequence[Any], *shared: Any) -> list[Any]:
         return [self.submit(function, handle, *shared) for handle in handles]
 

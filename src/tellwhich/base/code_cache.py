@@ -17,6 +17,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from tellwhich.base.errors import InputError
@@ -33,6 +34,14 @@ class CodeCache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = SealedFiles(Path(self.cache_path), function)
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """numba would first load all that it needs for compiling, which takes longer than the rest of a start.
+
+        Code that is already compiled needs only its runtime. The compiler loads the rest itself.
+        """
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)
 
 
 class SealedFiles:

@@ -1,5 +1,6 @@
 """How many cores there are, and running work on them."""
 
+import operator
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -76,6 +77,12 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], most: int = MOST_
     for error in filter(None, errors):
         raise error
     return results
+
+
+def side_by_side(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    steps: list[Callable[[], Any]] = [first, second]
+    of_first, of_second = in_threads(operator.call, steps)
+    return of_first, of_second
 
 
 def one_step_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import count
 from typing import Any, Protocol
 
@@ -25,10 +26,17 @@ class Workers(Protocol):
     def size(self) -> int:
         """How many functions can run at once."""
 
-    def put(self, value: Any) -> Handle: ...
+    def put(self, value: Any) -> Handle:
+        """Keep a value, out of this process's memory."""
+
+    def share(self, value: Any) -> Handle:
+        """As `put`, for a value that stays in memory anyway, and that does not change while functions use it."""
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Handle:
         """Call a function, with each handle among the arguments replaced by its value."""
+
+    def compute(self, function: Callable[..., Any], *arguments: Any) -> Handle:
+        """As `submit`, for a result that is fetched at once."""
 
     def map(self, function: Callable[..., Any], handles: Sequence[Handle], *shared: Any) -> list[Handle]:
         """Submit a function for each handle, with the same further arguments."""
@@ -118,6 +126,14 @@ class _Reader(io.RawIOBase):
         return size
 
 
+@dataclass(frozen=True)
+class InMemory:
+    value: Any
+
+    def result(self) -> Any:
+        return self.value
+
+
 class Disk:
     """Runs functions here and keeps values on disk, so that memory holds only those in use."""
 
@@ -134,9 +150,15 @@ class Disk:
         stored.append(value)
         return stored
 
+    def share(self, value: Any) -> InMemory:
+        return InMemory(value)
+
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Stored:
-        return self.put(function(*(given.result() if isinstance(given, Stored) else given for given in arguments)))
+        return self.put(self.compute(function, *arguments).result())
+
+    def compute(self, function: Callable[..., Any], *arguments: Any) -> InMemory:
+        values = (given.result() if isinstance(given, Stored | InMemory) else given for given in arguments)
+        return InMemory(function(*values))
 
     def map(self, function: Callable[..., Any], handles: Sequence[Handle], *shared: Any) -> list[Handle]:
-        values = [given.result() if isinstance(given, Stored) else given for given in shared]
-        return in_threads(lambda handle: self.submit(function, handle, *values), handles, MOST_AT_ONCE)
+        return in_threads(lambda handle: self.submit(function, handle, *shared), handles, MOST_AT_ONCE)

@@ -40,5 +40,21 @@ def split_off(
 
 def regrouped(values: np.ndarray) -> np.ndarray:
     """Return, for each value, the place of the first one equal to it."""
-    _, first, which = np.unique(values, return_index=True, return_inverse=True)
-    return first[which]
+    # `np.unique` would sort stably, which takes several times as long.
+    order = np.argsort(values)
+    starts = _run_starts(values[order])
+    firsts = np.empty(len(values), np.int64)
+    firsts[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(values)))
+    return firsts
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Return what `np.unique` does, by sorting. It hashes, which takes ten times as long where most values differ."""
+    ordered = np.sort(values)
+    return ordered[_run_starts(ordered)]
+
+
+def _run_starts(ordered: np.ndarray) -> np.ndarray:
+    starts_a_run = np.ones(len(ordered), bool)
+    starts_a_run[1:] = ordered[1:] != ordered[:-1]
+    return np.flatnonzero(starts_a_run)

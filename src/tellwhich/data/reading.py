@@ -147,7 +147,7 @@ def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, r
 
 def _label_examples(batch: Batch, columns: Columns) -> Batch:
     """Return a row for each way that the label cells are filled, rarest first, since one odd cell can decide a form."""
-    fillings = list(zip(*(batch.texts(name) for name in columns.label), strict=True))
+    fillings = list(zip(*(map(cell_text, batch.cells(name)) for name in columns.label), strict=True))
     example, counts = dict(zip(fillings, range(len(batch)), strict=True)), Counter(fillings)
     return batch.take([example[filling] for filling in sorted(counts, key=counts.__getitem__)[:LABEL_EXAMPLES]])
 

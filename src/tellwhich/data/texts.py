@@ -5,7 +5,7 @@ Everything else takes either as a `Sequence[str]`. Only the functions here tell 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import TYPE_CHECKING, TypeVar, overload
 
 import numpy as np
@@ -37,7 +37,7 @@ class PackedTexts(Sequence[str]):
             return texts
         if all(map(str.isascii, texts)):
             return cls(np.frombuffer("".join(texts).encode(), np.uint8), _offsets(texts), known_nfc=True)
-        return cls.of_bytes([text.encode("utf-8", "replace") for text in texts])
+        return cls.of_bytes(list(map(str.encode, texts, repeat("utf-8"), repeat("replace"))))
 
     @classmethod
     def of_bytes(cls, encoded: Sequence[bytes], known_nfc: bool = False) -> "PackedTexts":

@@ -28,7 +28,8 @@ from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.predictors.linear import Linear
 
-BATCH_ROWS, COSTLY_BATCH_ROWS = 32_768, 2_048
+BATCH_ROWS, COSTLY_BATCH_ROWS = 32_768, 2_048  # A costly member keeps a long vector for each row.
+MOST_AUTOMATIONS = 100  # That are remembered. A server's clients may ask for any number of precisions.
 BATCH_SCORES = 2**22  # With very many classes a batch has fewer rows, so that each array of scores stays at 32 MB.
 
 
@@ -98,7 +99,7 @@ class Model(Shown):
     def automation(self, precision: float) -> Automation:
         """Return what share of texts can go unreviewed if those must be right this often."""
         if precision not in self._automations:
-            if len(self._automations) > 100:
+            if len(self._automations) > MOST_AUTOMATIONS:
                 self._automations.clear()
             self._automations[precision] = self.track_record.automation(precision, self.labels)
         return self._automations[precision]
@@ -114,14 +115,14 @@ class Model(Shown):
     def inputs(self, texts: Any, pairs: Any = None, features: Any = None) -> Inputs:
         """Return the arguments of a prediction, checked and cleaned as in training."""
         if isinstance(texts, str):
-            texts, pairs = [texts], None if pairs is None else [pairs]
+            texts = [texts]
+            pairs = None if pairs is None else [pairs]
             features = features and {name: [cell] for name, cell in features.items()}
         inputs = texts if isinstance(texts, Inputs) else inputs_of(texts, pairs, features)
-        if (inputs.pairs is None) != (self.columns.pair is None):
-            raise InputError(
-                f"This model was trained on {'pairs of' if self.columns.pair else 'single'} texts.",
-                "Give a second text with each." if self.columns.pair else "Leave out the second texts.",
-            )
+        if self.columns.pair and inputs.pairs is None:
+            raise InputError("This model was trained on pairs of texts.", "Give a second text with each.")
+        if inputs.pairs is not None and not self.columns.pair:
+            raise InputError("This model was trained on single texts.", "Leave out the second texts.")
         if lacking := [name for name in self.columns.features if name not in inputs.features]:
             raise InputError(f"This model also needs the columns {listing(lacking)}.", "Give them with the texts.")
         inputs.require_short_texts()
@@ -160,19 +161,23 @@ class Model(Shown):
             return None
         if not member.side.empty:
             return None
-        base = recipe.stages[0].logits(lambda _: member.bias[None])[0]
-        slopes = recipe.stages[0].logits(lambda _: member.bias + np.eye(len(base))) - base
+        # The logits are a linear function of the n-grams' scores, which is found by trying zero and each unit vector.
+        stage = recipe.stages[0]
+        base = stage.logits(lambda _: member.bias[None])[0]
+        slopes = stage.logits(lambda _: member.bias + np.eye(len(base))) - base
         return member.chooser(self.labels, slopes, base + recipe.rule.offsets)
 
     def blocks(self) -> list[Block]:
-        kind = "a multi-label" if self.multi_label else "a"
-        return [
-            f"This is {kind} model trained on {quantity(self.record.rows, 'row')} by tellwhich {self.record.version}.",
+        kind = "a multi-label model" if self.multi_label else "a model"
+        blocks: list[Block] = [
+            f"This is {kind} trained on {quantity(self.record.rows, 'row')} by tellwhich {self.record.version}.",
             f"Labels: {listing(self.labels, 20)}.",
             f"Reads the columns {listing(name for name in self.columns.names() if name not in self.columns.label)}.",
             *self.record.blocks(self.estimate),
-            *([SHARING_WARNING] if isinstance(self.seen, SeenTexts) else []),
         ]
+        if isinstance(self.seen, SeenTexts):
+            blocks.append(SHARING_WARNING)
+        return blocks
 
     def to_dict(self) -> dict[str, Any]:
         described = {"labels": self.labels, "multi_label": self.multi_label, "estimate": asdict(self.estimate)}

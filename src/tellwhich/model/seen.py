@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled
+from tellwhich.data.folds import distinct
 from tellwhich.features.ngrams.kernel import GOLDEN
 from tellwhich.features.ngrams.sparse import scrambled
 from tellwhich.features.privacy.plain_words import as_single_texts, bags, plain_counts, word_columns
@@ -46,8 +47,7 @@ class SeenWords:
         return hashes[hashes != 0]
 
     def holding(self, hashes: list[ndarray]) -> "SeenWords":
-        ordered = np.sort(np.concatenate(hashes))
-        return replace(self, hashes=ordered[np.diff(ordered, prepend=np.uint32(0)) != 0])
+        return replace(self, hashes=distinct(np.concatenate(hashes)))
 
     def contains(self, store: FeatureStore) -> ndarray:
         if not len(self.hashes):
@@ -68,7 +68,8 @@ class SeenWords:
             sketches = first * GOLDEN + second
         whole = np.column_stack([bags(store) + uint64(1), sketches])  # Even the empty set of words has a hash.
         salted = ((whole ^ uint64(self.salt)) * GOLDEN >> uint64(32)).astype(np.uint32)
-        return salted * (whole != 0)
+        salted[whole == 0] = 0
+        return salted
 
     def _sketches_of(self, store: FeatureStore) -> ndarray:
         counts = plain_counts(store)
@@ -88,8 +89,11 @@ def _sketches(starts: ndarray, columns: ndarray, keys: ndarray, wanted: ndarray,
     multipliers, ranks = np.empty(MOST_SKETCHES, np.uint32), np.empty(MOST_SKETCHES, np.uint32)
     for sketch in range(MOST_SKETCHES):
         multipliers[sketch] = scrambled(uint64(sketch + 1)) | uint64(1)  # An odd multiplier shuffles 32-bit numbers.
-    for row in range(len(sketches) if count else 0):
-        lowest[:], words = np.iinfo(np.uint32).max, 0
+    if count == 0:
+        return sketches
+    for row in range(len(sketches)):
+        lowest[:] = np.iinfo(np.uint32).max
+        words = 0
         for place in range(uint64(starts[row]), uint64(starts[row + 1])):
             if wanted[columns[place]]:
                 words += 1
@@ -99,7 +103,9 @@ def _sketches(starts: ndarray, columns: ndarray, keys: ndarray, wanted: ndarray,
                     for sketch in range(MOST_SKETCHES):
                         low, high = min(lowest[kept, sketch], ranks[sketch]), max(lowest[kept, sketch], ranks[sketch])
                         lowest[kept, sketch], ranks[sketch] = low, high
-        for sketch in range(count if words >= SKETCH_WORDS else 0):
+        if words < SKETCH_WORDS:
+            continue
+        for sketch in range(count):
             for kept in range(SKETCH_WORDS):
                 sketches[row, sketch] = scrambled(sketches[row, sketch] + uint64(lowest[kept, sketch]))
     return sketches

@@ -41,9 +41,12 @@ class Linear:
 
     @cached_property
     def _arguments(self) -> tuple[Any, ...]:
+        """All that `kernel.score_texts` takes after the texts."""
         vocabulary = self.vocabulary
         table = np.zeros((1 + len(self.weights) + kernel.LANES, len(self.bias) + 1), np.float32)
-        table[1 : -kernel.LANES, :-1], table[1 : -kernel.LANES, -1] = self.weights, vocabulary.scale
+        known = table[1 : -kernel.LANES]
+        known[:, :-1] = self.weights
+        known[:, -1] = vocabulary.scale
         norm = NORMS[vocabulary.normalise]
         return *vocabulary.ngrams.arguments, vocabulary.slots, table, VALUES[vocabulary.values], norm
 

@@ -27,6 +27,8 @@ class Regular:
 
 def whole_records(text: str) -> str:
     """Return the lines up to the last one that ends outside quotes, if quotes only ever enclose cells."""
+    if '"' not in text:  # Much quicker than counting.
+        return text
     end, quotes = len(text), text.count('"')
     while quotes % 2:
         line_start = text.rfind("\n", 0, text.rfind('"', 0, end)) + 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from tellwhich.base.settings import require_within
 from tellwhich.families.linear import solver
-from tellwhich.families.linear.blocks import BIAS, Solvable, TrainingRows, Weights, as_predictor
+from tellwhich.families.linear.rows import BIAS, Solvable, TrainingRows, Weights, as_predictor
 from tellwhich.families.linear.sharded import ShardedLearner
 from tellwhich.families.ngram import NgramFamily, NgramLearner
 from tellwhich.families.protocol import Curves, Fit, Job, Learner
@@ -24,12 +24,13 @@ class LinearFamily(NgramFamily):
         return ShardedLearner(self, self.solve, job)
 
     def fit(self, learner: NgramLearner, train: np.ndarray, scored: np.ndarray) -> Fit:
-        vocabulary, job = learner.vocabulary(train), learner.job
-        block = TrainingRows(vocabulary, learner.counts, learner.side_matrix, job.targets, train)
-        weights, curves = self.solve(block, vocabulary, job)
-        return Fit(as_predictor(vocabulary, weights, learner.side), block.scores(scored, weights), curves)
+        job = learner.job
+        vocabulary = learner.vocabulary(train)
+        rows = TrainingRows(vocabulary, learner.counts, learner.side_matrix, job.targets, train)
+        weights, curves = self.solve(rows, vocabulary, job)
+        return Fit(as_predictor(vocabulary, weights, learner.side), rows.scores(scored, weights), curves)
 
-    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+    def solve(self, rows: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
         raise NotImplementedError
 
 
@@ -40,10 +41,11 @@ class NaiveBayes(LinearFamily):
     normalise: Literal["none", "sample", "feature", "mean"] = "none"
     smoothing: float = 0.3
 
-    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
-        totals, dense_totals = blocks.totals()
+    def solve(self, rows: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+        totals, dense_totals = rows.totals()
         scale = vocabulary.scale[:, None]
-        logs, dense = _log_shares(totals[:, :-1] * scale, scale, self.smoothing), _side_logs(dense_totals[:, :-1])
+        logs = _log_shares(totals[:, :-1] * scale, scale, self.smoothing)
+        dense = _side_logs(dense_totals[:, :-1])
         if job.multi_label or job.outputs == 1:
             logs -= _log_shares((totals[:, -1:] - totals[:, :-1]) * scale, scale, self.smoothing)
             dense -= _side_logs(dense_totals[:, -1:] - dense_totals[:, :-1])
@@ -83,8 +85,8 @@ class Iterative(LinearFamily):
     def passes(self) -> float:
         return 2 + self.epochs
 
-    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
-        return blocks.descend(vocabulary.scale[:, None] ** 2, self.loss, 1.0, self.epochs, job)
+    def solve(self, rows: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+        return rows.descend(vocabulary.scale[:, None] ** 2, self.loss, 1.0, self.epochs, job)
 
 
 @dataclass(frozen=True)
@@ -103,8 +105,8 @@ class Svm(Iterative):
         super().__post_init__()
         require_within(self, c=(1e-6, 1e6))
 
-    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
-        return blocks.descend(vocabulary.scale[:, None] ** 2, self.loss, self.c, self.epochs, job)
+    def solve(self, rows: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+        return rows.descend(vocabulary.scale[:, None] ** 2, self.loss, self.c, self.epochs, job)
 
     def space(self, trial: Any) -> dict[str, Any]:
         return {**super().space(trial), "c": trial.suggest_float("c", self.c / 20, self.c * 10, log=True)}
@@ -132,14 +134,15 @@ class NbSvm(Svm):
     def passes(self) -> float:
         return 6 + 1.5 * self.epochs
 
-    def solve(self, blocks: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
+    def solve(self, rows: Solvable, vocabulary: Vocabulary, job: Job) -> tuple[Weights, Curves]:
         require_within(self, naive_share=(0, 1))
-        totals, scale = blocks.totals(raw=True)[0], vocabulary.scale[:, None]
+        totals, _ = rows.totals(raw=True)
+        scale = vocabulary.scale[:, None]
         ratios = _log_shares(totals[:, :-1].copy(), scale, self.smoothing)
         ratios -= _log_shares(totals[:, -1:] - totals[:, :-1], scale, self.smoothing)
         ratios *= scale
         del totals
-        weights, curves = blocks.descend(ratios**2, self.loss, self.c, self.epochs, job)
+        weights, curves = rows.descend(ratios**2, self.loss, self.c, self.epochs, job)
         if self.naive_share:
             plain = np.divide(weights.sparse, ratios, out=np.zeros_like(ratios), where=ratios != 0)
             typical = np.abs(plain).sum(axis=0) / max(1, int(np.count_nonzero(scale)))

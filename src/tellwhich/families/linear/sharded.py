@@ -1,18 +1,21 @@
 """A linear family on shards: each is counted and visited where it lies, and only totals and steps travel."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+import math
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tellwhich.base.deadline import Skipped
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import status
 from tellwhich.base.workers import Handle, Workers
+from tellwhich.data.folds import distinct
 from tellwhich.data.shards import Shards
 from tellwhich.families.linear import solver
-from tellwhich.families.linear.blocks import Solvable, TrainingRows, Weights, as_predictor, timed_weights
-from tellwhich.families.linear.surveys import CountedShard, Counting, ballot_of, vocabulary_of
+from tellwhich.families.linear.counting import CountedShard, Counting, ballot_of, vocabulary_of
+from tellwhich.families.linear.rows import Solvable, TrainingRows, Weights, as_predictor, timed_weights
 from tellwhich.families.ngram import NgramFamily
 from tellwhich.families.protocol import Curves, Fit, Job, Learner
 from tellwhich.features.ngrams.vocabulary import Vocabulary
@@ -21,6 +24,8 @@ Solve = Callable[[Solvable, Vocabulary, Job], tuple[Weights, Curves]]
 
 
 class ShardedLearner(Learner):
+    threads = 2
+
     def __init__(self, family: NgramFamily, solve: Solve, job: Job) -> None:
         if family.normalise == "feature" or (family.top_k and family.select != "frequency"):
             raise InputError(
@@ -30,6 +35,7 @@ class ShardedLearner(Learner):
         assert job.shards is not None
         self.family, self.solve, self.job, self.workers = family, solve, job, job.shards.workers
         self.side = family.side(job)
+        self.abandoned = threading.Event()  # A fit can take hours, so one that fails or is interrupted stops the other.
         counting = Counting(family, self.side, job.classes, job.multi_label, job.seed)
         self.shards = [*self._count_sample(counting), *self._count_rest(counting, job.shards)]
 
@@ -38,33 +44,35 @@ class ShardedLearner(Learner):
         # Dealing at random gives each worker every class, however the file was sorted. Near-duplicates stay together.
         dealt = np.random.default_rng(job.seed).integers(workers.size, size=len(chains))[chains]
         counted = []
-        for piece in np.unique(dealt):
+        for piece in distinct(dealt):
             rows = np.flatnonzero(dealt == piece)
-            parts = (job.inputs.take(rows), job.targets.take(rows), job.relations.text_chains[rows], rows)
-            counted.append(workers.submit(counting.of_sample, *map(workers.put, parts)))
+            store = job.store if len(rows) == len(job) else job.store.take(rows)
+            parts = (store, job.targets.take(rows), job.relations.text_chains[rows], rows)
+            counted.append(workers.submit(counting.of_sample, *map(workers.share, parts)))
         return counted
 
     def _count_rest(self, counting: Counting, shards: Shards) -> list[Handle]:
         status(f"Looking for near-duplicates in {len(shards.rest)} shards")
-        held_out = self.workers.put(shards.sample.take(shards.held_out)), self.workers.put(shards.held_out)
+        held_out = self.workers.share(shards.sample.take(shards.held_out)), self.workers.share(shards.held_out)
         return self.workers.map(counting.of_rest, shards.rest, *held_out)
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        try:
+            return self._fit(train, scored)
+        except BaseException:
+            self.abandoned.set()
+            raise
+
+    def _fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
         workers, job = self.workers, self.job
-        split = workers.put(train), workers.put(scored)
+        split = workers.share(train), workers.share(scored)
         ballots = workers.map(ballot_of, self.shards, *split)
         vocabulary = vocabulary_of((ballot.result() for ballot in ballots), self.family, job.outputs)
-        rows = workers.map(_training_rows, self.shards, workers.put(vocabulary), *split)
+        rows = workers.map(_training_rows, self.shards, workers.share(vocabulary), *split)
         shape = (len(vocabulary.keys), 1 + self.side.matrix(job.store.take([0])).shape[1], job.outputs)
-        weights, curves = self.solve(ShardedRows(workers, rows, shape), vocabulary, job)
+        weights, curves = self.solve(ShardedRows(workers, rows, shape, self.abandoned), vocabulary, job)
         predictor = as_predictor(vocabulary, weights, self.side)
         return Fit(predictor, predictor.scores(job.store.take(scored)), curves)
-
-
-def _results(workers: Workers, function: Any, handles: Sequence[Handle], *shared: Any) -> Iterator[Any]:
-    for start in range(0, len(handles), workers.size):
-        wave = [workers.submit(function, handle, *shared) for handle in handles[start : start + workers.size]]
-        yield from (handle.result() for handle in wave)
 
 
 def _training_rows(shard: CountedShard, vocabulary: Vocabulary, train: np.ndarray, scored: np.ndarray) -> TrainingRows:
@@ -73,55 +81,104 @@ def _training_rows(shard: CountedShard, vocabulary: Vocabulary, train: np.ndarra
     return TrainingRows(vocabulary, own, shard.side[:size], shard.targets, shard.rows_to_learn_from(train, scored))
 
 
+@dataclass(frozen=True)
 class ShardedRows:
-    def __init__(self, workers: Workers, blocks: list[Handle], shape: tuple[int, int, int]) -> None:
-        self.workers, self.blocks, self.shape = workers, blocks, shape
+    workers: Workers
+    shards: list[Handle]  # Each holds some TrainingRows.
+    shape: tuple[int, int, int]  # As `Weights.zeros` takes it.
+    abandoned: threading.Event
+
+    def _waves(self) -> Iterator[range]:
+        """Yield the shards in turns of as many as there are workers."""
+        for start in range(0, len(self.shards), self.workers.size):
+            if self.abandoned.is_set():
+                raise Skipped("another of its fits failed")
+            yield range(start, min(start + self.workers.size, len(self.shards)))
 
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        sums: Any = (0, 0)
-        for totals in _results(self.workers, TrainingRows.totals, self.blocks, raw):
-            sums = (sums[0] + totals[0], sums[1] + totals[1])
-        return sums
+        of_ngrams = of_dense = np.zeros((), np.float32)
+        for wave in self._waves():
+            for handle in [self.workers.submit(TrainingRows.totals, self.shards[place], raw) for place in wave]:
+                more_of_ngrams, more_of_dense = handle.result()
+                of_ngrams, of_dense = of_ngrams + more_of_ngrams, of_dense + more_of_dense
+        return of_ngrams, of_dense
 
     def descend(self, gains: np.ndarray, loss: int, cost: float, epochs: int, job: Job) -> tuple[Weights, Curves]:
-        workers, weights, average = self.workers, Weights.zeros(*self.shape), Weights.zeros(*self.shape)
-        shared_gains, duals = workers.put(gains), dict.fromkeys(range(len(self.blocks)))
+        workers, shared_gains = self.workers, self.workers.share(gains)
+        weights, average = Weights.zeros(*self.shape), Weights.zeros(*self.shape)
+        progress: list[Handle | None] = [None] * len(self.shards)
         curves: Curves = {"loss": [], "accuracy": []}
         # Workers that step at once each take shorter steps, so they need more rounds.
-        rounds = epochs * int(np.ceil(np.sqrt(workers.size)))
+        rounds = epochs * math.ceil(math.sqrt(workers.size))
         for round_ in range(rounds):
-            status(f"Solving on {len(self.blocks)} shards: pass {round_ + 1} of {rounds}")
-            sums = np.zeros(3)
-            for start in range(0, len(self.blocks), workers.size):
+            status(f"Solving on {len(self.shards)} shards: pass {round_ + 1} of {rounds}")
+            summed_loss, right, rows = 0.0, 0, 0
+            for wave in self._waves():
                 job.deadline.check()
-                wave, now = range(start, min(start + workers.size, len(self.blocks))), workers.put(weights)
-                settings = (loss, cost, len(wave), (job.seed, round_))
-                visits = [workers.submit(_visit, self.blocks[i], duals[i], now, shared_gains, settings) for i in wave]
-                for place, (own_duals, reached, mean, figures) in zip(wave, [v.result() for v in visits], strict=True):
-                    duals[place] = workers.put(own_duals)
-                    weights.add(reached, 1 / len(wave))
-                    sums += figures
-                    if mean is not None:
-                        average.add(mean, 1 / (rounds * len(self.blocks)))
-            curves["loss"].append(sums[0] / max(1, sums[2]))
-            curves["accuracy"].append(sums[1] / max(1, sums[2]))
+                shared = (workers.share(weights), shared_gains, _Pass(loss, cost, len(wave), (job.seed, round_)))
+                handles = [workers.compute(_visit, self.shards[place], progress[place], *shared) for place in wave]
+                visits: list[_Visit] = [handle.result() for handle in handles]
+                for place, visit in zip(wave, visits, strict=True):
+                    progress[place] = workers.put(visit.progress)
+                    weights.add(visit.change, 1 / len(wave))
+                    summed_loss, right, rows = summed_loss + visit.loss, right + visit.right, rows + visit.rows
+                    if visit.mean_weights is not None:
+                        average.add(visit.mean_weights, 1 / (rounds * len(self.shards)))
+            curves["loss"].append(summed_loss / max(1, rows))
+            curves["accuracy"].append(right / max(1, rows))
         return average if loss == solver.PERCEPTRON else weights, curves
 
 
-def _visit(block: TrainingRows, duals: np.ndarray | None, start: Weights, gains: np.ndarray, settings: tuple) -> tuple:
-    """Return a block's new dual values, its change to the weights, the perceptron's mean weights, and its figures."""
-    loss, cost, damping, seed = settings
-    duals = block.new_duals() if duals is None else duals.copy()
-    weights = Weights(start.sparse.copy(), start.dense.copy())
-    timed = timed_weights(loss, len(weights.sparse), *weights.dense.shape)
-    state = (weights.sparse, weights.dense, duals, timed.sparse, timed.dense)
-    order, lengths = np.random.default_rng(seed).permutation(block.train), solver.squared_lengths(block.matrix, gains)
-    figures = solver.run_epoch(
-        block.matrix, order, block.targets, gains, lengths, state, loss, float(cost), float(damping), 0
+@dataclass(frozen=True)
+class _Pass:
+    loss: int
+    cost: float
+    damping: int  # How many shards are visited at once.
+    seed: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class _Progress:
+    """What a shard's next visit needs from the last."""
+
+    duals: np.ndarray
+    lengths: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Visit:
+    progress: _Progress
+    change: Weights
+    mean_weights: Weights | None  # Of the perceptron.
+    loss: float
+    right: int
+    rows: int
+
+
+def _visit(rows: TrainingRows, before: _Progress | None, start: Weights, gains: np.ndarray, own: _Pass) -> _Visit:
+    if before is None:
+        progress = _Progress(rows.new_duals(), solver.squared_lengths(rows.matrix, gains))
+    else:
+        progress = _Progress(before.duals.copy(), before.lengths)
+    weights = start.copy()
+    timed = timed_weights(own.loss, len(weights.sparse), *weights.dense.shape)
+    state = (weights.sparse, weights.dense, progress.duals, timed.sparse, timed.dense)
+    order = np.random.default_rng(own.seed).permutation(rows.train)
+    summed_loss, right = solver.run_epoch(
+        rows.matrix,
+        order,
+        rows.targets,
+        gains,
+        progress.lengths,
+        state,
+        own.loss,
+        float(own.cost),
+        float(own.damping),
+        0,
     )
-    mean = None
-    if loss == solver.PERCEPTRON:
-        mean = Weights(weights.sparse.copy(), weights.dense.copy())
-        mean.add(timed, -1 / max(1, len(order)))
+    mean_weights = None
+    if own.loss == solver.PERCEPTRON:
+        mean_weights = weights.copy()
+        mean_weights.add(timed, -1 / max(1, len(order)))
     weights.add(start, -1)
-    return duals, weights, mean, (*figures, len(order))
+    return _Visit(progress, weights, mean_weights, summed_loss, right, len(order))

@@ -10,9 +10,13 @@ import numpy as np
 from numpy import float32, ndarray, uint64
 
 from tellwhich.base.compiling import compiled, inlined
+from tellwhich.features.ngrams.instructions import prefetch
 
 SQUARED_HINGE, LOGISTIC, PERCEPTRON = range(3)
 WIDE = 8  # From this many outputs, looping over them innermost lets the compiler use vector instructions.
+STARTS_AHEAD, ROWS_AHEAD = 8, 4  # How many visits before its turn a row's start, and then the rest of it, is asked for.
+FETCHED_NGRAMS = 48  # In a longer row, the processor looks far enough ahead by itself.
+COLUMNS_PER_LINE = 16  # Of the cache.
 
 
 @inlined
@@ -46,7 +50,10 @@ def _step(matrix: tuple, row: int, gains: ndarray, steps: ndarray, weights: ndar
     moving = 0
     for output in range(outputs):
         moving += steps[output] != 0
-    if outputs >= WIDE and moving > 2 + outputs // uint64(16):
+    if not moving:
+        return
+    many_moving = moving > 2 + outputs // uint64(16)  # A vector instruction steps sixteen outputs at once.
+    if outputs >= WIDE and many_moving:
         for place in range(start, end):
             value, column = values[counts[place]] * inverse[row], columns[place]
             if gains.shape[1] == 1:
@@ -56,13 +63,13 @@ def _step(matrix: tuple, row: int, gains: ndarray, steps: ndarray, weights: ndar
             else:
                 for output in range(outputs):
                     weights[column, output] += value * steps[output] * gains[column, output]
-    elif moving:
+    else:
         for output in range(outputs):
             if steps[output] != 0:
                 step, own = steps[output] * inverse[row], min(output, uint64(gains.shape[1] - 1))
                 for place in range(start, end):
                     weights[columns[place], output] += step * values[counts[place]] * gains[columns[place], own]
-    for place in range(uint64(dense.shape[1] if moving else 0)):
+    for place in range(uint64(dense.shape[1])):
         value = dense[row, place]
         for output in range(outputs):
             dense_weights[place, output] += value * steps[output]
@@ -122,6 +129,32 @@ def _logistic_dual(dual: float, margin: float, length: float, cost: float) -> fl
     return cost * share
 
 
+@inlined
+def _fetch_ahead(matrix: tuple, order: ndarray, visit: int, by_row: tuple, weights: ndarray, gains: ndarray) -> None:
+    """Rows come in a random order, so each would wait for memory three times: for its start, n-grams and weights."""
+    starts, columns, counts, _, inverse, dense = matrix
+    if visit + STARTS_AHEAD >= len(order):
+        return
+    prefetch(starts, order[visit + STARTS_AHEAD])
+    row = order[visit + ROWS_AHEAD]
+    for place in range(
+        starts[row], min(starts[row + 1] + COLUMNS_PER_LINE, starts[row] + FETCHED_NGRAMS), COLUMNS_PER_LINE
+    ):
+        prefetch(columns, place)
+    prefetch(counts, starts[row])
+    values, row_weights, lengths, duals = by_row
+    prefetch(inverse, row)
+    prefetch(dense, row)
+    prefetch(values, row)
+    prefetch(row_weights, row)
+    prefetch(lengths, row)
+    prefetch(duals, row)
+    row = order[visit + 1]
+    for place in range(uint64(starts[row]), uint64(min(starts[row + 1], starts[row] + FETCHED_NGRAMS))):
+        prefetch(weights, columns[place])
+        prefetch(gains, columns[place])
+
+
 @compiled
 def run_epoch(
     matrix: tuple,
@@ -147,7 +180,8 @@ def run_epoch(
     scores, steps = np.empty(outputs, np.float32), np.empty(outputs, np.float32)
     scaled = float32(damping)
     total, right = 0.0, 0
-    for row in order:
+    for visit, row in enumerate(order):
+        _fetch_ahead(matrix, order, visit, (values, row_weights, lengths, duals), weights, gains)
         if row_weights[row] == 0:
             continue
         _score(matrix, row, weights, dense_weights, scores)

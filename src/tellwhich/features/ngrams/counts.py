@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,14 @@ from tellwhich.features.store import FeatureStore, stored
 
 LONGEST_NGRAM = 8
 USUAL_USES_PER_KEY, MOST_EXPECTED_KEYS = 5, 2**20  # For a hash table's first size. It doubles when it is half full.
-# Of some texts: how many distinct n-grams each has, then all their keys and counts end to end.
-Keyed = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Keyed(NamedTuple):
+    """The distinct n-grams of some texts, end to end."""
+
+    lengths: np.ndarray  # How many each text has.
+    keys: np.ndarray
+    counts: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -42,13 +49,13 @@ class Ngrams:
 
     def keys_of(self, store: FeatureStore) -> list[Keyed]:
         arguments = self.arguments
-        return in_parts(store, lambda data, offsets: kernel.count_keys(data, offsets, *arguments))
+        return in_parts(store, lambda data, offsets: Keyed(*kernel.count_keys(data, offsets, *arguments)))
 
 
 def word_keys(words: Iterable[str]) -> tuple[int, ...]:
     """Return the sorted keys of these words, in lower case and capitalised."""
     text = FeatureStore.of_texts([" ".join(f"{word.lower()} {word.capitalize()}" for word in words)])
-    return tuple(sorted(Ngrams((1, 1), keep_case=True).keys_of(text)[0][1].tolist()))
+    return tuple(sorted(Ngrams((1, 1), keep_case=True).keys_of(text)[0].keys.tolist()))
 
 
 @dataclass(frozen=True)
@@ -78,9 +85,8 @@ class Counts:
             return sparse.rows_per_column(self.starts, self.columns, rows, len(self.keys))
         others = np.ones(len(self), bool)
         others[rows] = False
-        return self.frequencies - sparse.rows_per_column(
-            self.starts, self.columns, np.flatnonzero(others), len(self.keys)
-        )
+        in_others = sparse.rows_per_column(self.starts, self.columns, np.flatnonzero(others), len(self.keys))
+        return self.frequencies - in_others
 
     def shared_in(self, rows: np.ndarray, owners: np.ndarray) -> np.ndarray:
         """Say which columns occur, among these rows, in rows whose `owners` differ."""
@@ -133,11 +139,11 @@ def count_ngrams(store: FeatureStore, ngrams: Ngrams) -> Counts:
 
 def counts_of(parts: list[Keyed]) -> Counts:
     """Give every key a column, in order of first use. That order spells out the texts, so no model may keep it."""
-    starts, counts = _starts(parts), np.concatenate([part[2] for part in parts])
+    starts, counts = _starts(parts), np.concatenate([part.counts for part in parts])
     uses = np.empty(starts[-1], np.uint32)
     filled = 0
     while parts:  # Each part is freed once it has been copied.
-        keys = parts.pop(0)[1]
+        keys = parts.pop(0).keys
         uses[filled : filled + len(keys)] = keys
         filled += len(keys)
     keys, columns = interned(uses)
@@ -159,7 +165,8 @@ def interned(uses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def count_known(store: FeatureStore, ngrams: Ngrams, keys: np.ndarray, slots: np.ndarray) -> Counts:
     """Count the n-grams that have these keys, given `slots` from `kernel.index_keys`."""
     parts = ngrams.keys_of(store)
-    places, counts = (np.concatenate([part[which] for part in parts]) for which in (1, 2))
+    places = np.concatenate([part.keys for part in parts])
+    counts = np.concatenate([part.counts for part in parts])
     kernel.look_up(places, slots)
     as_they_are = np.arange(len(keys) + 1, dtype=np.int32)
     return Counts(keys, *sparse.keep_columns(_starts(parts), places, counts, as_they_are, len(places)))
@@ -177,4 +184,4 @@ def counts_for(store: FeatureStore, ngrams: Ngrams) -> Counts:
 
 
 def _starts(parts: list[Keyed]) -> np.ndarray:
-    return np.concatenate([[0], *(part[0] for part in parts)]).cumsum()
+    return np.concatenate([[0], *(part.lengths for part in parts)]).cumsum()

@@ -32,13 +32,6 @@ FNV_OFFSET, FNV_PRIME = uint64(0xCBF29CE484222325), uint64(0x100000001B3)
 GOLDEN, CHARACTER_SEED = uint64(0x9E3779B97F4A7C15), uint64(0x2545F4914F6CDD1D)
 ZERO, ONE, EIGHT, LOW = uint64(0), uint64(1), uint64(8), uint64(0xFFFFFFFF)
 TOP_BITS, WIDE = uint64(0x8080808080808080), uint64(VECTOR_BYTES)
-SPELLINGS = np.array(  # Of ASCII characters: in lower case, and as they are.
-    [
-        [ord(fold(c)) | 0x80 if c.isalnum() else ord(c) * (" " < c <= "~") for c in map(chr, range(128))]
-        for fold in (str.lower, str)
-    ],
-    np.uint8,
-)
 FEWEST_SLOTS = 512
 # A text with too many n-grams for a table of MOST_SLOTS is counted in passes, each for the keys that share their top
 # bits. A pass needs a byte for each value of the other bits, and that table's memory holds just so many.
@@ -48,8 +41,18 @@ LONG_TEXT_BYTES = 100_000  # Past this, room is made by the character, which for
 AHEAD = uint64(24)  # How many keys ahead to ask the memory for a slot.
 
 
+def _ascii_spelling(character: str, keep_case: bool) -> int:
+    if character.isalnum():
+        return ord(character if keep_case else character.lower()) | 0x80
+    return ord(character) if " " < character <= "~" else 0
+
+
+# Of ASCII characters: in lower case, and as they are.
+SPELLINGS = np.array([[_ascii_spelling(chr(code), keep) for code in range(128)] for keep in (False, True)], np.uint8)
+
+
 @inlined
-def _character(data: ndarray, at: uint64, table: ndarray) -> tuple[uint64, uint64, uint64]:
+def character_at(data: ndarray, at: uint64, table: ndarray) -> tuple[uint64, uint64, uint64]:
     """Return the kind and code of the character at a place, and the place after it."""
     code = uint64(data[at])
     at += ONE
@@ -87,7 +90,7 @@ def _spell(data: ndarray, at: uint64, end: uint64, table: ndarray, spelled: ndar
             at, size = at + ONE, size + ONE
         if at == end:
             break
-        kind, code, at = _character(data, at, table)
+        kind, code, at = character_at(data, at, table)
         if kind == SPACE and code == TABLE_SIZE:
             break
         if kind == SPACE or code < 0x80:
@@ -157,7 +160,7 @@ def _characters(data: ndarray, at: uint64, end: uint64, table: ndarray, units: n
     count, field, before = ONE, ZERO, uint64(SPACE)
     units[1] = 32
     while at < end:
-        kind, code, at = _character(data, at, table)
+        kind, code, at = character_at(data, at, table)
         if kind != IGNORED:
             units[count + ONE] = uint64(32) if kind == SPACE else code + field
             count += uint64((kind != SPACE) | (before != SPACE))
@@ -201,11 +204,23 @@ def _chain_within_words(
 
 
 @inlined
+def _is_among(sorted_keys: ndarray, key: uint32) -> bool:
+    """With numba's `searchsorted`, loading the kernel would import SciPy, which takes a fifth of a second."""
+    low, high = 0, len(sorted_keys) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if sorted_keys[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return sorted_keys[low] == key
+
+
+@inlined
 def _without(stop_keys: ndarray, units: ndarray, count: uint64) -> uint64:
     kept = ZERO
     for place in range(ONE, count + ONE):
-        key = _key(units[place] * GOLDEN)
-        if stop_keys[min(np.searchsorted(stop_keys, key), len(stop_keys) - 1)] != key:
+        if not _is_among(stop_keys, _key(units[place] * GOLDEN)):
             kept += ONE
             units[kept] = units[place]
     return kept
@@ -280,8 +295,11 @@ def _most_characters(data: ndarray, start: int, end: int) -> int:
 
 @inlined
 def _most_keys(characters: int, sizes: tuple) -> int:
-    # Taken singly, the space between two words counts for both.
-    return (characters + 3) * (sizes[1] + sizes[3] - max(0, sizes[2] - 1) + (sizes[2] == 1))
+    _, longest_words, shortest_characters, longest_characters, _ = sizes
+    character_sizes = longest_characters - max(0, shortest_characters - 1)
+    if shortest_characters == 1:  # Taken singly, the space between two words counts for both.
+        character_sizes += 1
+    return (characters + 3) * (longest_words + character_sizes)
 
 
 @compiled
@@ -297,7 +315,10 @@ def _room(data: ndarray, offsets: ndarray, sizes: tuple) -> tuple[ndarray, ...]:
         slots *= 2
     units, states = np.empty(longest + 4, np.uint64), np.empty(longest + 4, np.uint64)
     keys, repeats = np.empty(most, np.uint32), np.empty(most, np.uint8)
-    return units, states, keys, np.zeros(slots, np.uint64), repeats, np.empty(3 * most_bytes + 72, np.uint8)
+    seen = np.zeros(slots, np.uint64)
+    # A byte is spelled in three at most. A whole vector is written, and eight bytes are read, past the end.
+    spelled = np.empty(3 * most_bytes + VECTOR_BYTES + 8, np.uint8)
+    return units, states, keys, seen, repeats, spelled
 
 
 @inlined
@@ -306,18 +327,19 @@ def _ngrams(
 ) -> uint64:
     """Leave one text's distinct keys and their counts in `room`, and return their number."""
     units, states, keys, seen, repeats, spelled = room
+    shortest_words, longest_words, shortest_characters, longest_characters, across_words = sizes
     total = ZERO
-    if sizes[1]:
+    if longest_words:
         count = _words(data, uint64(start), uint64(end), table, units, spelled)
         if len(stop_keys):
             count = _without(stop_keys, units, count)
-        total = _chain(units, count, sizes[0], sizes[1], ZERO, states, keys, total)
-    if sizes[3]:
+        total = _chain(units, count, shortest_words, longest_words, ZERO, states, keys, total)
+    if longest_characters:
         count = _characters(data, uint64(start), uint64(end), table, units)
-        if sizes[4]:
-            total = _chain(units, count, sizes[2], sizes[3], CHARACTER_SEED, states, keys, total)
+        if across_words:
+            total = _chain(units, count, shortest_characters, longest_characters, CHARACTER_SEED, states, keys, total)
         else:
-            total = _chain_within_words(units, count, sizes[2], sizes[3], states, keys, total)
+            total = _chain_within_words(units, count, shortest_characters, longest_characters, states, keys, total)
     if total > MOST_SLOTS // 2:
         return _tally_in_passes(keys, total, seen, repeats)
     return _tally(keys, total, seen, repeats, slots)
@@ -329,6 +351,8 @@ def count_keys(
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Return each text's number of distinct n-grams, and then all their keys and counts end to end."""
     room = _room(data, offsets, sizes)
+    _, _, own_keys, seen, own_counts, _ = room
+    no_slots = seen[:1]  # No table will be asked next, so there is nothing to fetch.
     rows = len(offsets) - 1
     most = 0
     for row in range(rows):
@@ -336,10 +360,10 @@ def count_keys(
     lengths, keys, counts = np.empty(rows, np.int64), np.empty(most, np.uint32), np.empty(most, np.uint8)
     filled = ZERO
     for row in range(rows):
-        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, room[3][:1])
+        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, no_slots)
         for place in range(distinct):
-            keys[filled + place] = room[2][place]
-            counts[filled + place] = room[4][place]
+            keys[filled + place] = own_keys[place]
+            counts[filled + place] = own_counts[place]
         lengths[row] = distinct
         filled += distinct
     return lengths, keys[:filled].copy(), counts[:filled].copy()
@@ -404,7 +428,8 @@ def score_texts(
     Row 0 of `weights` is zeros, for unknown n-grams, and `LANES` spare rows end it. Its last column scales the length.
     """
     room = _room(data, offsets, sizes)
-    keys, repeats, mask = room[2], room[4], uint64(len(slots) - 1)
+    _, _, keys, _, repeats, _ = room
+    mask = uint64(len(slots) - 1)
     outputs = uint64(weights.shape[1] - 1)
     scores = np.empty((len(offsets) - 1, outputs), np.float32)
     factors, sums = np.empty(len(keys), np.float32), np.empty(outputs + uint64(LANES), np.float32)
@@ -462,7 +487,7 @@ def fingerprint_texts(data: ndarray, offsets: ndarray, table: ndarray) -> ndarra
         for also in (LETTER, PUNCTUATION):
             at, end = uint64(offsets[row]), uint64(offsets[row + 1])
             while at < end:
-                kind, code, at = _character(data, at, table)
+                kind, code, at = character_at(data, at, table)
                 counts = uint64((1 << LETTER | 1 << MARK | 1 << SOLO | 1 << also) >> kind) & ONE
                 state = (state ^ code * counts) * (ONE + (FNV_PRIME - ONE) * counts)
             if state != FNV_OFFSET:

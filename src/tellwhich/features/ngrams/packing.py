@@ -65,9 +65,11 @@ def _pair_fields(store: FeatureStore) -> PackedTexts:
 
 def _encode_pair(first: str, second: str) -> bytes:
     """Return five fields: each text, the words that only the first has, that only the second has, and that both do."""
-    a, b = dict.fromkeys(words(first)), dict.fromkeys(words(second))
-    parts = ([w for w in a if w not in b], [w for w in b if w not in a], [w for w in a if w in b])
-    return bytes([kernel.FIELD_BREAK]).join(map(encode, (first, second, *map(" ".join, parts))))
+    in_first, in_second = dict.fromkeys(words(first)), dict.fromkeys(words(second))
+    only_first = " ".join(word for word in in_first if word not in in_second)
+    only_second = " ".join(word for word in in_second if word not in in_first)
+    in_both = " ".join(word for word in in_first if word in in_second)
+    return bytes([kernel.FIELD_BREAK]).join(map(encode, (first, second, only_first, only_second, in_both)))
 
 
 @stored

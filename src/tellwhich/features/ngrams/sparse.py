@@ -38,7 +38,9 @@ def inverse_lengths(
     starts: ndarray, columns: ndarray, counts: ndarray, values: ndarray, scale: ndarray, norm: int
 ) -> ndarray:
     inverse = np.ones(len(starts) - 1, np.float32)
-    for row in range(len(inverse) if norm != UNNORMALISED else 0):
+    if norm == UNNORMALISED:
+        return inverse
+    for row in range(len(inverse)):
         length = float32(0)
         for place in range(uint64(starts[row]), uint64(starts[row + 1])):
             scaled = values[counts[place]] * scale[columns[place]]

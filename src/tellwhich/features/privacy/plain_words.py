@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from tellwhich.base.normalising import normalised
 from tellwhich.data.inputs import Inputs
 from tellwhich.features.ngrams import kernel, sparse
 from tellwhich.features.ngrams.characters import PUNCTUATION, character_table
@@ -18,7 +19,7 @@ def plain_keys(store: FeatureStore, keep_case: bool = False) -> list[Keyed]:
     arguments = Ngrams((1, 1), keep_case=keep_case).arguments
 
     def keys(data: np.ndarray, offsets: np.ndarray) -> Keyed:
-        return kernel.count_keys(without_long_numbers(data, offsets), offsets, *arguments)
+        return Keyed(*kernel.count_keys(without_long_numbers(data, offsets), offsets, *arguments))
 
     return in_parts(store, keys)
 
@@ -50,7 +51,9 @@ def _joined_pairs(store: FeatureStore) -> FeatureStore:
 
 
 def keys_of_words(words: list[str]) -> np.ndarray:
-    return np.unique(Ngrams((1, 1)).keys_of(FeatureStore.of_texts([" ".join(words)]))[0][1])
+    # Each is normalised by itself, since one long text would have a table built for its stacks of marks.
+    text = FeatureStore.of_texts([" ".join(map(normalised, words))])
+    return np.sort(Ngrams((1, 1)).keys_of(text)[0].keys)
 
 
 @cache

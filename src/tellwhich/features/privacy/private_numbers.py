@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled
-from tellwhich.data.folds import regrouped
+from tellwhich.data.folds import distinct, regrouped
 from tellwhich.data.texts import PackedTexts, packed_in_nfc
 from tellwhich.features.ngrams.sparse import scrambled
 from tellwhich.features.privacy.long_numbers import FEWEST_DIGITS, find_numbers, find_words, with_random_digits
@@ -33,7 +33,7 @@ def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, see
     words = find_words(data, numbers)
     number_of_word = words[:, 0]
     texts_with_word = _owner_counts(regrouped(_hashes(data, words)), owners[number_of_word])
-    fewest_texts = max(CODE_TEXTS, CODE_SHARE * len(np.unique(owners)))
+    fewest_texts = max(CODE_TEXTS, CODE_SHARE * len(distinct(owners)))
     is_code = (texts_with_word >= fewest_texts) & (words[:, 2] - words[:, 1] >= FEWEST_DIGITS)
 
     # A word's seed is its place in the number's first use, so copies stay copies, and the true digits play no part.
@@ -59,5 +59,5 @@ def _hashes(data: ndarray, spans: ndarray) -> ndarray:
 def _owner_counts(first_uses: ndarray, owners: ndarray) -> ndarray:
     """Return, for each use of something, how many different owners use the same thing."""
     width = owners.max() + 1
-    things = np.unique(first_uses * width + owners) // width
+    things = distinct(first_uses * width + owners) // width
     return np.bincount(things)[first_uses]

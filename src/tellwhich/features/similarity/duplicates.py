@@ -11,10 +11,13 @@ import numpy as np
 from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled, inlined
+from tellwhich.base.threads import side_by_side
 from tellwhich.data.folds import regrouped
 from tellwhich.data.texts import sizes_of
 from tellwhich.features.ngrams import sparse
 from tellwhich.features.ngrams.counts import Counts, word_counts
+from tellwhich.features.ngrams.instructions import prefetch
+from tellwhich.features.ngrams.kernel import LOW
 from tellwhich.features.ngrams.packing import fingerprints
 from tellwhich.features.privacy.plain_words import as_single_texts, bags
 from tellwhich.features.store import FeatureStore, stored
@@ -29,6 +32,7 @@ FORM_ONE_IN = 20  # Wording that fills over one text in this many is a form, whi
 # What an n-gram does in a search for links. Two rows must share enough of all their n-grams, and enough of those that
 # are not boilerplate. Only the probed ones are followed to other rows.
 BOILERPLATE, UNPROBED, PROBED = range(3)
+MARKED = 4  # Added to the role of each n-gram of the row in hand. In the same byte, it costs no further trip to memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,25 +71,28 @@ def _by_words(store: FeatureStore) -> tuple[ndarray, ndarray]:
 
 
 def _find(store: FeatureStore) -> Duplicates:
-    counts, everything = word_counts(store), np.arange(len(store))
-    same_words, in_form = _by_words(store)
+    everything = np.arange(len(store))
+    counts, (same_words, in_form) = side_by_side(lambda: word_counts(store), lambda: _by_words(store))
     # Of rows with the same plain words, the first stands for all in the search. A form's rows stand for themselves.
     stand_ins = np.where(in_form, everything, same_words)[exact_copies(store)]
-    distinct = _firsts(stand_ins)
-    frequencies = counts.frequencies_in(distinct)
-    common = frequencies > np.clip(len(distinct) // RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS)
-    largest_mailing = len(distinct) // FORM_ONE_IN
+    searched = _firsts(stand_ins)
+    frequencies = counts.frequencies_in(searched)
+    common = frequencies > np.clip(len(searched) // RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS)
+    largest_mailing = len(searched) // FORM_ONE_IN
 
     roles = np.select([common, frequencies == 1], [BOILERPLATE, UNPROBED], PROBED).astype(np.uint8)
-    rare_links = _links(counts.starts, counts.columns, counts.keys, roles, distinct, SIMILARITY)
-    links = np.concatenate([rare_links, _mailing_links(counts, frequencies, common, distinct, largest_mailing)])
+    rare_links, mailing_links = side_by_side(
+        lambda: _links(counts.starts, counts.columns, counts.keys, roles, searched, SIMILARITY),
+        lambda: _mailing_links(counts, frequencies, common, searched, largest_mailing),
+    )
+    links = np.concatenate([rare_links, mailing_links])
     originals = _joined(everything.copy(), links, max(MOST_RARE_TEXTS, largest_mailing))
     cuts = originals[links]
     cuts = cuts[cuts[:, 0] != cuts[:, 1]]
 
     further_links = [cuts, _uniform_forms(counts, common, np.flatnonzero(in_form & (bags(store) != 0)), same_words)]
     if largest_mailing < MOST_RARE_TEXTS:  # In a small file, what counts as a form may be one person's letter.
-        further_links.append(_mailing_links(counts, frequencies, common, distinct[~in_form[distinct]], MOST_RARE_TEXTS))
+        further_links.append(_mailing_links(counts, frequencies, common, searched[~in_form[searched]], MOST_RARE_TEXTS))
     chains = _joined(originals.copy(), np.concatenate(further_links), len(store))
     stand_ins = np.where(
         sizes_of(store.inputs.texts) > 0, stand_ins, everything
@@ -124,32 +131,25 @@ def _links(
     A row probes its lowest-ranked n-grams, as in MinHash. It is compared with the last rows that probed them.
     """
     links, size = np.empty((PROBES * len(rows), 2), np.int64), 0
-    rare_counts, last_compared = np.zeros(len(starts) - 1, np.int64), np.full(len(starts) - 1, -1, np.int32)
+    rare_counts, last_compared = np.zeros(len(starts) - 1, np.int32), np.full(len(starts) - 1, -1, np.int32)
     # A use is one probe of one row. Those of each n-gram form a list, the latest first.
     last_use, use_before = np.full(len(ranks), -1, np.int32), np.empty(PROBES * len(starts), np.int32)
-    marks, lowest = np.full(len(ranks), -1, np.int32), np.empty(PROBES, np.uint64)
+    roles, probes = roles.copy(), np.empty(PROBES, np.uint64)
     for row in rows:
-        start, end = uint64(starts[row]), uint64(starts[row + 1])
-        rare = shared = 0
-        for place in range(start, end):
-            rare += roles[columns[place]] != BOILERPLATE
-            shared += roles[columns[place]] == PROBED
+        own = columns[starts[row] : starts[row + 1]]
+        rare, probed = _count_roles(own, roles)
         rare_counts[row] = rare
-        if shared == 0 or shared < similarity * rare:
+        if probed == 0 or probed < similarity * rare:
             continue
-        lowest[:] = np.iinfo(np.uint64).max
-        for place in range(start, end):
-            column = columns[place]
-            marks[column] = row
-            if roles[column] == PROBED:
-                entry = uint64(ranks[column]) << uint64(32) | uint64(column)
-                for probe in range(PROBES):
-                    lowest[probe], entry = min(lowest[probe], entry), max(lowest[probe], entry)
+        _choose_probes(own, roles, ranks, probes)
+        for probe in range(min(PROBES, probed)):
+            latest = last_use[probes[probe] & LOW]
+            prefetch(starts, latest // PROBES)
+            use_before[PROBES * row + probe], last_use[probes[probe] & LOW] = latest, PROBES * row + probe
+        _toggle_marks(own, roles)
         most_links = size + PROBES
-        for probe in range(min(PROBES, shared)):
-            column = lowest[probe] & uint64(0xFFFFFFFF)
-            use = use_before[PROBES * row + probe] = last_use[column]
-            last_use[column] = PROBES * row + probe
+        for probe in range(min(PROBES, probed)):
+            use = use_before[PROBES * row + probe]
             for _ in range(DEPTH):
                 if use < 0 or size == most_links:
                     break
@@ -157,25 +157,56 @@ def _links(
                 if last_compared[other] == row:
                     continue
                 last_compared[other] = row
-                both, both_rare = _overlap(columns[starts[other] : starts[other + 1]], marks, row, roles)
-                either = starts[row + 1] - starts[row] + starts[other + 1] - starts[other] - both
+                both, both_rare = _overlap(columns, starts[other], starts[other + 1], roles)
+                either = len(own) + starts[other + 1] - starts[other] - both
                 either_rare = rare + rare_counts[other] - both_rare
                 if both >= similarity * either and both_rare >= similarity * either_rare:
                     links[size, 0], links[size, 1] = other, row
                     size += 1
                 elif both_rare == 1:  # Unrelated texts use this probe, so the rows before are unlikely to match.
                     break
+        _toggle_marks(own, roles)
     return links[:size]
 
 
 @inlined
-def _overlap(columns: ndarray, marks: ndarray, mark: int, roles: ndarray) -> tuple[int, int]:
-    """Return how many of these n-grams bear the mark, and how many of those are not boilerplate."""
+def _count_roles(columns: ndarray, roles: ndarray) -> tuple[int, int]:
+    """Return how many of these n-grams are not boilerplate, and how many may be probed."""
+    rare = probed = 0
+    for place in range(uint64(len(columns))):
+        rare += roles[columns[place]] != BOILERPLATE
+        probed += roles[columns[place]] == PROBED
+    return rare, probed
+
+
+@inlined
+def _choose_probes(columns: ndarray, roles: ndarray, ranks: ndarray, probes: ndarray) -> None:
+    """Fill `probes` with the lowest-ranked of these n-grams that may be probed, each as its rank above its column."""
+    last = ~uint64(0)
+    for probe in range(PROBES):
+        probes[probe] = last
+    for place in range(uint64(len(columns))):
+        column = columns[place]
+        if roles[column] == PROBED:
+            entry = uint64(ranks[column]) << uint64(32) | uint64(column)
+            for probe in range(PROBES):
+                probes[probe], entry = min(probes[probe], entry), max(probes[probe], entry)
+
+
+@inlined
+def _toggle_marks(columns: ndarray, roles: ndarray) -> None:
+    for place in range(uint64(len(columns))):
+        roles[columns[place]] ^= MARKED
+
+
+@inlined
+def _overlap(columns: ndarray, start: int, end: int, roles: ndarray) -> tuple[int, int]:
+    """Return how many of a row's n-grams are marked, and how many of those are not boilerplate."""
     both = both_rare = 0
-    for column in columns:
-        marked = marks[column] == mark
-        both += marked
-        both_rare += marked & (roles[column] != BOILERPLATE)
+    for place in range(uint64(start), uint64(end)):
+        role = roles[columns[place]]
+        both += role >= MARKED
+        both_rare += role > MARKED + BOILERPLATE
     return both, both_rare
 
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from tellwhich.data.folds import distinct
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.features.ngrams import kernel, sparse
@@ -34,7 +35,7 @@ LEAST_TRUST = 0.05  # Above zero, so that equally common classes stay in the mod
 def _sign_keys() -> np.ndarray:
     """Return the keys of what says nothing of language or subject: punctuation, lone letters, short numbers."""
     numbers = [*string.digits, *(f"{number:02}" for number in range(100))]
-    return np.union1d(punctuation_keys(), keys_of_words([*string.ascii_lowercase, *numbers]))
+    return distinct(np.concatenate([punctuation_keys(), keys_of_words([*string.ascii_lowercase, *numbers])]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,8 @@ class KnownWords:
         counts = plain_counts(as_single_texts(store))
         step = min(len(counts.columns) // SAMPLE_WORDS, len(distinct_rows) // FEWEST_SAMPLE_ROWS) + 1
         sample = distinct_rows[::step]
-        frequencies, is_word = counts.frequencies_in(sample), ~counts.has_key(_sign_keys())
+        frequencies = counts.frequencies_in(sample)
+        is_word = ~counts.has_key(_sign_keys())
         common = np.log1p(max(1, len(sample) / COMMON_ONE_IN))
 
         def credits_without(own_uses: int) -> np.ndarray:
@@ -70,12 +72,11 @@ class KnownWords:
         wordless = np.isnan(means)
         signs = sparse.set_hashes(counts.starts, counts.columns, counts.keys, ~is_word)
         answers, uses = np.unique(signs[wordless & (signs != 0)], return_counts=True)
+        stock_answers = answers[uses >= STOCK_ANSWER_ROWS]
         known = np.flatnonzero(is_word & (frequencies > 0))
         known = known[np.argsort(counts.keys[known])]
         cut = _cut(means[sample][~wordless[sample]])
-        fitted = cls(
-            counts.keys[known], credits[known].astype(np.float16), cut, answers[uses >= STOCK_ANSWER_ROWS], shares, ()
-        )
+        fitted = cls(counts.keys[known], credits[known].astype(np.float16), cut, stock_answers, shares, trust=())
         return fitted, fitted._strangeness(means, signs)
 
     def calibrated(self, held_out: Outcome, strangeness: np.ndarray) -> "KnownWords":

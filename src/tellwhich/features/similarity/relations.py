@@ -59,6 +59,10 @@ class Relations:
             found = regrouped(found * (chains.max(initial=0) + 1) + chains)
         return found
 
+    def distinct_rows(self) -> np.ndarray:
+        """Return the first row of each set of near-duplicates."""
+        return np.flatnonzero(self.originals == np.arange(len(self.originals)))
+
     def one_per_text(self, rows: np.ndarray) -> np.ndarray:
         """Return the places in `rows` of one row from each set of near-duplicates, drawn fairly but repeatably."""
         shuffled = np.random.default_rng(0).permutation(len(rows))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tellwhich.base.progress import status
-from tellwhich.data.inputs import Inputs
 from tellwhich.data.shards import Shard
 from tellwhich.data.targets import Targets, targets_of
 from tellwhich.families.ngram import NgramFamily
@@ -55,10 +54,11 @@ class Counting:
     multi_label: bool
     seed: int
 
-    def of_sample(self, inputs: Inputs, targets: Targets, text_chains: np.ndarray, rows: np.ndarray) -> CountedShard:
+    def of_sample(
+        self, store: FeatureStore, targets: Targets, text_chains: np.ndarray, rows: np.ndarray
+    ) -> CountedShard:
         """Count some of the rows in memory, whose near-duplicates are all among them."""
-        store = packed_store(inputs)
-        lone_vote = 1 if inputs.pairs is None else 0  # One text of a pair may be in any shard.
+        lone_vote = 1 if store.inputs.pairs is None else 0  # One text of a pair may be in any shard.
         return CountedShard(self._keeping(store), text_chains, self.side.matrix(store), targets, rows, None, lone_vote)
 
     def of_rest(self, shard: Shard, held_out: Shard, held_out_rows: np.ndarray) -> CountedShard:

@@ -1,4 +1,4 @@
-"""Rows that a linear solver can visit: one block in memory, or many behind the same two methods."""
+"""Rows that a linear solver can visit: in memory, or in shards behind the same two methods."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -26,6 +26,9 @@ class Weights:
     def zeros(cls, ngrams: int, dense: int, outputs: int) -> "Weights":
         return cls(np.zeros((ngrams, outputs), np.float32), np.zeros((dense, outputs), np.float32))
 
+    def copy(self) -> "Weights":
+        return Weights(self.sparse.copy(), self.dense.copy())
+
     def add(self, other: "Weights", times: float) -> None:
         for own, added in ((self.sparse, other.sparse), (self.dense, other.dense)):
             own += np.float32(times) * added
@@ -37,7 +40,10 @@ def as_predictor(vocabulary: Vocabulary, weights: Weights, side: SideFeatures) -
 
 class Solvable(Protocol):
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Return the sums of n-gram values and of dense features per output, and in a last column over all rows."""
+        """Return the sums of n-gram values and of dense features per output, and in a last column over all rows.
+
+        `raw` values are not divided by their row's length.
+        """
 
     def descend(self, gains: np.ndarray, loss: int, cost: float, epochs: int, job: Job) -> tuple[Weights, Curves]: ...
 
@@ -55,9 +61,10 @@ class TrainingRows:
         return solver.score_rows(self.matrix, rows, weights.sparse, weights.dense)
 
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        inverse = np.ones_like(self.matrix[4]) if raw else self.matrix[4]
+        *ngrams, inverse_lengths, _ = self.matrix
+        inverse = np.ones_like(inverse_lengths) if raw else inverse_lengths
         values, weights = self.targets
-        totals = sparse.totals_per_class(*self.matrix[:4], inverse * weights, self.train, values, self.width)
+        totals = sparse.totals_per_class(*ngrams, inverse * weights, self.train, values, self.width)
         shares = np.column_stack([values[self.train], np.ones(len(self.train), bool)])
         return totals, np.einsum("ij,ik->jk", self.dense[self.train].astype(float) * weights[self.train, None], shares)
 
@@ -68,11 +75,9 @@ class TrainingRows:
         shape = (self.width, self.dense.shape[1], job.outputs)
         weights, timed = Weights.zeros(*shape), timed_weights(loss, *shape)
         state = (weights.sparse, weights.dense, self.new_duals(), timed.sparse, timed.dense)
-        lengths, random, rows = (
-            solver.squared_lengths(self.matrix, gains),
-            np.random.default_rng(job.seed),
-            len(self.train),
-        )
+        lengths = solver.squared_lengths(self.matrix, gains)
+        random = np.random.default_rng(job.seed)
+        rows = len(self.train)
         curves: Curves = {"loss": [], "accuracy": []}
         for epoch in range(epochs):
             job.deadline.check()
