@@ -12,7 +12,7 @@ from tellwhich.data.cells import cell_text
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.given import as_list, one_column
 from tellwhich.data.indicators import Marked, marked_rows, names_in, numbered
-from tellwhich.data.labels import label_key
+from tellwhich.data.labels import Label, label_key
 from tellwhich.workflow.training import train
 
 
@@ -41,16 +41,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array, tags.input_tags.one_d_array = True, False, True
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        texts, cells = _texts(X), _label_cells(y)
+        texts = _texts(X)
+        cells = _label_cells(y)
         if any(map(_is_row, cells)):
             classes, data = _from_matrix(texts, cells, groups)
         else:
-            classes, data = _from_column(texts, np.asarray(y if hasattr(y, "__array__") else cells), cells, groups)
+            typed = np.asarray(y if hasattr(y, "__array__") else cells)  # So that `classes_` has the type of `y`.
+            classes, data = _from_column(texts, typed, cells, groups)
         self.model_ = train(data, **self.get_params())
         self.classes_ = classes
         return self
@@ -88,7 +92,8 @@ def _from_matrix(texts: list[Any], cells: list[Any], groups: Any) -> tuple[np.nd
     _require_complete(None not in rows)
     columns = names_in(rows)
     places = dict(zip(columns, numbered(len(columns)), strict=True))
-    data = Dataset(texts, [tuple(places[tag] for tag in row.tags) for row in rows if row], groups=groups)
+    labels = [tuple(places[tag] for tag in row.tags) for row in rows if row]
+    data = Dataset(texts, labels, groups=groups)
     return np.arange(len(columns)), data.with_labels(data.labels, list(places.values()))
 
 
@@ -104,7 +109,8 @@ def _from_column(texts: list[Any], typed: np.ndarray, cells: list[Any], groups: 
     # The names come afterwards, so that a Dataset reads nothing into their spelling.
     data = Dataset(texts, places, groups=groups)
     name_of = dict(zip(numbered(len(names)), names, strict=True))
-    data = data.with_labels([name_of[str(place)] for place in data.labels], [name_of[c] for c in data.classes])
+    labels: list[Label] = [name_of[str(place)] for place in data.labels]
+    data = data.with_labels(labels, [name_of[place] for place in data.classes])
     data.require_trainable()
     return classes, data.with_labels(data.labels, names)
 

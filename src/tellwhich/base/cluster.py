@@ -51,38 +51,48 @@ def _script_left_out() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _local_cluster(workers: int) -> Iterator[Any]:
+    import dask
+    from distributed import LocalCluster
+
+    threads_each = max(1, thread_count() // workers)
+    with (
+        unwinding_on_sigterm(),
+        _script_left_out(),
+        tempfile.TemporaryDirectory(prefix="tellwhich-") as folder,
+        dask.config.set({"temporary-directory": folder}),  # The scheduler's and the workers'.
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            # A scheduler runs whatever it is sent, so even on loopback it takes one-off TLS credentials.
+            security=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address=None,
+            memory_limit=0,  # With no limit, a worker never spills texts into its folder.
+            silence_logs=logging.CRITICAL,
+            env={"TELLWHICH_THREADS": str(threads_each), "ORT_DISABLE_TELEMETRY": "1"},
+        ) as local,
+    ):
+        yield local
+
+
+@contextlib.contextmanager
 def connect(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
-    if bool(workers) == bool(scheduler) or (workers or 1) < 1:
+    both_or_neither = bool(workers) == bool(scheduler)
+    if both_or_neither or (workers is not None and workers < 0):
         raise InputError(
             "Give either a number of workers, from 1 up, or a scheduler's address.", "Leave out the other."
         )
     require_extra("dask", "distributed", "cryptography")
     import dask
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}))
-        address: Any = scheduler
-        if workers:
-            stack.enter_context(unwinding_on_sigterm())
-            stack.enter_context(_script_left_out())
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tellwhich-"))
-            stack.enter_context(dask.config.set({"temporary-directory": folder}))  # The scheduler's and the workers'.
-            # A scheduler runs whatever it is sent, so even on loopback it takes one-off TLS credentials.
-            local = LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                processes=True,
-                host="127.0.0.1",
-                security=True,
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-                worker_dashboard_address=None,
-                memory_limit=0,  # With no limit, a worker never spills texts into its folder.
-                silence_logs=logging.CRITICAL,
-                env={"TELLWHICH_THREADS": str(max(1, thread_count() // workers)), "ORT_DISABLE_TELEMETRY": "1"},
-            )
-            address = stack.enter_context(local)
+        address = stack.enter_context(_local_cluster(workers)) if workers else scheduler
         try:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
             client.wait_for_workers(workers or 1, timeout=WORKER_WAIT_SECONDS)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+_LONGEST_NAME = 60  # A text that was taken for a name must not flood a message.
+
 
 class InputError(ValueError):
     """A mistake in the data, options or set-up, with its cause and a remedy."""
@@ -13,9 +15,15 @@ class InputError(ValueError):
 
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote the first few names for a message, and count the rest."""
-    quoted = [repr(name if len(name) <= 60 else f"{name[:59]}…") for name in map(str, names)]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    every = list(names)
+    listed = ", ".join(repr(_shortened(str(name))) for name in every[:most])
+    if len(every) > most:
+        listed += f" and {len(every) - most:,} more"
+    return listed
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
 def require_choice(what: str, value: object, choices: Iterable[object]) -> None:

@@ -15,7 +15,10 @@ PathLike = str | os.PathLike[str]
 
 # A name may have 255 bytes, and a character takes up to four. The rest is left for a scratch folder's suffix.
 NAME_CHARACTERS = 50
-STANDARD_INPUT, STANDARD_OUTPUT = 0, 1
+STANDARD_INPUT = 0
+STANDARD_OUTPUT = 1
+_TOKEN_BYTES = 4
+_ANY_TOKEN = "[0-9a-f][0-9a-f]" * _TOKEN_BYTES
 
 
 @contextmanager
@@ -73,11 +76,11 @@ def claiming(lock_file: Path) -> Iterator[bool]:
 def _scratch_folder(target: Path) -> Iterator[Path]:
     """Yield a new folder beside the target. It is claimed before it is made, so one with no claim is abandoned."""
     prefix = f".{target.name[:NAME_CHARACTERS]}"
-    for earlier in target.parent.glob(f"{glob.escape(prefix)}.{'[0-9a-f]' * 8}.part"):
+    for earlier in target.parent.glob(f"{glob.escape(prefix)}.{_ANY_TOKEN}.part"):
         with suppress(OSError), claiming(earlier.with_suffix(".lock")) as abandoned:
             if abandoned:
                 shutil.rmtree(earlier)
-    folder = target.with_name(f"{prefix}.{secrets.token_hex(4)}.part")
+    folder = target.with_name(f"{prefix}.{secrets.token_hex(_TOKEN_BYTES)}.part")
     with claiming(folder.with_suffix(".lock")):
         try:
             folder.mkdir(mode=0o700)
@@ -102,33 +105,34 @@ def require_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> 
 def require_printable(inputs: Iterable[PathLike | None]) -> None:
     """Fail if standard output goes to one of the inputs, which would then grow as fast as it was read."""
     printed = os.fstat(STANDARD_OUTPUT)
-    if stat.S_ISREG(printed.st_mode) and any(os.path.samestat(printed, place) for place in _places_read(inputs)):
+    if stat.S_ISREG(printed.st_mode) and any(os.path.samestat(printed, read) for read in _stats_of_inputs(inputs)):
         raise InputError("Standard output goes to a file that is also an input.", "Send it to another file.")
 
 
 def is_read_from(path: Path, inputs: Iterable[PathLike | None]) -> bool:
     """Say whether reading the inputs reaches `path`: under any of its names, or inside a folder at any depth."""
     real = Path(os.path.realpath(path))
-    enclosing = [place for name in (real, *real.parents) if (place := _place_of(os.fspath(name)))]
-    return any(os.path.samestat(place, own) for place in _places_read(inputs) for own in enclosing)
+    stats = [_stat_of(os.fspath(name)) for name in (real, *real.parents)]
+    enclosing = [own for own in stats if own is not None]
+    return any(os.path.samestat(read, own) for read in _stats_of_inputs(inputs) for own in enclosing)
 
 
-def _places_read(inputs: Iterable[PathLike | None]) -> Iterator[os.stat_result]:
+def _stats_of_inputs(inputs: Iterable[PathLike | None]) -> Iterator[os.stat_result]:
     """Yield each input that exists, and whatever a symbolic link inside an input folder leads to."""
     waiting = [os.fspath(name) for name in inputs if name is not None]
     seen = set()
     while waiting:
         name = waiting.pop()
-        place = _place_of(name)
-        if place is None or (place.st_dev, place.st_ino) in seen:
+        found = _stat_of(name)
+        if found is None or (found.st_dev, found.st_ino) in seen:
             continue
-        seen.add((place.st_dev, place.st_ino))
-        yield place
-        if stat.S_ISDIR(place.st_mode):
+        seen.add((found.st_dev, found.st_ino))
+        yield found
+        if stat.S_ISDIR(found.st_mode):
             waiting += [str(inner) for inner in Path(name).rglob("*") if inner.is_symlink()]
 
 
-def _place_of(name: str) -> os.stat_result | None:
+def _stat_of(name: str) -> os.stat_result | None:
     try:
         return os.fstat(STANDARD_INPUT) if name == "-" else Path(name).stat()
     except OSError:

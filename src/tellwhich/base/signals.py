@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+_KILLED_STATUS = 128  # A shell reports a process that a signal ended as this plus the signal's number.
+
 
 class Terminated(SystemExit):
     """Not a KeyboardInterrupt, which training takes as a request to finish with the best model so far."""
@@ -18,7 +20,8 @@ def unwinding_on_sigterm() -> Iterator[None]:
 
     A program that has its own way with SIGTERM keeps it. Python gives signals to the main thread alone.
     """
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield
         return
     received = False
@@ -27,7 +30,7 @@ def unwinding_on_sigterm() -> Iterator[None]:
         nonlocal received
         received = True
         if not _is_unwinding():  # `timeout` and others send the signal twice.
-            raise Terminated(128 + number)
+            raise Terminated(_KILLED_STATUS + number)
 
     signal.signal(signal.SIGTERM, terminate)
     try:
