@@ -14,6 +14,9 @@ from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Table
 
 _TEXT_SHARE = 0.6  # Over half by a margin, so that two columns of like length never count as having swapped.
+_PARQUET_SIGNATURE = b"PAR1\x15"
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and the container of an .xls file.
+_LINES_FOR_FORMAT = 50
 _FORMATS_OF_OPTION = {
     "separator": "delimited text",
     "encoding": "files of text",
@@ -26,11 +29,15 @@ def open_table(paths: Sequence[str], layout: Layout) -> Table:
     """Return the rows of one or more files, which must have the same columns."""
     if not paths:
         raise InputError("No file was named.", "Give a file, a folder, or - for standard input.")
-    layout = replace(layout, follow=layout.follow and len(paths) == 1)
+    if len(paths) > 1:
+        return _open_several(paths, replace(layout, follow=False))
+    table = _open_one(paths[0], layout)
+    _require_options_to_apply(layout, table.options, table.name)
+    return table
+
+
+def _open_several(paths: Sequence[str], layout: Layout) -> Table:
     first = _open_one(paths[0], layout)
-    if len(paths) == 1:
-        _require_options_to_apply(layout, first.options, first.name)
-        return first
     together = f"{first.name} and {len(paths) - 1} more"
     text_column = _unnamed_text_column(first)
     notices: list[str] = []
@@ -49,7 +56,15 @@ def open_table(paths: Sequence[str], layout: Layout) -> Table:
         # Only now are all the formats known: each file is opened in its turn, since it may be a pipe.
         _require_options_to_apply(layout, options, together)
 
-    return Table(together, first.columns, batches(), first.named, notices, first.overflow, first.separator)
+    return Table(
+        together,
+        first.columns,
+        batches(),
+        named=first.named,
+        notices=notices,
+        overflow=first.overflow,
+        separator=first.separator,
+    )
 
 
 def _require_options_to_apply(layout: Layout, options: set[str], name: str) -> None:
@@ -98,9 +113,9 @@ def _open_one(path: str, layout: Layout) -> Table:
     if Path(path).is_dir():
         return folder.read(Path(path), layout)
     source = Source(path, layout.encoding, layout.follow)
-    if source.head.startswith(b"PAR1\x15") or source.suffix == ".parquet":
+    if source.head.startswith(_PARQUET_SIGNATURE) or source.suffix == ".parquet":
         return parquet.read(source)
-    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if source.head.startswith(_WORKBOOK_SIGNATURES):
         return workbook.read(source, layout)
     table = _open_text(source, layout)
     table.options.add("encoding")
@@ -111,7 +126,7 @@ def _open_one(path: str, layout: Layout) -> Table:
 
 
 def _open_text(source: Source, layout: Layout) -> Table:
-    opening = "".join(source.opening[:50]).lstrip()
+    opening = "".join(source.opening[:_LINES_FOR_FORMAT]).lstrip()
     if not opening and source.whole and layout.labelled:
         raise InputError(f"{source.name} is empty.", "Give a file with a text and a label on each row.")
     if layout.separator is None:

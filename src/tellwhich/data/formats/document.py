@@ -9,6 +9,8 @@ from tellwhich.data import names
 from tellwhich.data.cells import Row, unique_names
 from tellwhich.data.table import Layout
 
+_LEAST_TEXT_WORDS = 3  # A shorter string may be a wrapper's status or name.
+
 
 @dataclass(frozen=True)
 class Document:
@@ -19,7 +21,8 @@ class Document:
     def records_in(self, value: Any, notices: list[str]) -> list[Any]:
         if not isinstance(value, dict):
             return value if isinstance(value, list) else [value]
-        header, body = value.get("columns"), value.get("data")
+        header = value.get("columns")
+        body = value.get("data")
         if isinstance(header, list) and isinstance(body, list) and all(isinstance(cells, list) for cells in body):
             return self._under_header(header, body)
         wrapped = {key: part for key, part in value.items() if _is_list_of_records(part)}
@@ -44,14 +47,18 @@ class Document:
         strings = {key: part for key, part in value.items() if isinstance(part, str)}
         texts = [key for key in strings if self._names_a_text(key)]
         if self.json_lines:
-            return bool(texts) or any(len(part.split()) > 2 for part in strings.values())
+            return bool(texts) or any(len(part.split()) >= _LEAST_TEXT_WORDS for part in strings.values())
         if not texts:
             return False
         # A wrapper too may have a `description` or a `message`, but then its records have texts, and it has no label.
         inner_keys = {key for records in wrapped.values() for key in records[0]}
-        labelled = any(names.plain(key) in names.LABEL for key in value if key not in wrapped)
-        sure = any(names.plain(key) == "text" or (self._is_expected(key) and key not in inner_keys) for key in texts)
-        return sure or labelled or not any(self._names_a_text(key) for key in inner_keys)
+        if any(names.plain(key) == "text" for key in texts):
+            return True
+        if any(self._is_expected(key) and key not in inner_keys for key in texts):
+            return True
+        has_label = any(names.plain(key) in names.LABEL for key in value if key not in wrapped)
+        records_have_texts = any(map(self._names_a_text, inner_keys))
+        return has_label or not records_have_texts
 
     def _unwrapped(self, value: Row, wrapped: Row, notices: list[str]) -> list[Any]:
         if len(wrapped) > 1:

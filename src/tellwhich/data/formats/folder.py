@@ -15,6 +15,7 @@ from tellwhich.data.source import GUESSING_CHARACTERS, HEAD_BYTES, Source
 from tellwhich.data.table import Layout, Table
 
 _SYSTEM_FILES = {".ds_store", "thumbs.db", "desktop.ini", "__macosx"}
+_MOST_BYTES_PER_CHARACTER = 4
 
 
 @dataclass
@@ -49,7 +50,8 @@ class _Contents:
 def read(folder: Path, layout: Layout) -> Table:
     contents = _Contents(folder)
     contents.add(folder)
-    if {"train", "test"} <= {file.parts[0].lower() for file in contents.files if len(file.parts) > 2}:
+    with_subfolders = {file.parts[0].lower() for file in contents.files if len(file.parts) > 2}
+    if {"train", "test"} <= with_subfolders:
         raise InputError(f"{folder} holds a train and a test folder, which are not classes.", "Name one of the two.")
     table = Table(str(folder), ["file", "text", "label"], iter(()), options={"encoding"})
     table.batches = gathered(_rows(contents, layout.encoding, table.notices))
@@ -58,9 +60,11 @@ def read(folder: Path, layout: Layout) -> Table:
 
 def _rows(contents: _Contents, given_encoding: str | None, notices: list[str]) -> Iterator[tuple[int, Row]]:
     paths = [contents.root / file for file in contents.files]
-    shared_encoding, guessed, not_text = None, 0, list(contents.others)
+    shared_encoding = None
+    guessed = 0
+    not_text = list(contents.others)
     for place, (file, path) in enumerate(zip(contents.files, paths, strict=True)):
-        limits.require_short_enough(str(path), path.stat().st_size // 4)
+        limits.require_short_enough(str(path), path.stat().st_size // _MOST_BYTES_PER_CHARACTER)
         source = Source(str(path), given_encoding)
         own_encoding = guess_encoding(source.head)
         if own_encoding is None:
@@ -73,16 +77,21 @@ def _rows(contents: _Contents, given_encoding: str | None, notices: list[str]) -
             source.use_encoding(shared_encoding)
             guessed += 1
         label = file.parts[0] if len(file.parts) > 1 else ""
-        yield place + 1, {"file": file.as_posix(), "text": "".join(source.blocks()).strip(), "label": label}
+        text = "".join(source.blocks()).strip()
+        yield place + 1, {"file": file.as_posix(), "text": text, "label": label}
     if guessed:
         notices.append(
             f"Read {quantity(guessed, 'file')} as {shared_encoding}. If accents look wrong, give --encoding."
         )
+    notices.extend(_skipped_notices(not_text, contents.hidden))
+
+
+def _skipped_notices(not_text: list[Path], hidden: list[Path]) -> Iterator[str]:
     if not_text:
-        notices.append(f"Skipped {quantity(len(not_text), 'file')} holding no text: {listing(not_text, 3)}.")
-    if hidden := contents.hidden:
+        yield f"Skipped {quantity(len(not_text), 'file')} holding no text: {listing(not_text, 3)}."
+    if hidden:
         what = quantity(len(hidden), "hidden file or folder", "hidden files or folders")
-        notices.append(f"Skipped {what}: {listing(hidden, 3)}.")
+        yield f"Skipped {what}: {listing(hidden, 3)}."
 
 
 def _is_unicode(head: bytes, guess: str) -> bool:

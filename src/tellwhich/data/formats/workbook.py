@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from dataclasses import dataclass
 from typing import Any
 
 from tellwhich.base import limits
@@ -13,9 +14,40 @@ from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Table
 
 SHEET_DIGITS = 15  # A spreadsheet shows no more of a number.
+_DIMENSION = re.compile(rb'<dimension ref="\w+:(?P<letters>[A-Z]{1,3})(?P<digits>\d{1,8})"')
+_DIMENSION_BYTES = 4096  # A sheet declares its size before its cells.
+
+_Range = tuple[tuple[int, int], tuple[int, int]]  # The row and column of the first cell, and of the last.
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    cells: list[list[Any]]
+    merged: list[_Range]
+    passed_over: list[str]  # The other visible sheets that hold something.
 
 
 def read(source: Source, layout: Layout) -> Table:
+    sheet = _load(source, layout.sheet)
+    errors = _show_as_sheet_does(sheet.cells, keep_errors=not layout.labelled)
+    _fill_down(sheet.cells, sheet.merged)
+    table = table_from_grid(source.name, iter([sheet.cells]), layout, batch_of_values)
+    table.options.add("sheet")
+    batch = table.read_all()
+    _mark_missing(batch.rows(), table.columns)
+    table.batches = iter([batch])
+    if errors and layout.labelled:
+        table.notices.append(f"Read {quantity(len(errors), 'cell')} with an error, such as {errors[0]}, as empty.")
+    if sheet.passed_over:
+        table.notices.append(
+            f"Read the longest sheet, {sheet.name!r}, and not {listing(sheet.passed_over)}. --sheet picks another."
+        )
+    return table
+
+
+def _load(source: Source, asked: str | None) -> _Sheet:
+    """Return the sheet that was asked for, or else the longest visible one."""
     import python_calamine as calamine
 
     file = source.seekable()
@@ -23,45 +55,52 @@ def read(source: Source, layout: Layout) -> Table:
         if source.head.startswith(b"PK"):
             _require_sensible_size(source.name, file)
         book = calamine.load_workbook(file)
-        if layout.sheet is not None:
-            require_choice(f"sheet of {source.name}", layout.sheet, book.sheet_names)
-        visible = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
-        wanted = [layout.sheet] if layout.sheet else visible or book.sheet_names[:1]
-        rivals = wanted if len(wanted) > 1 else []  # Measuring a sheet parses all of it.
-        heights = {name: book.get_sheet_by_name(name, load_merged_cells=False).height for name in rivals}
-        name = max(heights, key=heights.__getitem__, default=wanted[0])
-        try:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-            merged = sheet.merged_cell_ranges
-        except calamine.MergedCellsNotSupported:  # OpenDocument.
-            sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+        if asked is not None:
+            require_choice(f"sheet of {source.name}", asked, book.sheet_names)
+        name, passed_over = (asked, []) if asked else _longest_sheet(book)
+        sheet, merged = _with_merged_ranges(book, name)
         if sheet.end:  # The size that a sheet declares may be missing or wrong.
-            _require_few_enough_cells(source.name, rows=sheet.end[0] + 1, columns=sheet.end[1] + 1)
-        cells: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            last_row, last_column = sheet.end
+            _require_few_enough_cells(source.name, rows=last_row + 1, columns=last_column + 1)
+        cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except (calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{source.name} cannot be read as a workbook ({error}).",
             "Save it again as .xlsx or CSV, with no password. Unpack a zip archive first.",
         ) from error
-    errors = _show_as_sheet_does(cells, keep_errors=not layout.labelled)
-    _fill_down(cells, merged)
-    table = table_from_grid(source.name, iter([cells]), layout, batch_of_values)
-    table.options.add("sheet")
-    batch = table.read_all()
-    _mark_missing(batch.rows(), table.columns)
-    table.batches = iter([batch])
-    if errors and layout.labelled:
-        table.notices.append(f"Read {quantity(len(errors), 'cell')} with an error, such as {errors[0]}, as empty.")
-    if others := [other for other, height in heights.items() if height and other != name]:
-        table.notices.append(f"Read the longest sheet, {name!r}, and not {listing(others)}. --sheet picks another.")
-    return table
+    return _Sheet(name, cells, merged, passed_over)
 
 
-def _fill_down(cells: list[list[Any]], merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+def _longest_sheet(book: Any) -> tuple[str, list[str]]:
+    """Return the name of the longest visible sheet, and of the others that hold something."""
+    from python_calamine import SheetVisibleEnum
+
+    visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    if not visible:
+        return book.sheet_names[0], []
+    if len(visible) == 1:
+        return visible[0], []  # Measuring a sheet parses all of it.
+    heights = {name: book.get_sheet_by_name(name, load_merged_cells=False).height for name in visible}
+    longest = max(heights, key=heights.__getitem__)
+    return longest, [name for name, height in heights.items() if height and name != longest]
+
+
+def _with_merged_ranges(book: Any, name: str) -> tuple[Any, list[_Range]]:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        return sheet, sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # OpenDocument.
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+
+
+def _fill_down(cells: list[list[Any]], merged: list[_Range]) -> None:
     """A cell merged down several rows, as a label often is, belongs to each of them that has something of its own."""
     done: dict[int, int] = {}  # Per column, so that overlapping ranges cost no more than the sheet's size.
     for (top, column), (bottom, _) in sorted(merged):
-        for row in cells[max(top, done.get(column, 0)) + 1 : bottom + 1]:
+        filled_to = max(top, done.get(column, 0))
+        for row in cells[filled_to + 1 : bottom + 1]:
             if column < len(row) and row[column] == "" and row.count("") < len(row):
                 row[column] = cells[top][column]
         done[column] = max(bottom, done.get(column, 0))
@@ -107,13 +146,23 @@ def _require_few_enough_cells(name: str, rows: int, columns: int) -> None:
 def _require_sensible_size(name: str, file: Any) -> None:
     with zipfile.ZipFile(file) as archive:
         parts = archive.infolist()
-        limits.require_plausible_unpacking(name, sum(p.compress_size for p in parts), sum(p.file_size for p in parts))
-        for part in (part for part in parts if part.filename.startswith("xl/worksheets/")):
+        packed_bytes = sum(part.compress_size for part in parts)
+        unpacked_bytes = sum(part.file_size for part in parts)
+        limits.require_plausible_unpacking(name, packed_bytes, unpacked_bytes)
+        for part in parts:
+            if not part.filename.startswith("xl/worksheets/"):
+                continue
             with archive.open(part) as sheet:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,8})"', sheet.read(4096))
+                corner = _DIMENSION.search(sheet.read(_DIMENSION_BYTES))
             if corner:
-                letters, digits = corner.groups()
-                width = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
-                _require_few_enough_cells(name, rows=int(digits), columns=width)
+                _require_few_enough_cells(name, rows=int(corner["digits"]), columns=_column_number(corner["letters"]))
     if not isinstance(file, str):
         file.seek(0)
+
+
+def _column_number(letters: bytes) -> int:
+    """Return 1 for A, 26 for Z and 27 for AA."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + (letter - ord("A") + 1)
+    return number

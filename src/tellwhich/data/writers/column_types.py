@@ -15,6 +15,15 @@ from tellwhich.data.writers.form import is_encodable
 EXACT_IN_FLOAT = 2**53
 # Records with more keys than this between them are keyed by ids, and each id would become a column of nulls.
 MOST_FIELDS = 1000
+_SIMPLE_TYPES = {
+    str: pa.string(),
+    bool: pa.bool_(),
+    bytes: pa.binary(),
+    date: pa.date32(),
+    datetime: pa.timestamp("us"),
+    time: pa.time64("us"),
+    timedelta: pa.duration("us"),
+}
 
 
 class ColumnType:
@@ -34,7 +43,8 @@ class ColumnType:
 
     def _add_alike(self, kind: type, cells: list[Any]) -> None:
         if kind is int:
-            self.lowest, self.highest = min(self.lowest, min(cells)), max(self.highest, max(cells))
+            self.lowest = min(self.lowest, min(cells))
+            self.highest = max(self.highest, max(cells))
         elif kind is str:
             self.needs_text |= not is_encodable("".join(cells))
         elif kind is datetime:
@@ -53,7 +63,7 @@ class ColumnType:
         for name in names:
             self.fields[name].add([record.get(name) for record in records])
 
-    def arrow_type(self) -> Any:
+    def arrow_type(self) -> pa.DataType | None:
         """Return the type, or None if only text can hold all of the values."""
         if self.needs_text:
             return None
@@ -71,18 +81,10 @@ class ColumnType:
         if self.fields:
             inners = {name: column.arrow_type() for name, column in self.fields.items()}
             return None if any(inner is None for inner in inners.values()) else pa.struct(inners)
-        simple = {
-            str: pa.string(),
-            bool: pa.bool_(),
-            bytes: pa.binary(),
-            date: pa.date32(),
-            datetime: pa.timestamp("us"),
-            time: pa.time64("us"),
-            timedelta: pa.duration("us"),
-        }
-        return simple.get(next(iter(self.kinds)))
+        [kind] = self.kinds
+        return _SIMPLE_TYPES.get(kind)
 
-    def _number_type(self) -> Any:
+    def _number_type(self) -> pa.DataType | None:
         if float in self.kinds:
             return pa.float64() if max(-self.lowest, self.highest) <= EXACT_IN_FLOAT else None
         if self.lowest >= -(2**63) and self.highest < 2**63:

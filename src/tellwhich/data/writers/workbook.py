@@ -16,7 +16,10 @@ from tellwhich.data.formats.workbook import SHEET_DIGITS
 from tellwhich.data.writers.form import Form, with_new_columns
 from tellwhich.data.writers.spool import spooling
 
-SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+# Excel's own limits.
+SHEET_ROWS = 1_048_576
+SHEET_COLUMNS = 16_384
+SHEET_CELL_CHARACTERS = 32_767
 # Excel counts a 29 February 1900 that never was, so programs disagree about the days before it.
 FIRST_DAY = date(1900, 3, 1)
 LONGEST_DURATION = date.max - FIRST_DAY
@@ -33,11 +36,13 @@ class _ExactFloat(float):
 
 
 def write(form: Form, batches: Iterable[Batch], path: Path) -> None:
-    columns, height = form.columns, 1
+    columns = form.columns
+    height = 1  # The header.
     with spooling(path.parent) as spool:
         for batch in batches:
             columns = with_new_columns(columns, batch)
-            lines = list(zip(*(_sheet_cells(form, batch.column(name)) for name in columns), strict=True))
+            by_column = [_sheet_cells(form, batch.column(name)) for name in columns]
+            lines = list(zip(*by_column, strict=True))
             _require_room(lines, first_number=height + 1)
             spool.add(lines)
             height += len(batch)
