@@ -19,6 +19,7 @@ _FIRST_FORMAT_AMOUNT = re.compile(r"([-+]?)[$€£¥]?\s?(\d[\d.,' \xa0\u202f]*|
 _PADDED = re.compile(r"0\d+")
 STRAY_SHARE = 0.02  # So few cells are slips, and say nothing about their column.
 NUMERIC_SHARE = 0.9  # A column with this share of numbers is numeric, whatever the rest are.
+_NUMBERS_PER_WORD = 2  # Of distinct values.
 
 
 class Number(str):
@@ -31,7 +32,8 @@ class Number(str):
 
 
 def _typed(cell: Number) -> float | None:
-    return number if math.isfinite(number := float(cell)) else None
+    number = float(cell)
+    return number if math.isfinite(number) else None
 
 
 def amounts(cells: Sequence[str], decimal_comma: bool) -> np.ndarray:
@@ -39,22 +41,26 @@ def amounts(cells: Sequence[str], decimal_comma: bool) -> np.ndarray:
     written = {}
     for cell in {cell for cell in cells if not isinstance(cell, Number)}:
         with_point, with_comma = readings(cell)
-        usual, other = (with_comma, with_point) if decimal_comma else (with_point, with_comma)
-        written[cell] = other if usual is None else usual
+        if with_point is None or (decimal_comma and with_comma is not None):
+            written[cell] = with_comma
+        else:
+            written[cell] = with_point
     return np.array([_typed(cell) if isinstance(cell, Number) else written[cell] for cell in cells], float)
 
 
 def first_format_amounts(cells: Sequence[str], decimal_comma: bool) -> np.ndarray:
     """Read written numbers as the models in format 1 learned them: with every mark but the decimal one left out."""
+    other_marks = r"[^\d,]" if decimal_comma else r"[^\d.]"
 
     def value(cell: str) -> float | None:
         found = _FIRST_FORMAT_AMOUNT.fullmatch(cell.strip())
         if not found:
             return None
-        digits = re.sub(r"[^\d,]" if decimal_comma else r"[^\d.]", "", found[2]).replace(",", ".")
+        sign, figures, exponent = found.groups(default="")
+        digits = re.sub(other_marks, "", figures).replace(",", ".")
         if digits.count(".") > 1:
             return None
-        return float(found[1] + digits + (found[3] or ""))
+        return float(sign + digits + exponent)
 
     return np.array([_typed(cell) if isinstance(cell, Number) else value(cell) for cell in cells], float)
 
@@ -91,9 +97,15 @@ class Survey:
                 failed += count
             elif cell.lower() not in MISSING:
                 words[cell] += count
-        numeric, values = _is_numeric(numbers, words), numbers + words
-        one_off = not numeric and 2 * list(values.values()).count(1) > values.total()
-        return cls(numeric, failed + words.total(), point_only, comma_only, either_way, one_off)
+        numeric = _is_numeric(numbers, words)
+        return cls(
+            numeric=numeric,
+            unread=failed + words.total(),
+            point_only=point_only,
+            comma_only=comma_only,
+            either_way=either_way,
+            one_off_categories=not numeric and _mostly_occur_once(numbers + words),
+        )
 
     def extended(self, more: "Survey") -> "Survey":
         """Count further rows of the column, which are read as these are."""
@@ -149,6 +161,11 @@ def require_one_convention(surveys: Mapping[str, Survey]) -> None:
         )
 
 
+def _mostly_occur_once(counts: Counter[str]) -> bool:
+    lone = list(counts.values()).count(1)
+    return lone > counts.total() / 2
+
+
 def _is_numeric(numbers: Counter[str], words: Counter[str]) -> bool:
     padded = sum(count for cell, count in numbers.items() if _PADDED.fullmatch(cell))
     if padded > max(1, STRAY_SHARE * numbers.total()):
@@ -156,4 +173,4 @@ def _is_numeric(numbers: Counter[str], words: Counter[str]) -> bool:
     if numbers.total() >= NUMERIC_SHARE * (numbers.total() + words.total()):
         return True
     # However often `unknown` occurs, many different numbers beside a few different words are amounts.
-    return len(numbers) >= 2 * len(words)
+    return len(numbers) >= _NUMBERS_PER_WORD * len(words)

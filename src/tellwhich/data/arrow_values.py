@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 
-def cells_of(array: Any) -> list[Any]:
+def cells_of(array: pa.Array) -> list[Any]:
     """Return an Arrow array as a list."""
     if not _holds_times(array.type):
         return array.to_pylist()
@@ -20,16 +20,28 @@ def cells_of(array: Any) -> list[Any]:
     if pa.types.is_dictionary(array.type):
         return cells_of(array.dictionary_decode())
     if pa.types.is_struct(array.type):
-        names = [field.name for field in array.type]
-        records = zip(array.is_valid().to_pylist(), *map(cells_of, array.flatten()), strict=True)
-        return [dict(zip(names, cells, strict=True)) if present else None for present, *cells in records]
+        return _records(array)
     lists = [cells_of(items.values) if items.is_valid else None for items in array]
-    if pa.types.is_map(array.type):  # As pyarrow gives any other map: a list of pairs.
-        return [entries and [tuple(entry.values()) for entry in entries] for entries in lists]
+    if pa.types.is_map(array.type):
+        return list(map(_pairs, lists))
     return lists
 
 
-def _holds_times(kind: Any) -> bool:
+def _records(array: pa.StructArray) -> list[dict[str, Any] | None]:
+    names = [field.name for field in array.type]
+    fields = [cells_of(field) for field in array.flatten()]
+    rows = zip(array.is_valid().to_pylist(), *fields, strict=True)
+    return [dict(zip(names, cells, strict=True)) if present else None for present, *cells in rows]
+
+
+def _pairs(entries: list[dict[str, Any]] | None) -> list[tuple[Any, ...]] | None:
+    """Return a map as pyarrow gives any other: a list of pairs."""
+    if entries is None:
+        return None
+    return [tuple(entry.values()) for entry in entries]
+
+
+def _holds_times(kind: pa.DataType) -> bool:
     if isinstance(kind, pa.BaseExtensionType):
         return _holds_times(kind.storage_type)
     if pa.types.is_dictionary(kind):
@@ -37,7 +49,7 @@ def _holds_times(kind: Any) -> bool:
     return pa.types.is_temporal(kind) or any(_holds_times(kind.field(place).type) for place in range(kind.num_fields))
 
 
-def _times(array: Any) -> list[Any]:
+def _times(array: pa.Array) -> list[Any]:
     coarse = array.cast(_in_microseconds(array.type), safe=False)
     unchanged = pc.equal(coarse.cast(array.type), array).fill_null(True).to_pylist()
     try:
@@ -49,7 +61,7 @@ def _times(array: Any) -> list[Any]:
     return [value if same else text for value, same, text in zip(values, unchanged, _texts(array), strict=True)]
 
 
-def _in_microseconds(kind: Any) -> Any:
+def _in_microseconds(kind: pa.DataType) -> pa.DataType:
     if getattr(kind, "unit", None) != "ns":
         return kind
     if pa.types.is_timestamp(kind):
@@ -57,15 +69,15 @@ def _in_microseconds(kind: Any) -> Any:
     return pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
 
 
-def _time_or_text(scalar: Any) -> Any:
+def _time_or_text(scalar: pa.Scalar) -> Any:
     try:
         return scalar.as_py()
     except (OverflowError, ValueError):
         return _texts(pa.repeat(scalar, 1))[0]
 
 
-def _texts(times: Any) -> list[str | None]:
+def _texts(times: pa.Array) -> list[str | None]:
     texts = times.cast(pa.string()).to_pylist()
     if pa.types.is_duration(times.type):  # Arrow writes a bare count.
-        return [text and f"{text} {times.type.unit}" for text in texts]
+        return [None if text is None else f"{text} {times.type.unit}" for text in texts]
     return texts

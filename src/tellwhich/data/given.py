@@ -32,7 +32,7 @@ def inputs_of(texts: Any, pairs: Any = None, features: Any = None) -> Inputs:
 def as_list(column: Any, what: str, length: int | None = None) -> list[Any]:
     """Return a new list with a plain value per row. A table's rows are mappings, and a 0/1 matrix's are Marked."""
     shape = getattr(column, "shape", None)
-    if isinstance(column, str | bytes | Mapping) or not (isinstance(column, Iterable) or shape) or shape == ():
+    if _is_single_value(column, shape):
         raise InputError(f"The {what} are a single {type(column).__name__}.", "Give a list or a column, one per row.")
     if isinstance(column, set | frozenset):
         raise InputError(f"The {what} are a set, which has no order.", "Give a list or a column, one per row.")
@@ -58,44 +58,68 @@ def row_places(rows: Any, count: int) -> np.ndarray:
     if isinstance(rows, slice):
         return np.arange(count)[rows]
     remedy = "Give row numbers from 0, or True or False for each row."
-    cells = rows if isinstance(rows, np.ndarray) and rows.dtype != object else np.array(as_list(rows, "rows to take"))
+    is_typed_array = isinstance(rows, np.ndarray) and rows.dtype != object
+    cells = rows if is_typed_array else np.array(as_list(rows, "rows to take"))
     if cells.ndim != 1 or (len(cells) and cells.dtype.kind not in "biu"):
         raise InputError("The rows to take are neither whole numbers nor booleans.", remedy)
     if cells.dtype == bool:
         if len(cells) != count:
             raise InputError(f"There are {count:,} rows but {len(cells):,} booleans.", remedy)
         return np.flatnonzero(cells)
-    if len(outside := cells[(cells >= count) | (cells < -count)]):
+    outside = cells[(cells >= count) | (cells < -count)]
+    if len(outside):
         raise InputError(f"There is no row {outside[0]:,} among {count:,}.", remedy)
     return cells.astype(np.int64) % max(1, count)
 
 
+def _is_single_value(given: Any, shape: tuple[int, ...] | None) -> bool:
+    if isinstance(given, str | bytes | Mapping):
+        return True
+    if shape is not None:
+        return shape == ()
+    return not isinstance(given, Iterable)
+
+
 def _rows_of_grid(grid: Any, what: str) -> list[Any]:
-    sparse = hasattr(grid, "tocsr")
     if names := _column_names(grid):
-        if len(set(map(str, names))) < len(names):
-            raise InputError(f"The {what} have two columns of one name: {listing(names)}.", "Rename one of them.")
-        columns = [_cells_of(grid[name]) for name in names]
-        if len(columns) == 1:
-            return columns[0]
-        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+        return _rows_of_frame(grid, names, what)
+    sparse = hasattr(grid, "tocsr")
     if grid.shape[1] == 1:
-        return _cells_of([row[0] for row in (grid.toarray() if sparse else grid).tolist()])
-    if sparse or (type(grid) is np.ndarray and grid.dtype.kind in "biuf" and ((grid == 0) | (grid == 1)).all()):
+        dense = grid.toarray() if sparse else grid
+        return _cells_of([row[0] for row in dense.tolist()])
+    if sparse or _is_array_of_flags(grid):
         return matrix_rows(grid)
     return _cells_of(grid)
+
+
+def _rows_of_frame(frame: Any, names: list[Any], what: str) -> list[Any]:
+    if len(set(map(str, names))) < len(names):
+        raise InputError(f"The {what} have two columns of one name: {listing(names)}.", "Rename one of them.")
+    columns = [_cells_of(frame[name]) for name in names]
+    if len(columns) == 1:
+        return columns[0]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _is_array_of_flags(grid: Any) -> bool:
+    holds_numbers = type(grid) is np.ndarray and grid.dtype.kind in "biuf"
+    return holds_numbers and bool(((grid == 0) | (grid == 1)).all())
 
 
 def _cells_of(column: Any) -> list[Any]:
     if hasattr(column, "isna"):  # pandas has several kinds of missing value.
         column = column.astype(object).where(column.notna(), None)
-    convert = next(
-        (getattr(column, name) for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)), None
-    )
-    cells = convert() if convert else list(column)
+    cells = _listed(column)
     if all(kind.__module__ == "builtins" for kind in set(map(type, cells))):
         return cells
     return list(map(_plain, cells))
+
+
+def _listed(column: Any) -> list[Any]:
+    for method in ("to_pylist", "to_list", "tolist"):  # Arrow's, Polars' and pandas', and NumPy's.
+        if hasattr(column, method):
+            return getattr(column, method)()
+    return list(column)
 
 
 def _plain(cell: Any) -> Any:

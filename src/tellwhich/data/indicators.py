@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, compress, pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -74,61 +75,101 @@ def marked_rows(cells: Sequence[Any], width: int | None = None) -> list[Marked |
         return _from_records(cells)
     if any(issubclass(kind, list | tuple | np.ndarray) for kind in kinds):
         rows = [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in cells]
-    elif written := _written_vectors(cells, kinds, width):
-        rows = [written.get(cell, cell) for cell in cells]
-    else:
-        return None
-    vectors = [row for row in rows if isinstance(row, list | tuple)]
+        return _from_lists(rows, width)
+    if written := _written_vectors(cells, kinds, width):
+        return _from_lists([written.get(cell, cell) for cell in cells], width)
+    return None
+
+
+def _from_lists(rows: list[Any], width: int | None) -> list[Marked | None] | None:
+    """Read rows such as [0, 1, 1], or return None if the lists hold tags."""
+    lists = [row for row in rows if isinstance(row, list | tuple)]
     others = [row for row in rows if not isinstance(row, list | tuple) and cell_text(row).strip()]
     try:
-        numbers = {value: _number(value) for value in set(chain.from_iterable(vectors))}
+        read = {value: _number(value) for value in set(chain.from_iterable(lists))}
     except TypeError:  # Lists or records inside the lists.
         return None
-    if None in numbers.values() or not _are_vectors(vectors, others, numbers, width):
+    if None in read.values():
         return None
-    names = numbered(len(vectors[0]))
+    numbers = cast(dict[Any, float], read)
+    if not _NumberLists(lists, others, numbers).are_vectors(width):
+        return None
+    names = numbered(len(lists[0]))
     return [
         Marked(names, tuple(compress(names, map(numbers.get, row)))) if isinstance(row, list | tuple) else None
         for row in rows
     ]
 
 
-def _are_vectors(lists: list[Any], others: list[Any], numbers: dict[Any, Any], width: int | None) -> bool:
-    """Tell vectors from lists of class ids: vectors are all of one length, and ids never repeat within a row."""
-    lengths = set(map(len, lists))
-    known = {number for number in numbers.values() if not math.isnan(number)}
-    if not known or max(lengths) < 2:
-        return False
-    repeating = next((row for row in lists if len(set(row)) < len(row)), None)
-    strings = all(isinstance(value, str) for value in numbers)
-    if len(lengths) > 1 or others:
-        if repeating and known <= {0, 1}:
-            odd = others[0] if others else next(row for row in lists if len(row) != len(repeating))
-            found = listing([repeating]) + " and " + listing([odd])
-            raise InputError(f"The labels hold both {found}, so they are neither class ids nor even rows.", _REMEDY)
-        return False
-    if not known <= {0, 1}:
-        scores = not strings and (known <= {-1, 0, 1} or not all(number.is_integer() for number in known))
-        if repeating or scores:
-            raise _not_flags(known - {0, 1})
-        return False
-    if any(map(math.isnan, numbers.values())):
-        raise InputError("Some rows of 0 and 1 among the labels have a value missing.", _REMEDY)
-    if repeating:
-        return True
-    # Every row is [0, 1] or [1, 0]. Tuples of strings are how a Dataset and a Model give tags.
-    if strings and all(isinstance(row, tuple) for row in lists):
-        return False
-    if width is not None:
-        return width > 0
-    if len({numbers[row[0]] for row in lists}) > 1:
-        return True  # As ids they would give every row the same two tags, and their order would be idle.
-    if strings:
-        return False
-    raise InputError(
-        f"Every row's label is {list(lists[0])}, which could be two class ids, or a yes or no for each of two labels.",
-        "List the labels by name, or give the 0s and 1s as an array or as a column for each label.",
-    )
+@dataclass(frozen=True)
+class _NumberLists:
+    """A column of labels whose lists hold only numbers. They are either vectors or class ids."""
+
+    lists: Sequence[Sequence[Any]]
+    others: list[Any]  # The filled cells that are not lists.
+    numbers: dict[Any, float]  # What each value in the lists reads as, with NaN for a missing one.
+
+    @cached_property
+    def known(self) -> set[float]:
+        return {number for number in self.numbers.values() if not math.isnan(number)}
+
+    @cached_property
+    def repeating(self) -> Sequence[Any] | None:
+        """The first list that holds some value twice."""
+        return next((row for row in self.lists if len(set(row)) < len(row)), None)
+
+    @cached_property
+    def all_strings(self) -> bool:
+        return all(isinstance(value, str) for value in self.numbers)
+
+    def are_vectors(self, width: int | None) -> bool:
+        """Vectors are all of one length, and ids never repeat within a row. Raises InputError for what is neither."""
+        lengths = set(map(len, self.lists))
+        if not self.known or max(lengths) < 2:
+            return False
+        if len(lengths) > 1 or self.others:
+            self._refuse_uneven_vectors()
+            return False
+        if not self.known <= {0, 1}:
+            self._refuse_counts_and_scores()
+            return False
+        if any(map(math.isnan, self.numbers.values())):
+            raise InputError("Some rows of 0 and 1 among the labels have a value missing.", _REMEDY)
+        if self.repeating:
+            return True
+        return self._pairs_are_vectors(width)
+
+    def _refuse_uneven_vectors(self) -> None:
+        repeating = self.repeating
+        if not repeating or not self.known <= {0, 1}:
+            return
+        odd = self.others[0] if self.others else next(row for row in self.lists if len(row) != len(repeating))
+        found = f"{listing([repeating])} and {listing([odd])}"
+        raise InputError(f"The labels hold both {found}, so they are neither class ids nor even rows.", _REMEDY)
+
+    def _refuse_counts_and_scores(self) -> None:
+        are_signs = self.known <= {-1, 0, 1}
+        has_fractions = not all(number.is_integer() for number in self.known)
+        are_scores = not self.all_strings and (are_signs or has_fractions)
+        if self.repeating or are_scores:
+            raise _not_flags(self.known - {0, 1})
+
+    def _pairs_are_vectors(self, width: int | None) -> bool:
+        """Settle the case in which every row is [0, 1] or [1, 0], and so reads both ways."""
+        if self.all_strings and all(isinstance(row, tuple) for row in self.lists):
+            return False  # Tuples of strings are how a Dataset and a Model give tags.
+        if width is not None:
+            return width > 0
+        first_numbers = {self.numbers[row[0]] for row in self.lists}
+        if len(first_numbers) > 1:
+            return True  # As ids they would give every row the same two tags, and their order would be idle.
+        if self.all_strings:
+            return False
+        raise InputError(
+            f"Every row's label is {list(self.lists[0])}, which could be two class ids, or a yes or no for each of "
+            "two labels.",
+            "List the labels by name, or give the 0s and 1s as an array or as a column for each label.",
+        )
 
 
 def _from_records(cells: Sequence[Any]) -> list[Marked | None]:
@@ -161,17 +202,22 @@ def _flag(name: Any, value: Any) -> bool:
 def _written_vectors(cells: Sequence[Any], kinds: set[type], width: int | None) -> dict[str, list[int]]:
     """Return the vector in each cell such as `[0 1 1]` or `0,1,1`, if that is what the column holds."""
     texts = cells if kinds == {str} else [cell for cell in cells if isinstance(cell, str)]
-    filled, vectors = {cell for cell in set(texts) if cell.strip()}, {}
+    filled = {cell for cell in set(texts) if cell.strip()}
+    vectors = {}
     for cell in filled:
         found = _WRITTEN.fullmatch(cell.strip())
-        if found and (width or not _DECIMAL_COMMA.fullmatch(cell.strip())):
-            vectors[cell] = [int(_number(part) == 1) for part in re.split(_GAP, found[1])]
+        if not found:
+            continue
+        if not width and _DECIMAL_COMMA.fullmatch(cell.strip()):
+            continue  # `1,0` is a number, unless vectors are expected.
+        vectors[cell] = [int(_number(part) == 1) for part in re.split(_GAP, found[1])]
     if len(vectors) in (0, len(filled)):
         return vectors
-    counts = Counter(cell for cell in texts if cell in filled)
     # A few damaged cells must not turn the rest into classes. They are refused later.
-    most = sum(counts[cell] for cell in vectors) > counts.total() / 2
-    return vectors if most and any(len(set(vector)) < len(vector) for vector in vectors.values()) else {}
+    counts = Counter(texts)
+    most_are_vectors = sum(counts[cell] for cell in vectors) > sum(counts[cell] for cell in filled) / 2
+    cannot_be_ids = any(len(set(vector)) < len(vector) for vector in vectors.values())
+    return vectors if most_are_vectors and cannot_be_ids else {}
 
 
 def _number(value: Any) -> float | None:
@@ -180,6 +226,6 @@ def _number(value: Any) -> float | None:
     return _WORDS[text] if text in _WORDS else plain_number(text)
 
 
-def _not_flags(numbers: set[Any]) -> InputError:
+def _not_flags(numbers: set[float]) -> InputError:
     found = listing((f"{number:g}" for number in sorted(numbers)), 3)
     return InputError(f"The labels are rows of numbers that hold {found}, besides any 0 and 1.", _REMEDY)

@@ -20,6 +20,11 @@ Label = str | tuple[str, ...]
 TAG_SEPARATORS = ",;|"
 FLAGS = {"1": True, "true": True, "0": False, "false": False, "": False}
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
+_LONGEST_WRITTEN_LIST = 100_000  # In characters. It bounds what one cell can ask of Python's parser.
+_MOST_LOOK_ALIKE_NOTICES = 5
+_SCALE_STEPS = range(3, 12)  # From a scale of three to one from 0 to 10.
+# What a slip of typing adds or drops: spaces, underscores, a hyphen within a word, a full stop at the end.
+_SLIPS = re.compile(r"[\s_]+|(?<=\w)-(?=\w)|\.$")
 
 
 def label_key(label: str) -> str:
@@ -30,32 +35,69 @@ def label_key(label: str) -> str:
 
 def parse_both(truth: Sequence[Any], predicted: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """Parse true and predicted labels so that they name the classes alike, or refuse if they cannot."""
-    width = len(names_in(marked_rows(truth, 0)) or names_in(marked_rows(predicted, 0))) or None
-    if width is None and all(any(isinstance(cell, _LISTS) for cell in side) for side in (truth, predicted)):
-        width = len(names_in(marked_rows([*truth, *predicted])))
-    true_rows, said_rows = marked_rows(truth, width), marked_rows(predicted, width)
-    true_names, said_names = names_in(true_rows), names_in(said_rows)
+    width = _shared_width(truth, predicted)
+    true_rows = marked_rows(truth, width)
+    said_rows = marked_rows(predicted, width)
     if true_rows and said_rows and (unnamed_width(true_rows) or unnamed_width(said_rows)):
-        if len(true_names) != len(said_names):
-            raise InputError(
-                f"The true labels have {len(true_names):,} values in a row, and the predictions {len(said_names):,}.",
-                "Give both a 0 or a 1 for each label, in the same order.",
-            )
-        if set(true_names) != set(said_names):
-            true_names = said_names = said_names if unnamed_width(true_rows) else true_names
-            true_rows, said_rows = _renamed(true_rows, true_names), _renamed(said_rows, true_names)
-    true_cells, said_cells = tags_or_classes(true_rows or truth), tags_or_classes(said_rows or predicted)
+        true_rows, said_rows = _matched_by_place(true_rows, said_rows)
+    true_cells = tags_or_classes(true_rows or truth)
+    said_cells = tags_or_classes(said_rows or predicted)
+    true_names = names_in(true_rows)
+    said_names = names_in(said_rows)
     if true_names or said_names:
         _require_shared_names(true_names or _labels_in(true_cells), said_names or _labels_in(said_cells))
     return true_cells, said_cells
 
 
+def _shared_width(truth: Sequence[Any], predicted: Sequence[Any]) -> int | None:
+    """Return the `width` for `marked_rows`: what either column shows alone, or else what they show together."""
+    for cells in (truth, predicted):
+        if names := names_in(marked_rows(cells, width=0)):
+            return len(names)
+    if _holds_lists(truth) and _holds_lists(predicted):
+        return len(names_in(marked_rows([*truth, *predicted])))
+    return None
+
+
+def _holds_lists(cells: Sequence[Any]) -> bool:
+    return any(issubclass(kind, _LISTS) for kind in set(map(type, cells)))
+
+
+def _matched_by_place(
+    true_rows: list[Marked | None], said_rows: list[Marked | None]
+) -> tuple[list[Marked | None], list[Marked | None]]:
+    """Give vectors whose places go by number the names of the other column's places."""
+    true_names = names_in(true_rows)
+    said_names = names_in(said_rows)
+    if len(true_names) != len(said_names):
+        raise InputError(
+            f"The true labels have {len(true_names):,} values in a row, and the predictions {len(said_names):,}.",
+            "Give both a 0 or a 1 for each label, in the same order.",
+        )
+    if set(true_names) == set(said_names):
+        return true_rows, said_rows
+    names = said_names if unnamed_width(true_rows) else true_names
+    return _renamed(true_rows, names), _renamed(said_rows, names)
+
+
 def _renamed(rows: list[Marked | None], names: tuple[str, ...]) -> list[Marked | None]:
-    return [row and Marked(names, tuple(compress(names, map(row.tags.__contains__, row.names)))) for row in rows]
+    renamed: list[Marked | None] = []
+    for row in rows:
+        if row is None:
+            renamed.append(None)
+        else:
+            is_marked = map(row.tags.__contains__, row.names)
+            renamed.append(Marked(names, tuple(compress(names, is_marked))))
+    return renamed
 
 
 def _labels_in(cells: Sequence[Any]) -> list[str]:
-    found = {label for cell in set(cells) if cell for label in (cell if isinstance(cell, tuple) else [cell])}
+    found: set[str] = set()
+    for cell in set(cells):
+        if isinstance(cell, tuple):
+            found.update(cell)
+        elif cell:
+            found.add(cell)
     return natural_order(label for label in found if label.strip())
 
 
@@ -79,14 +121,15 @@ def tags_or_classes(cells: Sequence[Any]) -> list[Any]:
         return [cell and cell.tags for cell in cells]
     if not any(issubclass(kind, _LISTS) for kind in kinds):
         return list(map(cell_text, cells))
+    return list(map(_tags_of, cells))
 
-    def tags(cell: Any) -> tuple[str, ...] | None:
-        if isinstance(cell, _LISTS):
-            parts = map(cell_text, cell)
-            return tuple(sorted(parts) if isinstance(cell, set | frozenset) else parts)
-        return (text,) if (text := cell_text(cell)).strip() else None
 
-    return list(map(tags, cells))
+def _tags_of(cell: Any) -> tuple[str, ...] | None:
+    if isinstance(cell, _LISTS):
+        tags = map(cell_text, cell)
+        return tuple(sorted(tags) if isinstance(cell, set | frozenset) else tags)
+    text = cell_text(cell)
+    return (text,) if text.strip() else None
 
 
 def find_tag_separator(cells: Iterable[str]) -> str | None:
@@ -96,7 +139,8 @@ def find_tag_separator(cells: Iterable[str]) -> str | None:
         several = [cell for cell in distinct if separator in cell]
         parts = {label_key(part) for cell in several for part in cell.split(separator)} - {""}
         half_stars = all(re.fullmatch(r"\d+,[05]", cell) for cell in several)
-        if not half_stars and not _are_prose(several) and len(parts & distinct) > len(parts) / 2:
+        most_occur_alone = len(parts & distinct) > len(parts) / 2
+        if most_occur_alone and not half_stars and not _are_prose(several):
             return separator
     return None
 
@@ -108,11 +152,12 @@ def _are_prose(cells: Sequence[str]) -> bool:
 
 def written_list(cell: str) -> list[Any] | None:
     """Return the list in a cell such as `['billing', 'login']`, or None if it holds something else."""
-    if not (cell.startswith("[") and cell.endswith("]")) or len(cell) > 100_000:
+    if not (cell.startswith("[") and cell.endswith("]")) or len(cell) > _LONGEST_WRITTEN_LIST:
         return None
     cell = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", cell)  # A list of NumPy's scalars prints their types.
     # A NumPy array prints no commas.
-    gaps = r"(?<=')\s+(?=')" if "'" in cell or '"' in cell else r"(?<=[\d.])\s+(?=[-\d])"
+    holds_strings = "'" in cell or '"' in cell
+    gaps = r"(?<=')\s+(?=')" if holds_strings else r"(?<=[\d.])\s+(?=[-\d])"
     try:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(re.sub(gaps, ",", cell))
@@ -133,28 +178,38 @@ def standard_spellings(counts: Counter[str]) -> tuple[dict[str, str], list[str]]
     changed = [spelling for spelling, label in standard.items() if label and label != spelling]
     if not changed:
         return standard, []
-    targets = dict.fromkeys(standard[spelling] for spelling in changed)
-    return standard, [f"Read {listing(changed, 6)} as other spellings of {listing(targets, 6)}."]
+    kept = dict.fromkeys(standard[spelling] for spelling in changed)
+    return standard, [f"Read {listing(changed, 6)} as other spellings of {listing(kept, 6)}."]
 
 
 def look_alikes(classes: Sequence[str]) -> list[str]:
     """Point out labels that may be one label mistyped. They stay apart, since `A` and `A.` can be meant."""
     alike = defaultdict(list)
     for label in classes:
-        alike[re.sub(r"[\s_]+|(?<=\w)-(?=\w)|\.$", "", unicodedata.normalize("NFKC", label.casefold()))].append(label)
+        folded = unicodedata.normalize("NFKC", label.casefold())
+        alike[_SLIPS.sub("", folded)].append(label)
     found = [labels for labels in alike.values() if len(labels) > 1]
-    return [f"{listing(labels)} look alike, but are kept as different labels." for labels in found[:5]]
+    shown = found[:_MOST_LOOK_ALIKE_NOTICES]
+    return [f"{listing(labels)} look alike, but are kept as different labels." for labels in shown]
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:
     """Sort labels, putting numbers in numeric order."""
-    return sorted(labels, key=lambda label: (0, n, label) if (n := plain_number(label)) is not None else (1, 0, label))
+    return sorted(labels, key=_numbers_first)
+
+
+def _numbers_first(label: str) -> tuple[int, float, str]:
+    number = plain_number(label)
+    if number is None:
+        return 1, 0, label
+    return 0, number, label
 
 
 def star_values(classes: Sequence[str]) -> list[float] | None:
     """Return the classes as numbers if they read as a rating scale: three to eleven evenly spaced steps."""
     values = [plain_number(re.sub(r"\s*stars?$", "", label, flags=re.I)) for label in classes]
     numbers = [value for value in values if value is not None]
-    if len(numbers) == len(classes) and 3 <= len(classes) <= 11 and len(set(np.diff(sorted(numbers)))) == 1:
-        return numbers
-    return None
+    if len(numbers) < len(classes) or len(classes) not in _SCALE_STEPS:
+        return None
+    gaps = set(np.diff(sorted(numbers)))
+    return numbers if len(gaps) == 1 else None

@@ -42,7 +42,7 @@ class _VisibleText(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
-        self.hidden = 0
+        self.hidden = 0  # How many hidden elements are open.
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         if tag in _HIDDEN_TAGS:
@@ -67,15 +67,19 @@ class _VisibleText(HTMLParser):
 def clean_email(text: str) -> str:
     """Strip HTML, quoted replies and the signature. A mail with nothing else in it keeps its words."""
     if _MARKUP.search(text):
-        parser = _VisibleText()
-        parser.feed(text.replace("<![", "<!--["))  # html.parser rejects the marked sections that Outlook writes.
-        parser.close()
-        text = "".join(parser.parts)
+        text = _without_markup(text)
     text = re.sub(r"\r\n?", "\n", text).strip()
     lines = [line.strip() for line in _before_earlier_mail(text).split("\n")]
     lines = [line for line in lines if line and not line.startswith(">") and not _DEVICE.fullmatch(line)]
     kept = [line for line in _without_signature(lines) if not _RULE.fullmatch(line)]
     return "\n".join(kept) or text
+
+
+def _without_markup(html: str) -> str:
+    parser = _VisibleText()
+    parser.feed(html.replace("<![", "<!--["))  # html.parser rejects the marked sections that Outlook writes.
+    parser.close()
+    return "".join(parser.parts)
 
 
 def _before_earlier_mail(text: str) -> str:
@@ -84,7 +88,8 @@ def _before_earlier_mail(text: str) -> str:
         # Searching from the second character spares a mail that opens with its own From: line.
         if found := mark.search(text, 1):
             text = text[: found.start()]
-    parts, start = [], 0
+    parts = []
+    start = 0
     for found in _ATTRIBUTION.finditer(text):
         quotation_follows = _QUOTATION.match(text, found.end())
         dated_or_addressed = re.search(r"[\d@]", found[0])

@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
-from tellwhich.data.guessing import PROFILED_ROWS, Profile, guess_label
+from tellwhich.data.guessing import NEARLY_ALL, PROFILED_ROWS, Profile, guess_label
 from tellwhich.data.indicators import marked_rows, unnamed_width
 from tellwhich.data.labels import find_tag_separator, label_key, tags_or_classes
 from tellwhich.data.numbers import plain_number
@@ -18,7 +17,6 @@ from tellwhich.data.table import Table
 # Predictions hold a model's labels too, and would score 100%.
 _PREDICTED = re.compile(r"(pred|predicted|predictions?)([\W_].*)?|label_\d+(_\d+)?", re.I)
 _ANSWERS = {"yes", "no", "y", "n", "true", "false"}
-NEARLY_ALL = 0.9
 
 
 def find_model_labels(
@@ -27,11 +25,11 @@ def find_model_labels(
     """Return the column that holds the labels, or the 0/1 columns that are named after them."""
     keys = set(map(label_key, labels))
     flags = tuple(p.name for p in profiles if p.flag and label_key(p.name) in keys)
-    if len(flags) == len(keys) > 1:
+    if len(keys) > 1 and len(flags) == len(keys):
         return flags
     profiles = [p for p in profiles if not _PREDICTED.fullmatch(p.name)]
     sample = batch.sample(PROFILED_ROWS)
-    holders = [p for p in profiles if _holds(replace(trained, label=(p.name,)), sample, keys)]
+    holders = [p for p in profiles if _is_mostly(_label_counts(sample, p.name, trained, keys), keys)]
     # Unrelated columns hold numbers or yes and no as well, so there the column must also be the evident label.
     commonplace = all(key in _ANSWERS or plain_number(key) is not None for key in keys)
     if len(holders) == 1 and not commonplace:
@@ -48,29 +46,41 @@ def find_model_labels(
 
 def _evident_label(table: Table, profiles: list[Profile]) -> tuple[str, ...]:
     try:
-        return guess_label(table, profiles)[0]
+        return guess_label(table, profiles).columns
     except InputError:
         return ()
 
 
-def _holds(column: Columns, batch: Batch, keys: set[str]) -> bool:
-    """Say whether a column's labels are mostly these. A test file may have a few that the model never saw."""
+def _label_counts(batch: Batch, name: str, trained: Columns, keys: set[str]) -> Counter[str]:
+    """Count a column's labels by key. There are none if it cannot be read as the model's labels were."""
     try:
-        cells = label_cells(batch, column.label[0], column.tag_separator)
-        marked = marked_rows(cells, column.vector_width or None)
+        cells = label_cells(batch, name, trained.tag_separator)
+        marked = marked_rows(cells, trained.vector_width or None)
     except InputError:
-        return False
+        return Counter()
     if unnamed_width(marked) not in (0, len(keys)):
-        return False
+        return Counter()
     parsed = tags_or_classes(marked or cells)
-    separator = find_tag_separator([*keys, *(cell for cell in parsed if isinstance(cell, str))])
+    strings = [cell for cell in parsed if isinstance(cell, str)]
+    separator = find_tag_separator([*keys, *strings])
     counts: Counter[str] = Counter()
     for cell in filter(None, parsed):
-        if isinstance(cell, str):
-            cell = cell.split(separator) if separator and label_key(cell) not in keys else [cell]
-        counts.update(filter(None, map(label_key, cell)))
+        if not isinstance(cell, str):
+            labels = cell
+        elif separator and label_key(cell) not in keys:
+            labels = cell.split(separator)
+        else:
+            labels = [cell]
+        counts.update(filter(None, map(label_key, labels)))
+    return counts
+
+
+def _is_mostly(counts: Counter[str], keys: set[str]) -> bool:
+    """Say whether a column's labels are mostly these. A test file may have a few that the model never saw."""
     if not counts:
         return False
-    share_of_cells = sum(counts[key] for key in keys) / counts.total()
-    share_of_values = len(keys & set(counts)) / len(counts)
-    return share_of_cells >= NEARLY_ALL or (share_of_cells > 0.5 and share_of_values >= 0.5)
+    known_cells = sum(counts[key] for key in keys)
+    if known_cells / counts.total() >= NEARLY_ALL:
+        return True
+    known_values = len(keys & set(counts))
+    return known_cells > counts.total() / 2 and known_values >= len(counts) / 2

@@ -2,6 +2,12 @@
 
 import re
 
+_WORD = re.compile(r"[^\W_]+")
+_CAMEL_CASE_GAP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# Anything longer is more likely a text than a name.
+_MOST_WORDS = 3
+_MOST_CHARACTERS = 39
+
 
 def _names(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -20,24 +26,31 @@ LABEL = _names(
 )
 RATING = _names("rating stars star score grade")
 ID = _names("id uuid guid key index idx row no number nr ref url link")
+_CONVENTIONAL = TEXT | TITLE | LABEL | RATING | {"id"}
 PAIRS = (
     ("text", "text pair"),
     ("premise", "hypothesis"),
     ("text a", "text b"),
-    *((f"{word}{gap}1", f"{word}{gap}2") for word in ("text", "sentence", "question") for gap in ("", " ")),
+    ("text1", "text2"),
+    ("text 1", "text 2"),
+    ("sentence1", "sentence2"),
+    ("sentence 1", "sentence 2"),
+    ("question1", "question2"),
+    ("question 1", "question 2"),
 )
 
 
 def plain(name: str) -> str:
     """Return a name in lower case, with single spaces between its words."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    spaced = _CAMEL_CASE_GAP.sub(" ", name)
+    return " ".join(_WORD.findall(spaced.casefold()))
 
 
 def ends_in(name: str, names: frozenset[str]) -> bool:
     """Say whether a short name such as `review_text` or `Ticket ID` ends in one of these words."""
     words = plain(name).split()
-    return 0 < len(words) <= 3 and words[-1] in names
+    return 0 < len(words) <= _MOST_WORDS and words[-1] in names
 
 
 def is_conventional(name: str) -> bool:
-    return len(name) < 40 and plain(name) in TEXT | TITLE | LABEL | RATING | {"id"}
+    return len(name) <= _MOST_CHARACTERS and plain(name) in _CONVENTIONAL

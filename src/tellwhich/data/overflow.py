@@ -28,23 +28,30 @@ class Overflow:
         if not unused:
             return
         numbered = list(zip(batch.numbers.tolist(), batch.rows(), strict=True))
-        spilled = {number: row for number, row in numbered if _filled(row, unused)}
-        self.rows += len(spilled)
-        self.first_row = self.first_row or min(spilled, default=0)
-        if spilled and not text_overflows(self.columns, self.table):
-            others = [row for number, row in numbered if number not in spilled]
-            self._require_labels_in_place(spilled, [*others, *(sound_rows.rows() if sound_rows else ())], unused)
+        overflowing = {number: row for number, row in numbered if _filled(row, unused)}
+        if not overflowing:
+            return
+        self.rows += len(overflowing)
+        self.first_row = self.first_row or min(overflowing)
+        if text_overflows(self.columns, self.table):
+            return
+        others = [row for number, row in numbered if number not in overflowing]
+        if sound_rows:
+            others += sound_rows.rows()
+        self._require_labels_in_place(overflowing, others, unused)
 
-    def _require_labels_in_place(self, spilled: dict[int, Row], others: list[Row], unused: list[str]) -> None:
-        label, names = self.columns.label[0], self.table.columns
-        labels = {_cell(row, label) for row in others}
-        to_the_right = names[names.index(label) + 1 :] if label in names else unused
-        last_cells = {number: _filled(row, unused)[-1] for number, row in spilled.items()}
+    def _require_labels_in_place(self, overflowing: dict[int, Row], others: list[Row], unused: list[str]) -> None:
+        label_column = self.columns.label[0]
+        names = self.table.columns
+        labels = {_cell(row, label_column) for row in others}
+        to_the_right = names[names.index(label_column) + 1 :] if label_column in names else unused
+        last_cells = {number: _filled(row, unused)[-1] for number, row in overflowing.items()}
         repeats = Counter(last_cells.values())
-        for number, row in spilled.items():
+        for number, row in overflowing.items():
+            last_cell = last_cells[number]
             # With no sound row to show the labels, a last cell that repeats is taken for one.
-            ends_in_label = last_cells[number] in labels if labels else repeats[last_cells[number]] > 1
-            displaced = _cell(row, label) not in labels and not labels.isdisjoint(_filled(row, to_the_right))
+            ends_in_label = last_cell in labels if labels else repeats[last_cell] > 1
+            displaced = _cell(row, label_column) not in labels and not labels.isdisjoint(_filled(row, to_the_right))
             if ends_in_label or displaced:
                 raise InputError(
                     f"Row {number:,} of {self.table.name} has more cells than there are columns, so its label is out "
@@ -65,4 +72,5 @@ def _cell(row: Row, name: str) -> str:
 
 
 def _filled(row: Row, names: Sequence[str]) -> list[str]:
-    return [cell for name in names if (cell := _cell(row, name))]
+    cells = [_cell(row, name) for name in names]
+    return list(filter(None, cells))
