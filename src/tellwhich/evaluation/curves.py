@@ -18,22 +18,26 @@ class Ranking:
     fp: np.ndarray
 
     @classmethod
-    def of(cls, members: np.ndarray, scores: np.ndarray) -> "Ranking":
+    def of(cls, positive: np.ndarray, scores: np.ndarray) -> "Ranking":
         order = np.argsort(-scores, kind="stable")
         last_of_tie = np.flatnonzero(np.diff(scores[order], append=-np.inf))
-        tp = np.cumsum(members[order])[last_of_tie]
-        return cls(np.r_[0, tp], np.r_[0, last_of_tie + 1 - tp])
+        tp = np.cumsum(positive[order])[last_of_tie]
+        fp = last_of_tie + 1 - tp
+        return cls(np.r_[0, tp], np.r_[0, fp])
 
     @property
     def defined(self) -> bool:
         return bool(self.tp[-1] and self.fp[-1])
 
     def roc(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rates of false and of true positives."""
         return self.fp / max(1, self.fp[-1]), self.tp / max(1, self.tp[-1])
 
     def precision_recall(self) -> tuple[np.ndarray, np.ndarray]:
         """Return recall and precision."""
-        return self.tp[1:] / max(1, self.tp[-1]), self.tp[1:] / (self.tp + self.fp)[1:]
+        tp = self.tp[1:]
+        given = tp + self.fp[1:]
+        return tp / max(1, self.tp[-1]), tp / given
 
     def auc(self) -> float | None:
         false_rate, true_rate = self.roc()
@@ -46,25 +50,36 @@ class Ranking:
 
 def rankings(outcome: Outcome) -> list[Ranking]:
     assert outcome.probabilities is not None
-    return [Ranking.of(*pair) for pair in zip(outcome.members().T, outcome.probabilities.T, strict=True)]
+    per_class = zip(outcome.members().T, outcome.probabilities.T, strict=True)
+    return [Ranking.of(positive, scores) for positive, scores in per_class]
 
 
 def auc_estimate(outcome: Outcome) -> Estimate | None:
     """Return the mean one-against-the-rest AUC, with DeLong's standard error."""
     assert outcome.probabilities is not None
-    influence, areas = np.zeros(len(outcome)), []
-    for members, scores in zip(outcome.members().T, outcome.probabilities.T, strict=True):
-        if members.any() and not members.all():
-            for side, sign in ((members, 1), (~members, -1)):
-                own, others = sign * scores[side], np.sort(sign * scores[~side])
-                beaten = (
-                    (np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")) / 2 / len(others)
-                )
-                influence[side] += (beaten - beaten.mean()) / len(own)
-            areas.append(beaten.mean())
+    influences = np.zeros(len(outcome))
+    areas = []
+    for positive, scores in zip(outcome.members().T, outcome.probabilities.T, strict=True):
+        if positive.all() or not positive.any():
+            continue
+        # For each row, the share of its pairs with the other side that are in the right order.
+        of_positives = _shares_beaten(scores[positive], scores[~positive])
+        of_negatives = _shares_beaten(-scores[~positive], -scores[positive])
+        influences[positive] += (of_positives - of_positives.mean()) / len(of_positives)
+        influences[~positive] += (of_negatives - of_negatives.mean()) / len(of_negatives)
+        areas.append(of_negatives.mean())
     if not areas:
         return None
-    return interval("AUC", float(np.mean(areas)), of_sum(influence / len(areas), outcome.groupings), outcome.stand_ins)
+    uncertainties = of_sum(influences / len(areas), outcome.groupings)
+    return interval("AUC", float(np.mean(areas)), uncertainties, outcome.stand_ins)
+
+
+def _shares_beaten(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return the share of the others that each score is above. A tie counts as half."""
+    others = np.sort(others)
+    below = np.searchsorted(others, scores, "left")
+    not_above = np.searchsorted(others, scores, "right")
+    return (below + not_above) / 2 / len(others)
 
 
 @dataclass(frozen=True)
@@ -79,12 +94,18 @@ class Reliability:
     def of(cls, outcome: Outcome) -> "Reliability":
         assert outcome.probabilities is not None
         if outcome.multi_label:
-            stated, right = outcome.probabilities.ravel(), outcome.truth.ravel()
+            stated = outcome.probabilities.ravel()
+            right = outcome.truth.ravel()
         else:
-            stated, right = outcome.confidence(), outcome.right()
-        bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], stated)
+            stated = outcome.confidence()
+            right = outcome.right()
+        inner_edges = np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1]
+        bins = np.searchsorted(inner_edges, stated)
         rows = np.bincount(bins)
-        return cls(rows[rows > 0], *(ratio(np.bincount(bins, part), rows)[rows > 0] for part in (stated, right)))
+        mean_confidence = ratio(np.bincount(bins, stated), rows)
+        share_right = ratio(np.bincount(bins, right), rows)
+        filled = rows > 0
+        return cls(rows[filled], mean_confidence[filled], share_right[filled])
 
     def error(self) -> float:
         """Return the expected calibration error."""

@@ -8,14 +8,17 @@ import numpy as np
 
 from tellwhich.evaluation.metrics import LARGEST_LOSS, METRICS, Outcome, StandIns, shown
 
-Z = 1.959964
+Z = 1.959964  # The normal distribution holds 95% within this many standard deviations.
 UNBOUNDED = ("log-loss", "mean absolute error")
-FEWEST_ROUNDS, MOST_ROUNDS = 60, 300  # Of resampling. They pin a standard error down to 9% and 4% of itself.
+# Rounds of resampling. They pin a standard error down to 9% and 4% of itself.
+FEWEST_ROUNDS = 60
+MOST_ROUNDS = 300
 # In cross-validation two similar texts each decide the other's prediction, so their errors go together. On samples of
 # public sets the variance was 1.2 to 1.8 times that of independent rows.
 TURNS_VARIANCE = 1.5
 LEARNING_POWER = 0.25  # Errors fall about as this power of the training rows, while more rows still help.
 RESAMPLED_CELLS = 2e7  # Over all rounds: a fraction of a second's work.
+NEGLIGIBLE_ERROR = 1e-9  # A smaller standard error is taken for rounding.
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,8 @@ class Uncertainty:
         """Return how many independent rows would pin a share down as closely (Korn and Graubard 1998)."""
         if self.one_draw:
             return 0.0
-        alike = share * (1 - share) / self.error**2 if self.error > 1e-9 and 0 < share < 1 else self.draws
+        varies = self.error > NEGLIGIBLE_ERROR and 0 < share < 1
+        alike = share * (1 - share) / self.error**2 if varies else self.draws
         if math.isinf(self.freedom):
             return max(alike, 1)
         return min(alike, self.rows) * (Z / self.reach) ** 2
@@ -71,7 +75,8 @@ class Uncertainty:
 
 def effective_draws(groups: np.ndarray) -> float:
     """Return Kish's effective number of groups, which is lower than their count if some are much larger."""
-    sizes = np.unique(groups, return_counts=True)[1].astype(float)
+    _, counts = np.unique(groups, return_counts=True)
+    sizes = counts.astype(float)
     return float(sizes.sum() ** 2 / (sizes**2).sum())
 
 
@@ -86,25 +91,29 @@ def interval(metric: str, value: float, uncertainties: list[Uncertainty], stand_
     """Return a 95% interval. Its better end leaves room for what a model may gain on stand-ins that had fewer rows."""
     if stand_ins.took_turns:
         uncertainties = [replace(own, error=own.error * math.sqrt(TURNS_VARIANCE)) for own in uncertainties]
-    found = _bounded_interval(metric, value, uncertainties)
     errors_saved = 1 - stand_ins.learned_share**LEARNING_POWER
     if metric in UNBOUNDED:
-        return replace(found, low=found.low - errors_saved * found.low)
-    return replace(found, high=found.high + errors_saved * (1 - found.high))
+        low, high = _bounds_of_loss(value, uncertainties)
+        return Estimate(metric, value, low - errors_saved * low, high)
+    low, high = _bounds_of_share(value, uncertainties)
+    return Estimate(metric, value, low, high + errors_saved * (1 - high))
 
 
-def _bounded_interval(metric: str, value: float, uncertainties: list[Uncertainty]) -> Estimate:
-    """Return an interval that allows for each uncertainty, bent so that it stays among the possible values."""
-    if metric in UNBOUNDED:
-        ceiling = max(LARGEST_LOSS, value)
-        if any(own.one_draw for own in uncertainties):
-            return Estimate(metric, value, 0.0, ceiling)
-        margin = max(own.reach * own.error for own in uncertainties)
-        spread = math.exp(min(margin / value, LARGEST_LOSS)) if value > 0 else 1.0
-        return Estimate(metric, value, value / spread, min(value * spread, ceiling))
+def _bounds_of_loss(value: float, uncertainties: list[Uncertainty]) -> tuple[float, float]:
+    """Allow for the widest uncertainty, on a log scale so as to stay above zero."""
+    ceiling = max(LARGEST_LOSS, value)
+    if any(own.one_draw for own in uncertainties):
+        return 0.0, ceiling
+    margin = max(own.reach * own.error for own in uncertainties)
+    factor = math.exp(min(margin / value, LARGEST_LOSS)) if value > 0 else 1.0
+    return value / factor, min(value * factor, ceiling)
+
+
+def _bounds_of_share(value: float, uncertainties: list[Uncertainty]) -> tuple[float, float]:
+    """Allow for the widest uncertainty, by Wilson's interval so as to stay between zero and one."""
     rows = min(own.rows_worth(value) for own in uncertainties)
     low, high = wilson(value, rows) if rows else (0, 1)
-    return Estimate(metric, value, min(value, float(low)), max(value, float(high)))
+    return min(value, float(low)), max(value, float(high))
 
 
 def of_sum(influences: np.ndarray, groupings: tuple[np.ndarray, ...]) -> list[Uncertainty]:
@@ -114,7 +123,7 @@ def of_sum(influences: np.ndarray, groupings: tuple[np.ndarray, ...]) -> list[Un
         return [Uncertainty(math.sqrt((influences**2).sum()), rows, rows)]
     found = []
     for groups in groupings:
-        numbered = np.unique(groups, return_inverse=True)[1]
+        _, numbered = np.unique(groups, return_inverse=True)
         sizes = np.bincount(numbered)
         # The jackknife over groups, which unlike the plain sum of squares is not too small where groups are few.
         without_each = np.bincount(numbered, influences) * rows / np.maximum(1, rows - sizes)
@@ -127,12 +136,17 @@ def of_mean(values: np.ndarray, groupings: tuple[np.ndarray, ...]) -> list[Uncer
     return of_sum((values - values.mean()) / len(values), groupings)
 
 
+def _groupings_or_rows(outcome: Outcome) -> tuple[np.ndarray, ...]:
+    """Where no rows are related, each is a group of its own."""
+    return outcome.groupings or (np.arange(len(outcome)),)
+
+
 def _by_resampling(score: Callable[[np.ndarray], float], outcome: Outcome) -> list[Uncertainty]:
     """Return the uncertainties of a score, which is a function of how much each row counts."""
     rounds = int(np.clip(RESAMPLED_CELLS / outcome.truth.size, FEWEST_ROUNDS, MOST_ROUNDS))
     found = []
-    for groups in outcome.groupings or (np.arange(len(outcome)),):
-        numbered = np.unique(groups, return_inverse=True)[1]
+    for groups in _groupings_or_rows(outcome):
+        _, numbered = np.unique(groups, return_inverse=True)
         few_groups = bool(outcome.groupings) and 0 < numbered.max() < rounds
         error = _jackknife(score, numbered) if few_groups else _bootstrap(score, numbered, rounds)
         found.append(Uncertainty(error, len(outcome), effective_draws(groups)))
@@ -148,9 +162,13 @@ def _jackknife(score: Callable[[np.ndarray], float], groups: np.ndarray) -> floa
 
 def _bootstrap(score: Callable[[np.ndarray], float], groups: np.ndarray, rounds: int) -> float:
     """Return the standard error from drawing the groups again, with replacement."""
-    random, count = np.random.default_rng(0), groups.max() + 1
-    drawn = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(rounds))
-    return float(np.std([score(times[groups].astype(float)) for times in drawn]))
+    random = np.random.default_rng(0)
+    count = groups.max() + 1
+    scores = []
+    for _ in range(rounds):
+        times_drawn = np.bincount(random.integers(count, size=count), minlength=count)
+        scores.append(score(times_drawn[groups].astype(float)))
+    return float(np.std(scores))
 
 
 def mean_estimate(metric: str, values: np.ndarray, outcome: Outcome) -> Estimate:
@@ -160,8 +178,10 @@ def mean_estimate(metric: str, values: np.ndarray, outcome: Outcome) -> Estimate
 
 def estimate(metric: str, outcome: Outcome) -> Estimate:
     """Return a metric with its interval."""
-    if metric in ("accuracy", "log-loss"):
-        return mean_estimate(metric, outcome.right() if metric == "accuracy" else outcome.losses(), outcome)
+    if metric == "accuracy":
+        return mean_estimate(metric, outcome.right(), outcome)
+    if metric == "log-loss":
+        return mean_estimate(metric, outcome.losses(), outcome)
     uncertainties = _by_resampling(lambda weights: outcome.measure(metric, weights), outcome)
     return interval(metric, outcome.measure(metric), uncertainties, outcome.stand_ins)
 
@@ -171,7 +191,9 @@ def worth_of_a_row(outcome: Outcome) -> float:
     if not outcome.groupings:
         return 1.0
     right = outcome.right()
-    return min(own.rows_worth(float(right.mean())) for own in of_mean(right, outcome.groupings)) / len(outcome)
+    accuracy = float(right.mean())
+    independent_rows = min(own.rows_worth(accuracy) for own in of_mean(right, outcome.groupings))
+    return independent_rows / len(outcome)
 
 
 @dataclass(frozen=True)
@@ -191,8 +213,7 @@ def paired_difference(metric: str, first: Outcome, second: Outcome) -> Differenc
     if metric == "accuracy":
         gains = first.right().astype(int) - second.right()
         uncertainties = of_mean(gains, first.groupings)
-        groupings = first.groupings or (np.arange(len(first)),)
-        p_value = max(_sign_test(np.bincount(groups, gains)) for groups in groupings)
+        p_value = max(_sign_test(np.bincount(groups, gains)) for groups in _groupings_or_rows(first))
     else:
         uncertainties = _by_resampling(
             lambda weights: first.measure(metric, weights) - second.measure(metric, weights), first
@@ -213,7 +234,9 @@ def _sign_test(gains: np.ndarray) -> float:
     if not gains.any():
         return 1.0
     per_toss = (gains**2).sum() / np.abs(gains).sum()
-    fewer, more = sorted([gains[gains > 0].sum() / per_toss, -gains[gains < 0].sum() / per_toss])
+    wins = gains[gains > 0].sum() / per_toss
+    losses = -gains[gains < 0].sum() / per_toss
+    fewer, more = sorted([wins, losses])
     return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5)))
 
 
@@ -222,4 +245,5 @@ def _t_test(value: float, uncertainty: Uncertainty) -> float:
 
     if uncertainty.draws <= 1 or not value:
         return 1.0
-    return 2 * float(stdtr(uncertainty.freedom, -abs(value) / max(uncertainty.error, 1e-12)))
+    standard_errors = abs(value) / max(uncertainty.error, 1e-12)
+    return 2 * float(stdtr(uncertainty.freedom, -standard_errors))

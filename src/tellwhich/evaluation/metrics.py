@@ -14,7 +14,7 @@ METRICS = {
     "balanced-accuracy": "balanced accuracy",
     "log-loss": "log loss",
 }
-SMALLEST_PROBABILITY = 1e-15
+SMALLEST_PROBABILITY = 1e-15  # Keeps the loss finite where the truth was given no chance at all.
 LARGEST_LOSS = -math.log(SMALLEST_PROBABILITY)
 
 
@@ -118,6 +118,7 @@ class Outcome:
         return same.all(axis=1) if self.multi_label else same
 
     def members(self) -> np.ndarray:
+        """Return the truth as a boolean per row and class."""
         return self.truth if self.multi_label else self.truth[:, None] == np.arange(self.classes)
 
     def given_truth(self) -> np.ndarray:
@@ -143,25 +144,34 @@ class Outcome:
     def tally(self, weights: np.ndarray | None = None) -> Tally:
         weights = np.ones(len(self)) if weights is None else weights
         if self.multi_label:
-            marks = (self.truth & self.predicted, self.truth, self.predicted)
-            tp, true, said = (np.einsum("i,ij->j", weights, marked) for marked in marks)
+            tp = np.einsum("i,ij->j", weights, self.truth & self.predicted)
+            true = np.einsum("i,ij->j", weights, self.truth)
+            given = np.einsum("i,ij->j", weights, self.predicted)
         else:
-            parts = ((self.truth, weights * self.right()), (self.truth, weights), (self.predicted, weights))
-            tp, true, said = (np.bincount(labels, counts, self.classes) for labels, counts in parts)
-        return Tally(tp, said - tp, true - tp, weights.sum() - true - said + tp)
+            tp = np.bincount(self.truth, weights * self.right(), self.classes)
+            true = np.bincount(self.truth, weights, self.classes)
+            given = np.bincount(self.predicted, weights, self.classes)
+        return Tally(tp=tp, fp=given - tp, fn=true - tp, tn=weights.sum() - true - given + tp)
 
     def averaged_over(self, tally: Tally) -> np.ndarray:
         """Return the classes that a macro average covers, as scikit-learn chooses them."""
-        return (tally.support + tally.fp > 0) | self.multi_label
+        if self.multi_label:
+            return np.ones(len(tally.tp), bool)
+        return tally.support + tally.fp > 0
 
     def measure(self, metric: str, weights: np.ndarray | None = None) -> float:
-        if metric in ("accuracy", "log-loss"):
-            return float(np.average(self.right() if metric == "accuracy" else self.losses(), weights=weights))
+        if metric == "accuracy":
+            return float(np.average(self.right(), weights=weights))
+        if metric == "log-loss":
+            return float(np.average(self.losses(), weights=weights))
         tally = self.tally(weights)
         if metric == "micro-f1":
             return float(tally.pooled().f1[0])
         if metric == "macro-f1":
             return float(tally.f1[self.averaged_over(tally)].mean())
+        return self._balanced_accuracy(tally)
+
+    def _balanced_accuracy(self, tally: Tally) -> float:
         rates = (tally.recall + tally.specificity) / 2 if self.multi_label else tally.recall
         return float(rates[tally.support > 0].mean()) if tally.support.any() else 0.0
 
@@ -175,6 +185,13 @@ def confidence_in(predicted: np.ndarray, probabilities: np.ndarray) -> np.ndarra
 
 def commonest_guess(truth: np.ndarray, classes: int) -> Outcome:
     """Return the outcome of always giving the commonest class or label, with each at its own frequency."""
-    shares = truth.mean(axis=0) if truth.ndim == 2 else np.bincount(truth, minlength=classes) / len(truth)
-    guess = (shares > 0.5) | (np.arange(classes) == shares.argmax()) if truth.ndim == 2 else shares.argmax()
-    return Outcome(truth, np.broadcast_to(guess, truth.shape), classes, np.broadcast_to(shares, (len(truth), classes)))
+    if truth.ndim == 2:
+        shares = truth.mean(axis=0)
+        guess = shares > 0.5
+        guess[shares.argmax()] = True
+    else:
+        shares = np.bincount(truth, minlength=classes) / len(truth)
+        guess = shares.argmax()
+    predicted = np.broadcast_to(guess, truth.shape)
+    probabilities = np.broadcast_to(shares, (len(truth), classes))
+    return Outcome(truth, predicted, classes, probabilities)

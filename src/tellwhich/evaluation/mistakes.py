@@ -7,8 +7,11 @@ from tellwhich.evaluation.metrics import Outcome
 
 def suspects(outcome: Outcome) -> np.ndarray:
     """Return the mistaken rows, first those whose given label the model finds least believable."""
-    belief = outcome.given_truth()
-    belief = belief.min(axis=1) if outcome.multi_label else belief + 1 - outcome.confidence()
+    if outcome.multi_label:
+        belief = outcome.given_truth().min(axis=1)
+    else:
+        # The given label loses by however much the prediction leads it.
+        belief = outcome.given_truth() + 1 - outcome.confidence()
     wrong = np.flatnonzero(~outcome.right())
     return wrong[np.argsort(belief[wrong], kind="stable")]
 
@@ -17,5 +20,6 @@ def confused_pairs(confusion: np.ndarray, most: int) -> list[tuple[int, int, int
     """Return the pairs of classes most often taken for each other, with the count in both directions."""
     both_ways = np.triu(confusion + confusion.T, 1)
     first, second = np.nonzero(both_ways)
-    order = np.argsort(-both_ways[first, second], kind="stable")[:most]
-    return [(int(first[i]), int(second[i]), int(both_ways[first[i], second[i]])) for i in order]
+    counts = both_ways[first, second]
+    order = np.argsort(-counts, kind="stable")[:most]
+    return [(int(first[place]), int(second[place]), int(counts[place])) for place in order]

@@ -2,11 +2,21 @@
 
 import numpy as np
 
+# Logits are kept within these, so that their exponentials cannot overflow.
+DOUBLE_PRECISION_LOGIT = 700
+SINGLE_PRECISION_LOGIT = 40
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.maximum(logits, -DOUBLE_PRECISION_LOGIT)))
+
 
 def probabilities_of(logits: np.ndarray, multi_label: bool) -> np.ndarray:
-    if multi_label or logits.shape[1] == 1:
-        second = 1 / (1 + np.exp(-np.maximum(logits, -700)))
-        return second if multi_label else np.hstack([1 - second, second])
+    if multi_label:
+        return _sigmoid(logits)
+    if logits.shape[1] == 1:
+        second = _sigmoid(logits)
+        return np.hstack([1 - second, second])
     powers = np.exp(logits - logits.max(axis=1, keepdims=True))
     powers /= powers.sum(axis=1, keepdims=True)
     return powers
@@ -23,7 +33,7 @@ def log_loss(
         losses = np.log(totals) - np.einsum("kn,kn->n", logits, truth)
         powers /= totals
     else:
-        np.clip(logits, -40, 40, out=logits)  # Further out, single precision overflows.
+        np.clip(logits, -SINGLE_PRECISION_LOGIT, SINGLE_PRECISION_LOGIT, out=logits)
         powers = np.exp(logits)
         losses = np.log1p(powers) - logits * truth
         powers /= 1 + powers

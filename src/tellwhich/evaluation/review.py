@@ -9,8 +9,8 @@ from tellwhich.base.errors import InputError
 from tellwhich.evaluation.intervals import wilson, worth_of_a_row
 from tellwhich.evaluation.metrics import Outcome
 
-MOST_ROWS = 50_000
-ONE_SIDED_Z = 1.644854
+MOST_ROWS = 50_000  # A model keeps an even sample of a longer record.
+ONE_SIDED_Z = 1.644854  # The normal distribution holds 95% below this many standard deviations.
 # How many times the allowed rate of mistakes a single row may risk. Without this, an accurate model would meet the
 # target on average while passing coin tosses, and those are where texts that fit no label end up.
 MOST_RISK = 5
@@ -59,42 +59,63 @@ class TrackRecord:
 
     @classmethod
     def of(cls, outcome: Outcome, confidence: np.ndarray) -> "TrackRecord":
-        rows = np.arange(0, len(outcome), len(outcome) // MOST_ROWS + 1)
-        rows = rows[np.argsort(-confidence[rows])]
-        right, worth = outcome.right()[rows], worth_of_a_row(outcome.take(rows))
+        sample = np.arange(0, len(outcome), len(outcome) // MOST_ROWS + 1)
+        rows = sample[np.argsort(-confidence[sample])]
+        ranked = outcome.take(rows)
         if outcome.multi_label:
-            predicted, truth = (np.packbits(marks[rows], axis=1) for marks in (outcome.predicted, outcome.truth))
-            return cls(confidence[rows], right, predicted, truth, worth)
-        return cls(confidence[rows], right, outcome.predicted[rows].astype(np.int16), None, worth)
+            predicted = np.packbits(ranked.predicted, axis=1)
+            truth = np.packbits(ranked.truth, axis=1)
+        else:
+            predicted = ranked.predicted.astype(np.int16)
+            truth = None
+        return cls(confidence[rows], ranked.right(), predicted, truth, worth_of_a_row(ranked))
 
     def automation(self, target: float, labels: list[str]) -> Automation:
         """Find the lowest threshold at which a one-sided 95% bound on precision meets the target."""
         if not 0 < target < 1:
             raise InputError(f"A precision of {target:g} cannot be promised.", "Give a fraction such as 0.95.")
+        kept = self._most_rows_kept(target)
+        if not kept:
+            return Automation(target, threshold=None, share=0.0, precision=None, labels={})
+        return Automation(
+            target,
+            threshold=float(self.confidence[kept - 1]),
+            share=kept / len(self.right),
+            precision=float(self.right[:kept].mean()),
+            labels=self._per_label(labels, kept),
+        )
+
+    def _most_rows_kept(self, target: float) -> int:
+        """Return how many of the surest rows can go unreviewed."""
+        if not self.worth:
+            return 0
         rows = np.arange(1, len(self.right) + 1)
         precision = np.cumsum(self.right) / rows
-        low = wilson(precision, rows * self.worth, ONE_SIDED_Z)[0] if self.worth else np.zeros(len(rows))
+        lowest_precision, _ = wilson(precision, rows * self.worth, ONE_SIDED_Z)
         between_ties = np.diff(self.confidence, append=-1) < 0
-        passing = np.flatnonzero(
-            (low >= target) & between_ties & (self.confidence > max(0, 1 - MOST_RISK * (1 - target)))
-        )
-        if not len(passing):
-            return Automation(target, None, 0.0, None, {})
-        kept = int(passing[-1]) + 1
+        least_confidence = max(0, 1 - MOST_RISK * (1 - target))
+        passing = rows[(lowest_precision >= target) & between_ties & (self.confidence > least_confidence)]
+        return int(passing[-1]) if len(passing) else 0
+
+    def _per_label(self, labels: list[str], kept: int) -> dict[str, tuple[float, float | None]]:
         per_label = {}
         for place, label in enumerate(labels):
             if self.truth is None:
-                said, right = self.predicted == place, self.right
+                given = self.predicted == place
+                right = self.right
             else:
-                said, right = (
-                    marks[:, place // 8] >> (7 - place % 8) & 1 > 0 for marks in (self.predicted, self.truth)
-                )
-            if said.any():
-                automated = right[:kept][said[:kept]]
-                per_label[label] = (
-                    len(automated) / int(said.sum()),
-                    float(automated.mean()) if len(automated) else None,
-                )
-        return Automation(
-            target, float(self.confidence[kept - 1]), kept / len(rows), float(precision[kept - 1]), per_label
-        )
+                given = _packed_column(self.predicted, place)
+                right = _packed_column(self.truth, place)
+            if not given.any():
+                continue
+            automated = right[:kept][given[:kept]]
+            share = len(automated) / int(given.sum())
+            precision = float(automated.mean()) if len(automated) else None
+            per_label[label] = (share, precision)
+        return per_label
+
+
+def _packed_column(packed: np.ndarray, place: int) -> np.ndarray:
+    """Return one column of the booleans that `np.packbits` packed, highest bit first."""
+    byte, bit = divmod(place, 8)
+    return (packed[:, byte] & (0b1000_0000 >> bit)) > 0

@@ -20,7 +20,10 @@ RATES = {
     "false_positive_rate": ("tn", "fp"),
     "f1": ("tp", "fp", "fn"),
 }
-SHOWN_MATRIX_CLASSES = 12
+SHOWN_MATRIX_CLASSES = 12  # With more, the most confused pairs are shown in place of the matrix.
+SHOWN_PAIRS = 10
+LABEL_CHARACTERS = 40
+MATRIX_LABEL_CHARACTERS = 14  # There, each label also heads a column.
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +37,8 @@ class Scorecard(Shown):
     def headline(self) -> dict[str, Estimate]:
         outcome = self.outcome
         wanted = [self.metric, "accuracy", "macro-f1", "micro-f1" if outcome.multi_label else "balanced-accuracy"]
-        wanted += ["log-loss"] * (outcome.probabilities is not None)
+        if outcome.probabilities is not None:
+            wanted.append("log-loss")
         found = {metric: estimate(metric, outcome) for metric in dict.fromkeys(wanted)}
         if outcome.probabilities is not None and (auc := auc_estimate(outcome)):
             found["auc"] = auc
@@ -80,20 +84,25 @@ class Scorecard(Shown):
             "micro": mean(tally.pooled(), np.ones(1)),
         }
 
+    @property
+    def hamming_loss(self) -> float:
+        return float((self.outcome.truth != self.outcome.predicted).mean())
+
     def to_dict(self) -> dict[str, Any]:
         outcome = self.outcome
-        figures: dict[str, Any] = {"rows": len(outcome), "labels": self.classes, "baseline": self.baseline}
-        figures |= {name.replace("-", "_"): found.value for name, found in self.headline.items()}
-        figures["intervals"] = {
-            name.replace("-", "_"): [found.low, found.high] for name, found in self.headline.items()
-        }
-        figures |= {
+        headline = {name.replace("-", "_"): found for name, found in self.headline.items()}
+        figures: dict[str, Any] = {
+            "rows": len(outcome),
+            "labels": self.classes,
+            "baseline": self.baseline,
+            **{name: found.value for name, found in headline.items()},
+            "intervals": {name: [found.low, found.high] for name, found in headline.items()},
             "estimate": asdict(self.headline[self.metric]),
             "per_class": self.per_class,
             "averages": self.averages,
         }
         if outcome.multi_label:
-            figures["hamming_loss"] = float((outcome.truth != outcome.predicted).mean())
+            figures["hamming_loss"] = self.hamming_loss
         else:
             figures["confusion"] = outcome.confusion().tolist()
         if self.reliability:
@@ -104,43 +113,59 @@ class Scorecard(Shown):
     def headline_grid(self) -> Grid:
         rows = []
         for name, found in self.headline.items():
-            title = "every label right" if name == "accuracy" and self.outcome.multi_label else found.metric
-            as_share = name in METRICS
-            value, low, high = (
-                shown(name if as_share else "log-loss", n) for n in (found.value, found.low, found.high)
-            )
-            rows.append([METRICS.get(title, title), value, f"{low} to {high}"])
+            title = METRICS.get(found.metric, found.metric)
+            if name == "accuracy" and self.outcome.multi_label:
+                title = "every label right"
+            value, low, high = (_figure(name, number) for number in (found.value, found.low, found.high))
+            rows.append([title, value, f"{low} to {high}"])
         if self.outcome.multi_label:
-            rows.append(["Hamming loss", f"{(self.outcome.truth != self.outcome.predicted).mean():.4f}", ""])
+            rows.append(["Hamming loss", f"{self.hamming_loss:.4f}", ""])
         if self.reliability:
             rows.append(["calibration error", f"{self.reliability.error():.3f}", ""])
         return Grid(["measure", "value", "95% interval"], rows)
 
     def class_grid(self) -> Grid:
-        ranked = bool(self.rankings)
+        header = ["label", "rows", "precision", "recall", "specificity", "false pos.", "F1"]
+        if self.rankings:
+            header.append("AUC")
         rows = []
-        for label, own in self.per_class.items():
-            rates = [
-                percent(own[rate]) if any(own[count] for count in counts) else "-" for rate, counts in RATES.items()
-            ]
-            auc = "-" if own.get("auc") is None else f"{own['auc']:.3f}"
-            rows.append([shorten(label, 40), f"{own['support']:,}", *rates, *([auc] if ranked else [])])
-        for name, own in self.averages.items():
-            rows.append([f"({name} average)", "", *(percent(own[rate]) for rate in RATES), *[""] * ranked])
-        return Grid(
-            ["label", "rows", "precision", "recall", "specificity", "false pos.", "F1", *["AUC"] * ranked], rows
-        )
+        for label, figures in self.per_class.items():
+            row = [shorten(label, LABEL_CHARACTERS), f"{figures['support']:,}"]
+            row += [_rate_cell(rate, figures) for rate in RATES]
+            if self.rankings:
+                row.append("-" if figures["auc"] is None else f"{figures['auc']:.3f}")
+            rows.append(row)
+        for name, rates in self.averages.items():
+            row = [f"({name} average)", "", *(percent(rates[rate]) for rate in RATES)]
+            if self.rankings:
+                row.append("")
+            rows.append(row)
+        return Grid(header, rows)
+
+    def _confusion_grid(self) -> Grid:
+        confusion = self.outcome.confusion()
+        if len(self.classes) > SHOWN_MATRIX_CLASSES:
+            pairs = confused_pairs(confusion, SHOWN_PAIRS)
+            rows = [[self.classes[first], self.classes[second], f"{count:,}"] for first, second, count in pairs]
+            return Grid(["most confused", "with", "rows"], rows, left=2)
+        names = [shorten(label, MATRIX_LABEL_CHARACTERS) for label in self.classes]
+        rows = [[name, *(f"{count:,}" for count in counts)] for name, counts in zip(names, confusion, strict=True)]
+        return Grid(["true \\ predicted", *names], rows)
 
     def blocks(self) -> list[Block]:
-        guess = (
-            f"Always guessing the commonest label scores {shown(self.metric, self.baseline)} {METRICS[self.metric]}."
-        )
+        baseline = shown(self.metric, self.baseline)
+        guess = f"Always guessing the commonest label scores {baseline} {METRICS[self.metric]}."
         blocks: list[Block] = [self.headline_grid(), guess, self.class_grid()]
-        if self.outcome.multi_label:
-            return blocks
-        confusion, names = self.outcome.confusion(), [shorten(label, 14) for label in self.classes]
-        if len(names) <= SHOWN_MATRIX_CLASSES:
-            rows = [[name, *(f"{count:,}" for count in row)] for name, row in zip(names, confusion, strict=True)]
-            return [*blocks, Grid(["true \\ predicted", *names], rows)]
-        pairs = [[self.classes[a], self.classes[b], f"{count:,}"] for a, b, count in confused_pairs(confusion, 10)]
-        return [*blocks, Grid(["most confused", "with", "rows"], pairs, left=2)]
+        if not self.outcome.multi_label:
+            blocks.append(self._confusion_grid())
+        return blocks
+
+
+def _figure(name: str, value: float) -> str:
+    """AUC and the mean absolute error are not among the metrics, and are shown as plain numbers."""
+    return shown(name, value) if name in METRICS else f"{value:.3f}"
+
+
+def _rate_cell(rate: str, figures: dict[str, Any]) -> str:
+    defined = any(figures[count] for count in RATES[rate])
+    return percent(figures[rate]) if defined else "-"
