@@ -42,6 +42,6 @@ def test_the_gradient_agrees_with_central_differences(outputs, exclusive, monkey
 @pytest.mark.parametrize(("outputs", "exclusive"), SHAPES.values(), ids=SHAPES)
 def test_the_true_probabilities_are_recovered(outputs, exclusive):
     scores, odds, labels = two_members(outputs, exclusive, 20_000)
-    combination = Calibrator(scores, labels, [1, 1], exclusive).fit([0, 1])[0]
+    combination = Calibrator(scores, labels, [1, 1], exclusive).fit([0, 1]).combination
     found = probabilities_of(combination.logits(scores.__getitem__), multi_label=not exclusive)
     assert np.abs(found - odds).mean() < 0.01

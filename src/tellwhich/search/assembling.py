@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from tellwhich.base.display import quantity
 from tellwhich.base.threads import in_threads
 from tellwhich.base.version import VERSION
+from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.shards import Shard
 from tellwhich.evaluation.intervals import effective_draws, estimate
@@ -25,8 +27,9 @@ from tellwhich.model.classifier import Model
 from tellwhich.model.record import CandidateSummary, Plan, PlannedCandidate, Record
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
-from tellwhich.search.blending import Blended, Blender
+from tellwhich.search.blending import Blended, score_alone
 from tellwhich.search.contest import Contest
+from tellwhich.search.recipes import RecipeChooser
 
 FEW_GROUPS = 30  # With fewer, an interval is much wider than the rows suggest, and the user is told why.
 FEW_ROWS = 5  # A class with fewer is seldom learned, and may well be missing from a test file.
@@ -36,11 +39,9 @@ MANY_COPIES = 0.05  # The share of scored rows from which the user is told that 
 def assemble(
     data: Dataset, store: FeatureStore, contest: Contest, blended: Blended, asked_metric: str, started: float
 ) -> Model:
-    job, entries, metric = contest.job, contest.entries, blended.metric
+    job = contest.job
     rows, outcome = blended.evidence
-    used = blended.recipe.members
-    blend = Blend(tuple(e.predictor if member in used else None for member, e in enumerate(entries)), blended.recipe)
-    expected = estimate(metric, outcome)
+    expected = estimate(blended.metric, outcome)
 
     distinct = np.unique(job.relations.originals)
     seen, class_counts = _of_every_row(data, store, job, distinct)
@@ -49,19 +50,15 @@ def assemble(
     # An unfamiliar text is always marked for review, so it must not count towards what is automated.
     confidence = outcome.confidence() * (strangeness[rows] == FAMILIAR)
 
-    columns = data.account.columns
-    if data.rows.groups is not None and not columns.group:
-        columns = replace(columns, group="group")  # Groups from Python have no name, but a plan must know of them.
-    steps = tuple(PlannedCandidate(entry.family.name, asdict(entry.family), entry.optional) for entry in entries)
     record = Record(
         version=VERSION,
         rows=data.account.rows_used,
         scored_rows=len(outcome),
         class_counts=class_counts,
         seconds=time.time() - started,
-        plan=Plan(steps, job.seed, asked_metric, contest.folds.count, contest.folds.scored),
-        candidates=_candidates(contest, blended, expected.value),
-        baseline=commonest_guess(outcome.truth, outcome.classes).measure(metric),
+        plan=_plan(contest, asked_metric),
+        candidates=_summaries(contest, blended, expected.value),
+        baseline=commonest_guess(outcome.truth, outcome.classes).measure(blended.metric),
         notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(store, blended)),
         trials=tuple(contest.trials),
         numeric_features=tuple(name for name, survey in data.account.surveys.items() if survey.numeric),
@@ -69,14 +66,35 @@ def assemble(
     return Model(
         labels=list(job.classes),
         estimate=expected,
-        blend=blend,
-        columns=columns,
+        blend=_blend(contest, blended),
+        columns=_columns(data),
         clean=data.inputs.clean,
         familiarity=known_words.calibrated(outcome, strangeness[rows]),
         track_record=TrackRecord.of(outcome, confidence),
         seen=seen,
         record=record,
     )
+
+
+def _blend(contest: Contest, blended: Blended) -> Blend:
+    used = blended.recipe.members
+    members = [candidate.predictor if place in used else None for place, candidate in enumerate(contest.trained)]
+    return Blend(tuple(members), blended.recipe)
+
+
+def _columns(data: Dataset) -> Columns:
+    columns = data.account.columns
+    if data.rows.groups is not None and not columns.group:
+        return replace(columns, group="group")  # Groups from Python have no name, but a plan must know of them.
+    return columns
+
+
+def _plan(contest: Contest, asked_metric: str) -> Plan:
+    planned = tuple(
+        PlannedCandidate(candidate.family.name, asdict(candidate.family), candidate.optional)
+        for candidate in contest.trained
+    )
+    return Plan(planned, contest.job.seed, asked_metric, contest.folds.count, contest.folds.scored)
 
 
 def _of_every_row(
@@ -100,44 +118,65 @@ def _of_shard(shard: Shard, seen: SeenWords, multi_label: bool) -> tuple[np.ndar
     return seen.hashes_of(packed_store(shard.inputs)), Counter(labels)
 
 
-def _candidates(contest: Contest, blended: Blended, blend_score: float) -> tuple[CandidateSummary, ...]:
-    entries = contest.entries
-    blender = Blender(entries, contest.job, contest.folds.of_row, blended.metric)
-    alone = in_threads(blender.alone, range(len(entries))) if len(entries) > 1 else [blend_score]
-    finished = [
+def _summaries(contest: Contest, blended: Blended, blend_score: float) -> tuple[CandidateSummary, ...]:
+    if len(contest.trained) > 1:
+        chooser = RecipeChooser(contest.trained, contest.job, contest.folds.of_row, blended.metric)
+        scores = in_threads(partial(score_alone, chooser), range(len(contest.trained)))
+    else:
+        scores = [blend_score]
+    summaries = [
         CandidateSummary(
-            e.family.describe(), _part(member, blended), alone[member], e.seconds, stored_bytes(e.predictor), e.curves
+            candidate.family.describe(),
+            _part_in_blend(place, blended),
+            scores[place],
+            candidate.seconds,
+            stored_bytes(candidate.predictor),
+            candidate.curves,
         )
-        for member, e in enumerate(entries)
+        for place, candidate in enumerate(contest.trained)
     ]
-    return (*finished, *(CandidateSummary(name, "skipped") for name, _ in contest.skipped))
+    summaries += [CandidateSummary(skipped.name, "skipped") for skipped in contest.skipped]
+    return tuple(summaries)
 
 
-def _part(member: int, blended: Blended) -> str:
-    if member not in blended.shares:
-        return "in an early stage" if member in blended.recipe.members else "added nothing"
-    if len(blended.shares) == 1:
+def _part_in_blend(member: int, blended: Blended) -> str:
+    if member not in blended.recipe.members:
+        return "added nothing"
+    if member not in blended.weights:
+        return "in an early stage"
+    if len(blended.weights) == 1:
         return "chosen"
-    return f"{blended.shares[member] / sum(blended.shares.values()):.0%} of the blend"
+    share = blended.weights[member] / sum(blended.weights.values())
+    return f"{share:.0%} of the blend"
 
 
 def _notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_metric: str) -> list[str]:
-    entries = contest.entries
-    notes = [*contest.notes, *(f"Skipped {name}: {reason}" for name, reason in contest.skipped)]
-    notes += dict.fromkeys(note for member in blended.recipe.members for note in entries[member].notes)
-    if blended.asked:
-        slowest = f", and the slowest about {blended.asked[-1]:.0%}" if len(blended.asked) > 1 else ""
-        notes.append(f"The slow members are asked about only the least sure {blended.asked[0]:.0%} of texts{slowest}.")
+    notes = list(contest.notes)
+    notes += [f"Skipped {skipped.name}: {skipped.reason}" for skipped in contest.skipped]
+    members_notes = [note for member in blended.recipe.members for note in contest.trained[member].notes]
+    notes += dict.fromkeys(members_notes)
+    if blended.shares_asked:
+        notes.append(_note_on_cascade(blended.shares_asked))
     if asked_metric == "auto" and blended.metric == "macro-f1":
         notes.append("Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead.")
     if data.account.sampled:
-        streamed = "The linear model learned from every row; any other members" if entries[0].family.streams else "It"
-        notes.append(f"The file is too large for memory. {streamed} learned from a random {len(data):,}.")
+        subject = "It"
+        if contest.trained[0].family.streams:
+            subject = "The linear model learned from every row; any other members"
+        notes.append(f"The file is too large for memory. {subject} learned from a random {len(data):,}.")
     return notes
 
 
+def _note_on_cascade(shares_asked: tuple[float, ...]) -> str:
+    note = f"The slow members are asked about only the least sure {shares_asked[0]:.0%} of texts"
+    if len(shares_asked) > 1:
+        note += f", and the slowest about {shares_asked[-1]:.0%}"
+    return f"{note}."
+
+
 def _notes_on_evidence(store: FeatureStore, blended: Blended) -> list[str]:
-    notes, (rows, outcome) = [], blended.evidence
+    rows, outcome = blended.evidence
+    notes = []
     if in_form := int(form_rows(store)[rows].sum()):
         notes.append(
             f"{in_form:,} of the scored rows follow a form that differs only in its numbers. The score assumes that "
@@ -147,10 +186,12 @@ def _notes_on_evidence(store: FeatureStore, blended: Blended) -> list[str]:
         texts = quantity(len(outcome), "different text")
         notes.append(f"Copies and near-copies count once: the {len(blended.rows):,} scored rows hold {texts}.")
     sizes = outcome.tally().support
-    if blended.metric in ("macro-f1", "balanced-accuracy") and (tiny := int(((sizes > 0) & (sizes < FEW_ROWS)).sum())):
+    tiny_classes = int(np.count_nonzero((sizes > 0) & (sizes < FEW_ROWS)))
+    if tiny_classes and blended.metric in ("macro-f1", "balanced-accuracy"):
+        classes = quantity(tiny_classes, "class", "classes")
         notes.append(
-            f"{quantity(tiny, 'class', 'classes')} with under {FEW_ROWS} scored rows count as much as the others, so a "
-            "test file without them will score higher."
+            f"{classes} with under {FEW_ROWS} scored rows count as much as the others, so a test file without them "
+            "will score higher."
         )
     for groups in outcome.groupings:
         if effective_draws(groups) < FEW_GROUPS:

@@ -1,25 +1,23 @@
-"""Choosing the members, their weights, the decision rule and the cascade's cut, and scoring that choice honestly."""
+"""Blending the candidates, and scoring the blend by recipes that were chosen without the rows that they score."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from tellwhich.base.threads import in_threads
 from tellwhich.data.folds import assign_folds, regrouped
-from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric, merit
+from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric
 from tellwhich.families.protocol import Job
 from tellwhich.model.archive import stored_bytes
-from tellwhich.predictors.recipe import Combination, Recipe, Rule
-from tellwhich.search.calibration import Calibrator
+from tellwhich.predictors.recipe import Recipe
 from tellwhich.search.contest import TrainedCandidate
-from tellwhich.search.decisions import fit_rule, neglects_a_class
+from tellwhich.search.decisions import neglects_a_class
+from tellwhich.search.recipes import EVIDENCE_ROWS, RecipeChooser
 
-CALIBRATION_CELLS, CALIBRATION_ROWS = 250_000, 1500  # Weights are few, so a sample of this size settles them.
-EVIDENCE_ROWS = 500  # With fewer, a difference between blends is noise: keep the members, and always ask them all.
-CASCADE_LOSS = 0.0013  # Less than the 0.2 points promised, since the cut is chosen on the rows that measure it.
-HANDY_BYTES = 79_500_000
-WORTHWHILE_GAIN = 0.003  # The share of the log loss that a member must remove.
+HANDY_BYTES = 79_500_000  # Just under the 80 MB that the docs promise.
+THREADS = 4  # One for the recipe that is kept, and one for each of the usual three parts.
+THREADED_SCORES = 50_000  # Up to this many scores in all, the recipes are chosen in one thread.
 
 
 @dataclass(frozen=True)
@@ -28,164 +26,136 @@ class Blended:
     metric: str
     rows: np.ndarray  # Those that every member scored.
     outcome: Outcome  # For those rows, each by a recipe that was chosen without it.
-    counted: np.ndarray  # The places among them of one row for each set of near-duplicates.
-    groupings: tuple[np.ndarray, ...]  # Of the counted rows.
-    shares: dict[int, float]
-    asked: tuple[float, ...]  # The share of rows that reach each stage after the first.
+    evidence_places: np.ndarray  # The places among them of one row for each set of near-duplicates.
+    groupings: tuple[np.ndarray, ...]  # Of the evidence.
+    weights: dict[int, float]  # Of the last stage's members, on a common scale.
+    shares_asked: tuple[float, ...]  # The share of rows that reach each stage after the first.
 
     @cached_property
     def evidence(self) -> tuple[np.ndarray, Outcome]:
         """The rows that every figure about the model rests on, and their outcome."""
-        return self.rows[self.counted], replace(self.outcome.take(self.counted), groupings=self.groupings)
+        outcome = replace(self.outcome.take(self.evidence_places), groupings=self.groupings)
+        return self.rows[self.evidence_places], outcome
 
 
-def blend_entries(entries: list[TrainedCandidate], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
+def blend_candidates(candidates: list[TrainedCandidate], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
     """`metric` may be `auto`: micro-F1 for multi-label data, and accuracy unless that would ignore a rare class."""
-    chosen = default_metric(job.multi_label) if metric == "auto" else metric
-    blender = Blender(entries, job, fold_of_row, chosen)
-    members = list(range(len(entries)))
-    blended = blender.blend(members)
-    if len(smaller := _within_size(entries, members, blended.recipe.members)) < len(members):
-        blended = blender.blend(members := smaller)
+    first_metric = default_metric(job.multi_label) if metric == "auto" else metric
+    chooser = RecipeChooser(candidates, job, fold_of_row, first_metric)
+    members = list(range(len(candidates)))
+    blended = _blend(chooser, members)
+
+    fewer = _within_size(candidates, members, blended.recipe.members)
+    if fewer != members:
+        members = fewer
+        blended = _blend(chooser, members)
+
     # Members that scored few rows and were dropped need not narrow the estimate.
-    full = [member for member in members if entries[member].scored.sum() > len(blended.rows)]
-    if full and set(blended.recipe.members) <= set(full):
-        blended = blender.blend(members := full)
-    if metric == "auto" and not job.multi_label and neglects_a_class(blended.evidence[1]):
-        return replace(blender, metric="macro-f1").blend(members)
+    with_more_rows = [member for member in members if candidates[member].scored.sum() > len(blended.rows)]
+    if set(blended.recipe.members) <= set(with_more_rows):
+        members = with_more_rows
+        blended = _blend(chooser, members)
+
+    if metric == "auto" and not job.multi_label:
+        _, outcome = blended.evidence
+        if neglects_a_class(outcome):
+            return _blend(replace(chooser, metric="macro-f1"), members)
     return blended
 
 
-def _within_size(entries: list[TrainedCandidate], members: list[int], used: list[int]) -> list[int]:
-    """Leave out the lesser of two slow networks, if that is what it takes to keep the model a handy size."""
-
-    def size(chosen: list[int]) -> int:
-        return stored_bytes([entries[member].predictor for member in used if member in chosen])
-
-    costs = sorted({entries[member].predictor.cost for member in used} - {0})
-    fewer = [member for member in members if entries[member].predictor.cost not in costs[:-1]]
-    return fewer if len(costs) > 1 and size(fewer) <= HANDY_BYTES < size(members) else members
+def score_alone(chooser: RecipeChooser, member: int) -> float:
+    """Return one candidate's score on its own."""
+    rows = chooser.candidates[member].evidence(chooser.job)
+    recipe = chooser.choose([member], rows).recipe
+    return chooser.outcome(recipe, rows).measure(chooser.metric)
 
 
-@dataclass(frozen=True)
-class Blender:
-    entries: list[TrainedCandidate]
-    job: Job
-    fold_of_row: np.ndarray
-    metric: str
+def _within_size(candidates: list[TrainedCandidate], members: list[int], used: list[int]) -> list[int]:
+    """Return the members, less the cascade's middle stages if that brings too large a model down to a handy size.
 
-    def blend(self, members: list[int]) -> Blended:
-        job = self.job
-        rows = np.flatnonzero(np.logical_and.reduce([self.entries[member].scored for member in members]))
-        counted = job.relations.one_per_text(rows)
-        evidence = rows[counted]
-        count = 5 if len(evidence) < EVIDENCE_ROWS else 2 if len(members) == 1 else 3
-        groups = regrouped(job.relations.groups[rows])
-        if not groups.any():  # One fold was scored, and it holds one group.
-            groups = regrouped(job.relations.originals[rows])
-        part_of = assign_folds(job.targets.labels[rows], groups, count, job.seed)
-        parts = [part_of == part for part in range(part_of.max() + 1)]
-        fitted_on = [evidence, *(evidence[~part[counted]] for part in parts)]
-        threads = 4 if len(rows) * job.outputs * len(members) > 50_000 else 1
-        (recipe, shares), *rehearsals = in_threads(lambda own: self.choose(members, own), fitted_on, threads)
-        outcomes = [self.outcome(own, rows[part]) for (own, _), part in zip(rehearsals, parts, strict=True)]
-        order = np.argsort(np.concatenate([np.flatnonzero(part) for part in parts]))
-        predicted = np.concatenate([outcome.predicted for outcome in outcomes])[order]
-        probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]
-        outcome = Outcome(
-            job.targets.labels[rows], predicted, len(job.classes), probabilities, stand_ins=self._stand_ins(rows)
-        )
-        reached = self._run(recipe, evidence)[1] if recipe.cuts else np.zeros(1)
-        asked = tuple(float(np.mean(reached > stage)) for stage in range(len(recipe.cuts)))
-        return Blended(recipe, self.metric, rows, outcome, counted, job.relations.groupings(evidence), shares, asked)
+    Members of slight cost stay, and so do the dearest.
+    """
+    cost_of = {member: candidates[member].predictor.cost for member in members}
+    used_costs = {cost_of[member] for member in used}
+    middle_costs = used_costs - {0, max(used_costs)}
+    if not middle_costs:
+        return members
 
-    def _stand_ins(self, scored: np.ndarray) -> StandIns:
-        folds = self.fold_of_row
-        streamed = self.job.shards is not None and bool(self.job.shards.rest)  # A fold is then a sliver of the file.
-        learned_share = 1.0 if streamed else 1 - float(np.mean(np.bincount(folds)[folds[scored]])) / len(folds)
-        return StandIns(learned_share, took_turns=len(np.unique(folds[scored])) > 1)
+    def model_bytes(kept: list[int]) -> int:
+        return stored_bytes([candidates[member].predictor for member in used if member in kept])
 
-    def alone(self, member: int) -> float:
-        """Return one candidate's score on its own."""
-        rows = np.flatnonzero(self.entries[member].scored)
-        rows = rows[self.job.relations.one_per_text(rows)]
-        return self.outcome(self.choose([member], rows)[0], rows).measure(self.metric)
+    fewer = [member for member in members if cost_of[member] not in middle_costs]
+    if model_bytes(fewer) <= HANDY_BYTES < model_bytes(members):
+        return fewer
+    return members
 
-    def _run(self, recipe: Recipe, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return recipe.run(len(rows), lambda some: lambda member: self.entries[member].scores[rows[some]])
 
-    def outcome(self, recipe: Recipe, rows: np.ndarray) -> Outcome:
-        return recipe.rule.outcome(self.job.targets.labels[rows], self._run(recipe, rows)[0])
+def _blend(chooser: RecipeChooser, members: list[int]) -> Blended:
+    """Choose a recipe on all the evidence, and rehearse that choice without each part of the rows to score it."""
+    job = chooser.job
+    scored_by_all = np.logical_and.reduce([chooser.candidates[member].scored for member in members])
+    rows = np.flatnonzero(scored_by_all)
+    evidence_places = job.relations.one_per_text(rows)
+    evidence = rows[evidence_places]
 
-    def choose(self, members: list[int], rows: np.ndarray) -> tuple[Recipe, dict[int, float]]:
-        job = self.job
-        rows = rows[self._teachable(rows)]
-        if not len(rows):
-            plain = Combination(tuple(members), (1.0,) * len(members), np.ones(job.outputs), np.zeros(job.outputs))
-            return Recipe((plain,), (), Rule(np.zeros(job.outputs), job.multi_label)), dict.fromkeys(members, 1.0)
-        size = max(CALIBRATION_ROWS, CALIBRATION_CELLS // job.outputs * (1 + job.multi_label))
-        sample = rows if len(rows) <= size else np.random.default_rng(job.seed).choice(rows, size, replace=False)
-        scores = {member: self.entries[member].scores[sample] for member in members}
-        trust = [entry.family.trust for entry in self.entries]
-        calibrator = Calibrator(scores, job.targets.values[sample], trust, job.softmax)
-        full, shares = self._pruned(calibrator, members, sample)
-        logits = self._logits(full, rows)
-        recipe = Recipe((full,), (), fit_rule(self.metric, logits, job.targets.labels[rows]))
-        costs = {member: self.entries[member].predictor.cost for member in members}
-        used = {costs[member] for member in full.members}
-        levels = sorted((used | ({0} & set(costs.values()))) - {max(used)}, reverse=True)
-        for step in range(1, len(levels) + 1 if len(rows) >= EVIDENCE_ROWS else 0):
-            cheaper = [member for member in members if costs[member] == 0 or costs[member] in levels[step - 1 :]]
-            floor = self._merit(recipe.rule, logits, rows) - CASCADE_LOSS * step / len(levels)
-            recipe = self._with_earlier_stage(recipe, self._pruned(calibrator, cheaper, sample)[0], floor, rows)
-        return recipe, shares
+    parts = _parts(job, rows, _part_count(len(evidence), len(members)))
+    without_each_part = [evidence[~part[evidence_places]] for part in parts]
+    threads = THREADS if len(rows) * job.outputs * len(members) > THREADED_SCORES else 1
+    choice, *rehearsals = in_threads(partial(chooser.choose, members), [evidence, *without_each_part], threads)
 
-    def _teachable(self, rows: np.ndarray) -> np.ndarray:
-        """Say which rows' classes are in more than one fold. The others were scored by models that never saw them."""
-        if self.job.multi_label:
-            return np.ones(len(rows), bool)
-        targets, folds = self.job.targets.labels, self.fold_of_row
-        present = np.zeros((len(self.job.classes), folds.max() + 1), bool)
-        present[targets, folds] = True
-        return present.sum(axis=1)[targets[rows]] > 1
+    return Blended(
+        recipe=choice.recipe,
+        metric=chooser.metric,
+        rows=rows,
+        outcome=_rehearsed_outcome(chooser, rows, parts, [rehearsal.recipe for rehearsal in rehearsals]),
+        evidence_places=evidence_places,
+        groupings=job.relations.groupings(evidence),
+        weights=choice.weights,
+        shares_asked=_shares_asked(chooser, choice.recipe, evidence),
+    )
 
-    def _logits(self, combination: Combination, rows: np.ndarray) -> np.ndarray:
-        return combination.logits(lambda member: self.entries[member].scores[rows])
 
-    def _merit(self, rule: Rule, logits: np.ndarray, rows: np.ndarray) -> float:
-        outcome = rule.outcome(self.job.targets.labels[rows], logits, with_probabilities=self.metric == "log-loss")
-        return merit(self.metric, outcome.measure(self.metric))
+def _part_count(evidence_rows: int, members: int) -> int:
+    """Each part costs a rehearsal, so there are more only where rows are scarce or there is more to choose."""
+    if evidence_rows < EVIDENCE_ROWS:
+        return 5
+    return 2 if members == 1 else 3
 
-    def _pruned(
-        self, calibrator: Calibrator, members: list[int], rows: np.ndarray
-    ) -> tuple[Combination, dict[int, float]]:
-        """Drop the lightest member for as long as that costs next to nothing."""
 
-        def merit_of(combination: Combination) -> float:
-            logits = self._logits(combination, rows)
-            return self._merit(fit_rule(self.metric, logits, self.job.targets.labels[rows]), logits, rows)
+def _parts(job: Job, rows: np.ndarray, count: int) -> list[np.ndarray]:
+    """Return a mask over the rows for each part. Related rows stay together."""
+    groups = regrouped(job.relations.groups[rows])
+    if not groups.any():  # One fold was scored, and it holds one group.
+        groups = regrouped(job.relations.originals[rows])
+    part_of_row = assign_folds(job.targets.labels[rows], groups, count, job.seed)
+    return [part_of_row == part for part in range(part_of_row.max() + 1)]
 
-        combination, weights, loss = calibrator.fit(members)
-        while len(weights) > 1:
-            idle = [member for member, weight in weights.items() if weight < 0.02 * max(weights.values())]
-            if not idle and len(rows) < EVIDENCE_ROWS:
-                break
-            dropped = idle or [min(weights, key=weights.__getitem__)]
-            fewer = calibrator.fit([member for member in weights if member not in dropped], weights)
-            cost = (fewer[2] - loss) / max(loss, 1e-9)
-            # A member that helps the probabilities only slightly must also help the metric.
-            helps = not idle and cost > WORTHWHILE_GAIN
-            if helps and (cost > 3 * WORTHWHILE_GAIN or merit_of(fewer[0]) < merit_of(combination)):
-                break
-            combination, weights, loss = fewer
-        return combination, weights
 
-    def _with_earlier_stage(self, recipe: Recipe, stage: Combination, floor: float, rows: np.ndarray) -> Recipe:
-        """Put a cheaper stage first, and lower its cut until the next step would take the merit under `floor`."""
-        quick, later = self._logits(stage, rows), self._run(recipe, rows)[0]
-        margins, found = recipe.rule.margins(quick), recipe
-        for cut in np.quantile(margins, np.linspace(0.9, 0.025, 36)):
-            if self._merit(recipe.rule, np.where((margins < cut)[:, None], later, quick), rows) < floor:
-                break
-            found = Recipe((stage, *recipe.stages), (float(cut), *recipe.cuts), recipe.rule)
-        return found
+def _rehearsed_outcome(
+    chooser: RecipeChooser, rows: np.ndarray, parts: list[np.ndarray], recipes: list[Recipe]
+) -> Outcome:
+    """Return the outcome of the rows, in their order, with each part decided by its own recipe."""
+    job = chooser.job
+    outcomes = [chooser.outcome(recipe, rows[part]) for recipe, part in zip(recipes, parts, strict=True)]
+    order = np.argsort(np.concatenate([np.flatnonzero(part) for part in parts]))
+    predicted = np.concatenate([outcome.predicted for outcome in outcomes])[order]
+    probabilities = np.concatenate([outcome.probabilities for outcome in outcomes])[order]
+    stand_ins = _stand_ins(job, chooser.fold_of_row, rows)
+    return Outcome(job.targets.labels[rows], predicted, len(job.classes), probabilities, stand_ins=stand_ins)
+
+
+def _stand_ins(job: Job, fold_of_row: np.ndarray, scored: np.ndarray) -> StandIns:
+    scored_folds = fold_of_row[scored]
+    took_turns = len(np.unique(scored_folds)) > 1
+    if job.shards is not None and job.shards.rest:  # A fold is then a sliver of the file.
+        return StandIns(1.0, took_turns)
+    fold_sizes = np.bincount(fold_of_row)
+    held_out_share = float(np.mean(fold_sizes[scored_folds])) / len(fold_of_row)
+    return StandIns(1 - held_out_share, took_turns)
+
+
+def _shares_asked(chooser: RecipeChooser, recipe: Recipe, rows: np.ndarray) -> tuple[float, ...]:
+    if not recipe.cuts:
+        return ()
+    _, last_stages = chooser.run(recipe, rows)
+    return tuple(float(np.mean(last_stages > stage)) for stage in range(len(recipe.cuts)))

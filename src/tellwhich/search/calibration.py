@@ -1,92 +1,275 @@
-"""Turning one or more members' scores into calibrated probabilities."""
+"""Turning one or more members' scores into calibrated probabilities.
 
+The logits are a weighted sum of the members' scores, bent in the way that suits the task, plus a bias.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from tellwhich.evaluation.probabilities import log_loss
+from tellwhich.families.protocol import Job
 from tellwhich.predictors.recipe import Combination
 
+# Mixing has a parameter for each pair of classes, so it is for few classes and enough rows.
 MIXED_CLASSES = range(3, 11)
-# How far each kind of parameter is expected to stray from where it starts.
-WEIGHT_SPREAD, BIAS_SPREAD, SLOPE_SPREAD, MIXING_SPREAD = 1.0, 0.7, 0.2, 0.05
+MIXED_ROWS = 500
+# A spread is how far a kind of parameter is expected to stray from its prior value.
+WEIGHT_SPREAD = 1.0
+PRIOR_TOTAL_WEIGHT = 2  # The members share it by their families' trust.
+LEAST_TOTAL_WEIGHT = 0.01  # Shared equally, it keeps every weight above zero.
+LEAST_SCALE = 1e-3  # A member whose scores are all alike must not be divided by zero.
+CURVATURE_PER_ROW = 0.1  # A rough guess at how sharply one row's loss curves in a parameter. It only sizes the steps.
+LBFGS_OPTIONS = {"maxiter": 80, "gtol": 0.05, "ftol": 2e-6}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    combination: Combination
+    weights: dict[int, float]  # Each member's, on a common scale.
+    loss: float  # Per row.
+
+
+class _Bending(ABC):
+    """A way to take the members' weighted sum to logits. Its parameters are the bends, which at zero change nothing."""
+
+    shared_bias_spread = 1e-3  # So small that the bias which all outputs share stays at zero.
+    bias_spread = 0.7
+
+    def __init__(self, outputs: int) -> None:
+        self.outputs = outputs
+
+    @abstractmethod
+    def bend_spreads(self) -> np.ndarray:
+        """Return a spread for each bend."""
+
+    @abstractmethod
+    def mixing(self, bends: np.ndarray) -> np.ndarray:
+        """Return the bends as a `Combination` holds them."""
+
+    @abstractmethod
+    def forward(self, mixing: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """Return the logits, less their bias."""
+
+    @abstractmethod
+    def backward(self, mixing: np.ndarray, total: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Given the loss's gradient by the logits, return its gradients by `total` and by the bends."""
+
+    def first_shared_bias(self, values: np.ndarray) -> float:
+        return 0.0
+
+    def bias_for_raw_scores(self, bias: np.ndarray, mixing: np.ndarray, centre: float) -> np.ndarray:
+        """Return the bias for a sum from which `centre` has not been taken."""
+        return bias
+
+
+class _Unbent(_Bending):
+    """For two classes, and for classes that are too many, or have too few rows, to be mixed."""
+
+    def bend_spreads(self) -> np.ndarray:
+        return np.zeros(0)
+
+    def mixing(self, bends: np.ndarray) -> np.ndarray:
+        return np.ones(self.outputs)
+
+    def forward(self, mixing: np.ndarray, total: np.ndarray) -> np.ndarray:
+        return total
+
+    def backward(self, mixing: np.ndarray, total: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return errors, np.zeros(0)
+
+
+class _Mixed(_Bending):
+    """For a few classes: each one's score may lend support to the others."""
+
+    mixing_spread = 0.05
+
+    def bend_spreads(self) -> np.ndarray:
+        return np.full(self.outputs**2, self.mixing_spread)
+
+    def mixing(self, bends: np.ndarray) -> np.ndarray:
+        return np.eye(self.outputs) + bends.reshape(self.outputs, self.outputs)
+
+    def forward(self, mixing: np.ndarray, total: np.ndarray) -> np.ndarray:
+        return np.einsum("jk,jn->kn", mixing, total)
+
+    def backward(self, mixing: np.ndarray, total: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.einsum("jk,kn->jn", mixing, errors), np.einsum("jn,kn->jk", total, errors).ravel()
+
+
+class _Sloped(_Bending):
+    """For multi-label data: each label has a slope of its own, and a bias that may be far from zero."""
+
+    shared_bias_spread = 10.0
+    bias_spread = 2.0
+    slope_spread = 0.2
+
+    def bend_spreads(self) -> np.ndarray:
+        return np.full(self.outputs, self.slope_spread)
+
+    def mixing(self, bends: np.ndarray) -> np.ndarray:
+        return 1 + bends
+
+    def forward(self, mixing: np.ndarray, total: np.ndarray) -> np.ndarray:
+        return total * mixing[:, None]
+
+    def backward(self, mixing: np.ndarray, total: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return errors * mixing[:, None], np.einsum("kn,kn->k", total, errors)
+
+    def first_shared_bias(self, values: np.ndarray) -> float:
+        """Return the log odds that a row has a given label, kept finite where none or all do."""
+        share = values.mean()
+        return np.log((share + 1e-6) / (1 - share + 1e-6))
+
+    def bias_for_raw_scores(self, bias: np.ndarray, mixing: np.ndarray, centre: float) -> np.ndarray:
+        return bias - centre * mixing
+
+
+def _bending_for(outputs: int, rows: int, softmax: bool) -> _Bending:
+    if softmax and outputs in MIXED_CLASSES and rows >= MIXED_ROWS:
+        return _Mixed(outputs)
+    if not softmax and outputs > 1:
+        return _Sloped(outputs)
+    return _Unbent(outputs)
+
+
+@dataclass(frozen=True)
+class _Standardised:
+    """A member's scores, less `centre` and over `scale`, with a row per output."""
+
+    scores: np.ndarray
+    centre: float
+    scale: float
+
+    @classmethod
+    def of(cls, raw: np.ndarray, softmax: bool) -> "_Standardised":
+        scores = np.array(raw.T, np.float32, order="C")
+        centre = 0.0
+        if softmax:
+            scores -= scores.mean(axis=0)  # A softmax ignores this shift, so it need not be undone.
+        elif len(scores) > 1:
+            centre = float(scores.mean())
+            scores -= centre
+        scale = max(float(np.sqrt(np.mean(scores**2))), LEAST_SCALE)
+        return cls(scores / np.float32(scale), centre, scale)
+
+
+class _Objective:
+    """The log loss plus a Gaussian prior, as a function of one vector of parameters.
+
+    The vector holds a weight per member, the bias that all outputs share, a bias per output, and the bends.
+    """
+
+    def __init__(
+        self, scores: np.ndarray, values: np.ndarray, trust: np.ndarray, bending: _Bending, softmax: bool
+    ) -> None:
+        self.scores = scores
+        self.values = values
+        self.bending = bending
+        self.softmax = softmax
+        self.members, self.outputs, rows = scores.shape
+
+        spreads = np.concatenate(
+            [
+                np.full(self.members, WEIGHT_SPREAD),
+                [bending.shared_bias_spread],
+                np.full(self.outputs, bending.bias_spread),
+                bending.bend_spreads(),
+            ]
+        )
+        self.stiffness = spreads**-2.0
+        self.prior = np.zeros(len(spreads))
+        self.prior[: self.members] = PRIOR_TOTAL_WEIGHT * trust / trust.sum()
+
+        # Steps are measured in each parameter's likely standard error, which L-BFGS needs in order to be quick.
+        share_of_outputs = np.full(len(spreads), 1 / self.outputs)
+        share_of_outputs[: self.members + 1] = 1
+        self.units = (self.stiffness + CURVATURE_PER_ROW * rows * share_of_outputs) ** -0.5
+
+    def unpack(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the weights, each output's whole bias, and the mixing."""
+        first_bend = self.members + 1 + self.outputs
+        weights = parameters[: self.members]
+        bias = parameters[self.members] + parameters[self.members + 1 : first_bend]
+        return weights, bias, self.bending.mixing(parameters[first_bend:])
+
+    def penalty(self, parameters: np.ndarray) -> float:
+        return 0.5 * float((self.stiffness * (parameters - self.prior) ** 2).sum())
+
+    def __call__(self, steps: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the value and its gradient, at parameters that are measured in `units`."""
+        parameters = steps * self.units
+        weights, bias, mixing = self.unpack(parameters.astype(np.float32))
+        mixing = mixing.astype(np.float32)
+
+        total = np.einsum("m,mkn->kn", weights, self.scores)
+        logits = self.bending.forward(mixing, total)
+        logits += bias[:, None]
+        loss, errors = log_loss(logits, self.values, self.softmax)
+
+        by_total, by_bend = self.bending.backward(mixing, total, errors)
+        by_bias = errors.sum(axis=1)
+        by_weight = np.einsum("mkn,kn->mk", self.scores, by_total).sum(axis=1)
+        strayed = parameters - self.prior
+        pull = self.stiffness * strayed
+        gradient = np.concatenate([by_weight, [by_bias.sum()], by_bias, by_bend]) + pull
+        return loss + 0.5 * (pull * strayed).sum(), gradient * self.units
+
+    def minimum(self, first_weights: Sequence[float] | None) -> tuple[np.ndarray, float]:
+        """Return the best parameters, and their summed log loss."""
+        from scipy.optimize import minimize
+
+        first = self.prior.copy()
+        if first_weights is not None:
+            first[: self.members] = first_weights
+        first[self.members] = self.bending.first_shared_bias(self.values)
+
+        bounds: list[tuple[float | None, None]] = [(None, None)] * len(first)
+        for place in range(self.members):
+            bounds[place] = (LEAST_TOTAL_WEIGHT / self.members / self.units[place], None)
+
+        found = minimize(self, first / self.units, jac=True, method="L-BFGS-B", bounds=bounds, options=LBFGS_OPTIONS)
+        parameters = found.x * self.units
+        return parameters, float(found.fun) - self.penalty(parameters)
 
 
 class Calibrator:
-    """Fits combinations of the same members to the same rows, by log loss with a prior."""
+    """Fits combinations of the same members to the same rows, whose targets are `values`."""
 
     def __init__(
-        self, scores: Mapping[int, np.ndarray], members: np.ndarray, trust: Sequence[float], softmax: bool
+        self, scores: Mapping[int, np.ndarray], values: np.ndarray, trust: Sequence[float], softmax: bool
     ) -> None:
-        self.softmax, self.trust = softmax, trust
-        self.truth = np.ascontiguousarray(members.T, np.float32)  # Outputs first: NumPy reduces faster that way.
-        self.centres: dict[int, np.ndarray | float] = {}
-        self.spreads: dict[int, float] = {}
-        self.scores: dict[int, np.ndarray] = {}
-        for member, given in scores.items():
-            own = np.array(given.T, np.float32, order="C")
-            self.centres[member] = 0.0 if softmax or len(own) == 1 else float(own.mean())
-            own -= own.mean(axis=0) if softmax else self.centres[member]
-            self.spreads[member] = max(float(np.sqrt(np.mean(own**2))), 1e-3)
-            self.scores[member] = own / np.float32(self.spreads[member])
+        self.softmax = softmax
+        self.trust = trust
+        self.rows, outputs = values.shape
+        self.values = np.ascontiguousarray(values.T, np.float32)  # Outputs first: NumPy reduces faster that way.
+        self.standardised = {member: _Standardised.of(raw, softmax) for member, raw in scores.items()}
+        self.bending = _bending_for(outputs, self.rows, softmax)
 
-    def fit(
-        self, members: Sequence[int], start: Mapping[int, float] | None = None
-    ) -> tuple[Combination, dict[int, float], float]:
-        """Return the combination, each member's weight on a common scale, and the loss per row."""
-        from scipy.optimize import minimize
-
-        scores = np.stack([self.scores[member] for member in members])
-        count, outputs, rows = scores.shape
-        mixed = self.softmax and outputs in MIXED_CLASSES and rows >= 500
-        sloped = not self.softmax and outputs > 1
-        bends = outputs**2 if mixed else outputs * sloped
+    def fit(self, members: Sequence[int], start: Mapping[int, float] | None = None) -> Calibration:
+        """`start` may give the weights of an earlier fit that had all of these members."""
+        standardised = [self.standardised[member] for member in members]
+        scores = np.stack([own.scores for own in standardised])
         trust = np.array([self.trust[member] for member in members])
-        prior = np.r_[2 * trust / trust.sum(), np.zeros(1 + outputs + bends)]
-        spreads = [
-            WEIGHT_SPREAD,
-            10.0 if sloped else 1e-3,
-            2.0 if sloped else BIAS_SPREAD,
-            MIXING_SPREAD if mixed else SLOPE_SPREAD,
-        ]
-        stiffness = np.repeat(spreads, [count, 1, outputs, bends]) ** -2.0
-        # Steps are measured in each parameter's likely standard error, which L-BFGS needs in order to be quick.
-        units = (
-            stiffness + 0.1 * rows * np.repeat([1, 1, 1 / outputs, 1 / outputs], [count, 1, outputs, bends])
-        ) ** -0.5
+        objective = _Objective(scores, self.values, trust, self.bending, self.softmax)
 
-        def parts(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            bend = flat[count + 1 + outputs :]
-            mixing = (
-                np.eye(outputs) + bend.reshape(outputs, outputs) if mixed else 1 + bend if sloped else np.ones(outputs)
-            )
-            return flat[:count], flat[count] + flat[count + 1 : count + 1 + outputs], mixing
+        first_weights = None if start is None else [start[member] for member in members]
+        parameters, loss = objective.minimum(first_weights)
+        weights, bias, mixing = objective.unpack(parameters)
 
-        def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
-            flat = steps * units
-            weights, bias, mixing = parts(flat.astype(np.float32))
-            mixing = mixing.astype(np.float32)
-            total = np.einsum("m,mkn->kn", weights, scores)
-            logits = np.einsum("jk,jn->kn", mixing, total) if mixed else total * mixing[:, None] if sloped else total
-            logits += bias[:, None]
-            loss, errors = log_loss(logits, self.truth, self.softmax)
-            back = np.einsum("jk,kn->jn", mixing, errors) if mixed else errors * mixing[:, None] if sloped else errors
-            by_bias = errors.sum(axis=1)
-            by_bend = np.einsum("jn,kn->jk" if mixed else "kn,kn->k", total, errors).ravel() if bends else ()
-            by_weight = np.einsum("mkn,kn->mk", scores, back).sum(axis=1)
-            pull = stiffness * (flat - prior)
-            gradient = np.concatenate([by_weight, [by_bias.sum()], by_bias, by_bend]) + pull
-            return loss + 0.5 * (pull * (flat - prior)).sum(), gradient * units
+        raw_weights = tuple(float(weight) / own.scale for weight, own in zip(weights, standardised, strict=True))
+        centre = sum(weight * own.centre for weight, own in zip(raw_weights, standardised, strict=True))
+        raw_bias = self.bending.bias_for_raw_scores(bias, mixing, centre)
+        return Calibration(
+            combination=Combination(tuple(members), raw_weights, mixing, raw_bias),
+            weights=dict(zip(members, weights.tolist(), strict=True)),
+            loss=loss / self.rows,
+        )
 
-        first = prior.copy()
-        first[:count] = [(start or {}).get(member, weight) for member, weight in zip(members, prior, strict=False)]
-        first[count] = np.log((self.truth.mean() + 1e-6) / (1 - self.truth.mean() + 1e-6)) * sloped
-        bounds = [(0.01 / count / unit, None) for unit in units[:count]] + [(None, None)] * (len(prior) - count)
-        options = {"maxiter": 80, "gtol": 0.05, "ftol": 2e-6}
-        found = minimize(objective, first / units, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        weights, bias, mixing = parts(found.x * units)
-        penalty = 0.5 * float((stiffness * (found.x * units - prior) ** 2).sum())
-        raw = [float(weight) / self.spreads[member] for member, weight in zip(members, weights, strict=True)]
-        shift = sum(weight * self.centres[member] for member, weight in zip(members, raw, strict=True))
-        combination = Combination(tuple(members), tuple(raw), mixing, bias - shift * mixing if sloped else bias)
-        return combination, dict(zip(members, weights.tolist(), strict=True)), (float(found.fun) - penalty) / rows
+
+def calibrate_alone(scores: np.ndarray, job: Job, rows: np.ndarray) -> Combination:
+    """Return what calibrates a single family's scores for some of a job's rows."""
+    calibrator = Calibrator({0: scores}, job.targets.values[rows], [1.0], job.softmax)
+    return calibrator.fit([0]).combination

@@ -14,12 +14,15 @@ from tellwhich.base.errors import InputError
 from tellwhich.base.progress import say, status
 from tellwhich.base.threads import in_threads
 from tellwhich.base.workers import Handle, Workers
-from tellwhich.families.protocol import Curves, Family, Job
+from tellwhich.families.protocol import Curves, Family, Job, Learner
 from tellwhich.predictors import Predictor
-from tellwhich.predictors.recipe import Rule
+from tellwhich.search.decisions import plain_rule
 from tellwhich.search.lineup import Candidate
 
-SOLVED_ROWS, SOLVED_ERROR = 1000, 0.002
+# A candidate this near a perfect macro-F1, on this many rows, leaves the optional ones nothing to add.
+SOLVED_ERROR = 0.002
+SOLVED_ROWS = 1000
+HOLDOUT_FITS = 2  # One that is scored, and the final one.
 TOO_RELATED = "it has too few unrelated rows to fill the folds"
 
 
@@ -35,7 +38,9 @@ class Folds:
         Rows of other folds are left out only where groups share a text.
         """
         inside = self.of_row[rows] == fold
-        return job.relations.unrelated(rows[~inside], to=rows[inside]), job.targets.may_score(rows[inside])
+        held_out = rows[inside]
+        train = job.relations.unrelated(rows[~inside], to=held_out)
+        return train, job.targets.may_score(held_out)
 
 
 @dataclass(frozen=True)
@@ -49,32 +54,62 @@ class TrainedCandidate:
     seconds: float
     curves: Curves
     notes: tuple[str, ...]
-    optional: bool = False  # As its entrant was.
+    optional: bool = False  # As the `Candidate` was.
 
     @property
     def scored(self) -> np.ndarray:
         return ~np.isnan(self.scores[:, 0])
 
+    def evidence(self, job: Job) -> np.ndarray:
+        """Return the rows that it scored, with only one of each set of near-duplicates."""
+        rows = np.flatnonzero(self.scored)
+        return rows[job.relations.one_per_text(rows)]
+
+
+@dataclass(frozen=True)
+class SkippedCandidate:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Submitted:
+    """A candidate that a worker is training."""
+
+    candidate: Candidate
+    handle: Handle
+
+
+def usable_rows(learner: Learner, job: Job) -> np.ndarray:
+    return np.arange(len(job)) if learner.rows is None else np.sort(learner.rows)
+
 
 def run_candidate(family: Family, job: Job, folds: Folds) -> TrainedCandidate:
     started = time.perf_counter()
     learner = family.learner(job)
-    rows = np.arange(len(job)) if learner.rows is None else np.sort(learner.rows)
-    held = range(1 if family.slow else folds.scored)
-    splits = [folds.split(job, rows, fold) for fold in held]
-    if not all(len(part) for split in splits for part in split):
+    rows = usable_rows(learner, job)
+    scored_folds = 1 if family.slow else folds.scored
+    splits = [folds.split(job, rows, fold) for fold in range(scored_folds)]
+    if not all(len(train) and len(scored) for train, scored in splits):
         raise Skipped(TOO_RELATED)
-    work = [*(partial(learner.fit, train, scored) for train, scored in splits), partial(learner.final_fit, rows)]
+
+    work = [partial(learner.fit, train, scored) for train, scored in splits]
+    work.append(partial(learner.final_fit, rows))
     *fits, final = in_threads(operator.call, work, learner.threads)
+
     scores = np.full((len(job), job.outputs), np.nan, np.float32)
     for (_, scored), fit in zip(splits, fits, strict=True):
         if not np.isfinite(fit.scores).all():
             raise InputError(f"Training {family.name} diverged.", "Lower its learning rate, or normalise its values.")
         scores[scored] = fit.scores
-    by_fold = {fold: fit.predictor for fold, fit in enumerate(fits)}
-    seconds = time.perf_counter() - started
     return TrainedCandidate(
-        learner.settled or family, scores, final.predictor, by_fold, seconds, fits[0].curves, learner.notes
+        family=learner.settled or family,
+        scores=scores,
+        predictor=final.predictor,
+        by_fold={fold: fit.predictor for fold, fit in enumerate(fits)},
+        seconds=time.perf_counter() - started,
+        curves=fits[0].curves,
+        notes=learner.notes,
     )
 
 
@@ -83,96 +118,125 @@ class Contest:
     job: Job
     folds: Folds
     workers: Workers | None = None
-    entries: list[TrainedCandidate] = field(default_factory=list)
-    skipped: list[tuple[str, str]] = field(default_factory=list)  # A name and a reason.
+    follows_plan: bool = False  # Whether the candidates come from an earlier model's plan, and run exactly as they are.
+    trained: list[TrainedCandidate] = field(default_factory=list)
+    skipped: list[SkippedCandidate] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     trials: list[dict[str, Any]] = field(default_factory=list)  # Of any tuning beforehand.
-    _running: list[tuple[Family, Handle, Candidate]] = field(default_factory=list)
-    _unavailable: bool = False
+    _submitted: list[_Submitted] = field(default_factory=list)
+    _one_was_unavailable: bool = False
 
-    def run(self, entrants: list[Candidate], planned: bool = False) -> None:
-        """Ctrl-C ends the contest with the entries that it has. `planned` entrants run exactly as they are."""
+    def run(self, candidates: list[Candidate]) -> None:
+        """Ctrl-C ends the contest with the candidates that have finished."""
         try:
-            for entrant in entrants:
-                if entrant.optional and not planned and self._solved():
+            for candidate in candidates:
+                if self._can_do_without(candidate) and self._solved():
                     self.notes.append("Stopped early, since nearly every held-out row was already right.")
                     break
-                if not entrant.least_seconds or self._worth_trying(entrant):
-                    self._enter(entrant, planned)
-            for family, handle, entrant in self._running:
-                self._finish(family, handle.result, entrant, planned)
+                if self._worth_trying(candidate):
+                    self._enter(candidate)
+            for submitted in self._submitted:
+                self._finish(submitted.candidate, submitted.handle.result)
         except KeyboardInterrupt:
-            if not self.entries:
+            if not self.trained:
                 raise
             self.notes.append("Interrupted: this is the best model found until then.")
-        if not self.entries:
-            reasons = " ".join(f"{name}: {reason}" for name, reason in self.skipped)
-            remedy = "Raise --budget, or choose another family."
-            if TOO_RELATED in reasons:
-                remedy = "Add different texts, or check --group."
-            raise InputError(f"No candidate could finish. {reasons}", remedy)
+        if not self.trained:
+            raise self._none_finished()
 
-    def _worth_trying(self, entrant: Candidate) -> bool:
+    def _none_finished(self) -> InputError:
+        reasons = " ".join(f"{skipped.name}: {skipped.reason}" for skipped in self.skipped)
+        remedy = "Raise --budget, or choose another family."
+        if TOO_RELATED in reasons:
+            remedy = "Add different texts, or check --group."
+        return InputError(f"No candidate could finish. {reasons}", remedy)
+
+    def _can_do_without(self, candidate: Candidate) -> bool:
+        return candidate.optional and not self.follows_plan
+
+    def _worth_trying(self, candidate: Candidate) -> bool:
         """A late extra is pointless where the encoder before it was not to be had, or could not cover every row."""
-        short = any(entry.scored.sum() < self.entries[0].scored.sum() for entry in self.entries)
-        return self.job.deadline.seconds_left >= entrant.least_seconds and not self._unavailable and not short
+        if not candidate.least_seconds:
+            return True
+        if self.job.deadline.seconds_left < candidate.least_seconds or self._one_was_unavailable:
+            return False
+        return all(trained.scored.sum() >= self.trained[0].scored.sum() for trained in self.trained)
 
-    def _enter(self, entrant: Candidate, planned: bool) -> None:
-        family, first = entrant.family, not (self.entries or self._running)
-        shards = self.job.shards if family.streams and (first or not entrant.optional) else None
-        job = replace(self.job, deadline=Deadline.after(self.job.deadline.seconds_left * entrant.share), shards=shards)
+    def _enter(self, candidate: Candidate) -> None:
+        family = candidate.family
+        first = not self.trained and not self._submitted
+        job = self._job_for(candidate, first)
         status(f"Trying {family.describe()}")
         try:
             if first and family.streams:
-                variants, job = self._make_sure(family, job), replace(job, deadline=Deadline())
+                # The first linear candidate always finishes, so that there is a model.
+                self._use_one_holdout_if_short(family, job)
+                families = [family]
+                deadline = Deadline()
             else:
-                variants = [family] if planned else family.planned(job, 2 if family.slow else self.folds.scored + 1)
+                families = self._within_share(family, job)
+                # A forecast keeps a candidate within its share; only the run's deadline stops one that is under way.
+                deadline = Deadline(max(job.deadline.at, self.job.deadline.at))
         except (Skipped, InputError) as error:
-            self._unavailable |= isinstance(error, InputError)
-            return self._skip(family, error, entrant.optional)
-        # A forecast keeps a candidate within its share; only the whole run's deadline stops one that is under way.
-        job = replace(job, deadline=max(job.deadline, self.job.deadline, key=lambda deadline: deadline.at))
-        for variant in variants:
-            # Variants share work through the job, which would be lost between workers.
-            if self.workers and shards is None and len(variants) == 1:
-                handle = self.workers.submit(run_candidate, variant, self.workers.put(job), self.folds)
-                self._running.append((variant, handle, entrant))
-                continue
-            status(f"Training {variant.describe()}")
-            self._finish(variant, partial(run_candidate, variant, job, self.folds), entrant, planned)
-        return None
+            if isinstance(error, InputError):
+                self._one_was_unavailable = True
+            self._skip(family, error, candidate.optional)
+            return
+        settled = [replace(candidate, family=own) for own in families]
+        self._train(settled, replace(job, deadline=deadline))
 
-    def _make_sure(self, family: Family, job: Job) -> list[Family]:
-        """The first linear candidate always finishes, so that there is a model; if need be, on one holdout."""
+    def _job_for(self, candidate: Candidate, first: bool) -> Job:
+        """Return the job with this candidate's share of the time, and with the shards only if it is to read them."""
+        reads_shards = candidate.family.streams and (first or not candidate.optional)
+        deadline = Deadline.after(self.job.deadline.seconds_left * candidate.share)
+        return replace(self.job, deadline=deadline, shards=self.job.shards if reads_shards else None)
+
+    def _use_one_holdout_if_short(self, family: Family, job: Job) -> None:
         if self.folds.scored > 1:
             try:
                 family.planned(job, self.folds.scored + 1)
             except Skipped:
                 self.folds = replace(self.folds, scored=1)
-        return [family]
 
-    def _finish(self, family: Family, train: Callable[[], TrainedCandidate], entrant: Candidate, planned: bool) -> None:
+    def _within_share(self, family: Family, job: Job) -> list[Family]:
+        """Return the family as it fits the job's deadline. It may become several, such as an encoder's heads."""
+        if self.follows_plan:
+            return [family]
+        fits = HOLDOUT_FITS if family.slow else self.folds.scored + 1
+        return family.planned(job, fits)
+
+    def _train(self, candidates: list[Candidate], job: Job) -> None:
+        for candidate in candidates:
+            # Several candidates share work through the job, which would be lost between workers.
+            if self.workers and job.shards is None and len(candidates) == 1:
+                handle = self.workers.submit(run_candidate, candidate.family, self.workers.put(job), self.folds)
+                self._submitted.append(_Submitted(candidate, handle))
+            else:
+                status(f"Training {candidate.family.describe()}")
+                self._finish(candidate, partial(run_candidate, candidate.family, job, self.folds))
+
+    def _finish(self, candidate: Candidate, train: Callable[[], TrainedCandidate]) -> None:
         try:
-            entry = train()
+            trained = train()
         except (Skipped, InputError) as error:
-            self._skip(family, error, entrant.optional and not planned)
+            self._skip(candidate.family, error, self._can_do_without(candidate))
             return
-        self.entries.append(replace(entry, optional=entrant.optional))
-        say(f"Trained {entry.family.describe()} in {entry.seconds:.1f} s.")
+        self.trained.append(replace(trained, optional=candidate.optional))
+        say(f"Trained {trained.family.describe()} in {trained.seconds:.1f} s.")
 
     def _skip(self, family: Family, error: Skipped | InputError, dispensable: bool) -> None:
         """Any candidate may bow out, but an `InputError` ends the run unless the candidate is dispensable."""
         if isinstance(error, InputError) and not dispensable:
             raise error
-        self.skipped.append((family.describe(), str(error).removesuffix(".") + "."))
+        reason = str(error).removesuffix(".") + "."
+        self.skipped.append(SkippedCandidate(family.describe(), reason))
         say(f"Skipped {family.describe()}.")
 
     def _solved(self) -> bool:
-        rule = Rule(np.zeros(self.job.outputs), self.job.multi_label)
-        for entry in self.entries:
-            rows = np.flatnonzero(entry.scored)
-            rows = rows[self.job.relations.one_per_text(rows)]
-            outcome = rule.outcome(self.job.targets.labels[rows], entry.scores[rows], with_probabilities=False)
+        rule = plain_rule(self.job)
+        for trained in self.trained:
+            rows = trained.evidence(self.job)
+            outcome = rule.outcome(self.job.targets.labels[rows], trained.scores[rows], with_probabilities=False)
             if len(rows) >= SOLVED_ROWS and outcome.measure("macro-f1") >= 1 - SOLVED_ERROR:
                 return True
         return False

@@ -7,8 +7,13 @@ from typing import Any
 
 from tellwhich.features.ngrams.words import spoken_words
 
-SEQUENCE_RATIO, SCRATCH_RATIO = 1_500, 15_000
+# The guide's own limits, on the ratio of samples to words per sample and on the number of features.
+SEQUENCE_RATIO = 1_500
+SCRATCH_RATIO = 15_000
+TOP_K = 20_000
+# The median length is measured on an even sample of the texts, and on only the start of a huge one.
 MEASURED_ROWS = 5_000
+MEASURED_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)
@@ -21,19 +26,19 @@ class Advice:
 
 
 def advise(texts: Sequence[str], rows: int) -> Advice:
-    words = median(len(spoken_words(text[:100_000])) for text in texts[:: len(texts) // MEASURED_ROWS + 1])
+    sample = texts[:: len(texts) // MEASURED_ROWS + 1]
+    words = median(len(spoken_words(text[:MEASURED_CHARACTERS])) for text in sample)
     ratio = rows / max(1, words)
     opening = f"{rows:,} samples over a median of {words:g} words per sample gives a ratio of {ratio:,.0f}."
     if ratio < SEQUENCE_RATIO:
-        settings = {"words": (1, 2), "values": "tfidf", "top_k": 20_000, "select": "f_classif"}
+        settings = {"words": (1, 2), "values": "tfidf", "top_k": TOP_K, "select": "f_classif"}
         branch = "Below 1,500, Google's guide takes word 1-2-grams, TF-IDF, the top 20,000 by f_classif, and an MLP."
         return Advice(words, ratio, "mlp", settings, f"{opening} {branch}")
-    pretrained = ratio < SCRATCH_RATIO
     branch = "From 1,500, Google's guide takes the top 20,000 words as sequences, and a sepCNN. "
-    branch += (
-        "Below 15,000 it fine-tunes pretrained embeddings."
-        if pretrained
-        else "From 15,000 it learns embeddings from scratch."
-    )
-    settings = {"top_k": 20_000, "embeddings": "tuned" if pretrained else "scratch"}
+    if ratio < SCRATCH_RATIO:
+        settings = {"top_k": TOP_K, "embeddings": "tuned"}
+        branch += "Below 15,000 it fine-tunes pretrained embeddings."
+    else:
+        settings = {"top_k": TOP_K, "embeddings": "scratch"}
+        branch += "From 15,000 it learns embeddings from scratch."
     return Advice(words, ratio, "sepcnn", settings, f"{opening} {branch}")

@@ -19,8 +19,15 @@ from tellwhich.features.ngrams.weighting import Weighting
 from tellwhich.search.guide import advise
 
 FAST_EPOCHS = 3
+CONTEST_EPOCHS = 4  # Of the linear candidates.
+EXTRA_LINEAR_SHARE = 0.5  # Of the time that is left, so that some remains for the encoder.
+CHARACTER_NGRAMS = (2, 5)
+NO_NGRAMS = (0, 0)
+SECOND_ENCODER_SECONDS = 5
 # Finding out whether fine-tuning fits costs some ten seconds, so it is tried only with this many to spare.
-FINETUNE_SECONDS, ACCELERATED_FINETUNE_SECONDS = 300, 60
+FINETUNE_SECONDS = 300
+ACCELERATED_FINETUNE_SECONDS = 60
+FINETUNE_PACKAGES = ("torch", "transformers", "onnxscript")
 
 
 @dataclass(frozen=True)
@@ -34,25 +41,36 @@ class Candidate:
 def line_up(
     data: Dataset, families: Sequence[str], fast: bool, settings: Mapping[str, Any]
 ) -> tuple[list[Candidate], list[str]]:
-    """Return the entrants, cheapest first, and any reasoning behind them."""
-    reasons = []
+    """Return the candidates, cheapest first, and any reasoning behind them."""
+    reasons: list[str] = []
     if fast:
-        entrants = [Candidate(_fast_family(families or ["svm"], settings))]
+        candidates = [Candidate(_fast_family(families or ["svm"], settings))]
     elif families:
-        chosen = []
-        for name in dict.fromkeys(families):
-            require_choice("family", name, [*FAMILIES, "guide"])
-            advice = advise(data.inputs.texts, data.account.rows_used) if name == "guide" else None
-            reasons += [advice.reasoning] if advice else []
-            chosen.append(
-                family_named(advice.family, {**advice.settings, **settings}) if advice else family_named(name, settings)
-            )
-        chosen.sort(key=lambda family: list(FAMILIES).index(family.name))
-        entrants = [Candidate(family, 1 / (len(chosen) - place)) for place, family in enumerate(chosen)]
+        candidates, reasons = _named_candidates(data, families, settings)
     else:
-        entrants = _default_contest(data, settings)
-    _require_used(settings, [entrant.family for entrant in entrants])
-    return entrants, reasons
+        candidates = _default_contest(data, settings)
+    _require_used(settings, [candidate.family for candidate in candidates])
+    return candidates, reasons
+
+
+def _named_candidates(
+    data: Dataset, names: Sequence[str], settings: Mapping[str, Any]
+) -> tuple[list[Candidate], list[str]]:
+    families = []
+    reasons = []
+    for name in dict.fromkeys(names):
+        require_choice("family", name, [*FAMILIES, "guide"])
+        if name == "guide":
+            advice = advise(data.inputs.texts, data.account.rows_used)
+            reasons.append(advice.reasoning)
+            families.append(family_named(advice.family, {**advice.settings, **settings}))
+        else:
+            families.append(family_named(name, settings))
+    cheapest_first = list(FAMILIES)
+    families.sort(key=lambda family: cheapest_first.index(family.name))
+    # Each shares the time that is left equally with those that are still to come.
+    candidates = [Candidate(family, share=1 / (len(families) - place)) for place, family in enumerate(families)]
+    return candidates, reasons
 
 
 def _fast_family(names: Sequence[str], settings: Mapping[str, Any]) -> Family:
@@ -82,35 +100,49 @@ def _require_used(settings: Mapping[str, Any], families: list[Family]) -> None:
 
 
 def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Candidate]:
-    def optional(name: str, own: Mapping[str, Any], share: float = 1.0, least_seconds: float = 0.0) -> Candidate:
-        return Candidate(family_named(name, {**own, **settings}), share, True, least_seconds)
+    named_encoder = settings.get("encoder")
+    encoder = named_encoder or default_encoder(data.inputs.texts)
+    with_encoder = {**settings, "encoder": encoder}
 
-    named = settings.get("encoder")
-    encoder = named or default_encoder(data.inputs.texts)
-    first = family_named("svm", {"epochs": 4, **settings})
-    entrants = [Candidate(first), optional("nbsvm", {"epochs": 4}, 0.5)]
-    if with_settings(Weighting(characters=(2, 5)), settings).characters != (0, 0):  # Unless they are turned off.
-        entrants.append(optional("svm", {"words": (0, 0), "characters": (2, 5), "epochs": 4}, 0.5))
-    entrants.append(Candidate(family_named("encoder", {**settings, "encoder": encoder}), optional=not named))
-    if encoder == ENGLISH and not named:
-        entrants.append(optional("encoder", {"encoder": SECOND_ENGLISH, "rows": len(data)}, 1, 5))
-    if find_spec("torch") and find_spec("transformers") and find_spec("onnxscript"):
-        others = {name for entrant in entrants for name in setting_names(entrant.family)}
-        entrants.append(_finetune({**settings, "encoder": encoder}, others))
-    return entrants
+    candidates = _linear_candidates(settings)
+    candidates.append(Candidate(family_named("encoder", with_encoder), optional=not named_encoder))
+    if encoder == ENGLISH and not named_encoder:
+        second = family_named("encoder", {"encoder": SECOND_ENGLISH, "rows": len(data), **settings})
+        candidates.append(Candidate(second, optional=True, least_seconds=SECOND_ENCODER_SECONDS))
+    if all(find_spec(package) for package in FINETUNE_PACKAGES):
+        others = {name for candidate in candidates for name in setting_names(candidate.family)}
+        candidates.append(_finetune(with_encoder, others))
+    return candidates
+
+
+def _linear_candidates(settings: Mapping[str, Any]) -> list[Candidate]:
+    linear = {"epochs": CONTEST_EPOCHS, **settings}
+    first = family_named("svm", linear)
+    extras = [family_named("nbsvm", linear)]
+    characters_turned_off = with_settings(Weighting(characters=CHARACTER_NGRAMS), settings).characters == NO_NGRAMS
+    if not characters_turned_off:
+        extras.append(family_named("svm", {"words": NO_NGRAMS, "characters": CHARACTER_NGRAMS, **linear}))
+    return [Candidate(first), *(Candidate(family, EXTRA_LINEAR_SHARE, optional=True) for family in extras)]
 
 
 def _finetune(settings: Mapping[str, Any], others: set[str]) -> Candidate:
-    """`others` are the settings that some other entrant has too."""
+    """`others` are the settings that some other candidate has too."""
+    own = dict(settings)
     # Zero tokens lets the budget decide for an encoder, and leaves fine-tuning its own limit.
-    own = {name: value for name, value in settings.items() if (name, str(value)) != ("max_tokens", "0")}
+    if str(own.get("max_tokens")) == "0":
+        del own["max_tokens"]
     family = family_named("finetune", own)
+
     # A setting that only fine-tuning has asks for it, so it is then tried, and the summary says if it cannot run.
     # A device only says where.
-    if set(settings) - others - {"device"}:
+    asked_for = set(settings) - others - {"device"}
+    if asked_for:
         return Candidate(family, optional=not settings.get("export"))
-    has_gpu = shutil.which("nvidia-smi") or (platform.system(), platform.machine()) == ("Darwin", "arm64")
-    accelerated = has_gpu and settings.get("device") != "cpu"
-    return Candidate(
-        family, optional=True, least_seconds=ACCELERATED_FINETUNE_SECONDS if accelerated else FINETUNE_SECONDS
-    )
+    if _has_gpu() and settings.get("device") != "cpu":
+        return Candidate(family, optional=True, least_seconds=ACCELERATED_FINETUNE_SECONDS)
+    return Candidate(family, optional=True, least_seconds=FINETUNE_SECONDS)
+
+
+def _has_gpu() -> bool:
+    apple_silicon = platform.system() == "Darwin" and platform.machine() == "arm64"
+    return apple_silicon or bool(shutil.which("nvidia-smi"))

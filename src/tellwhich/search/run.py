@@ -28,17 +28,22 @@ from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import Plan
 from tellwhich.predictors.blend import Blend
-from tellwhich.search.assembling import assemble
-from tellwhich.search.blending import Blended, blend_entries
+from tellwhich.search.assembling import FEW_ROWS, assemble
+from tellwhich.search.blending import Blended, blend_candidates
 from tellwhich.search.contest import Contest, Folds, TrainedCandidate
 from tellwhich.search.lineup import Candidate, line_up
-from tellwhich.search.tuning import tune_entrants
+from tellwhich.search.tuning import tune_candidates
 
 FOLDS = 5
-HOLDOUT_ROWS, HOLDOUT_RARE_ROWS = 1000, 50  # With fewer, in all or of a rare class, one holdout says too little.
+HOLDOUT_ROWS = 1000  # With fewer, one holdout says too little.
+HOLDOUT_RARE_ROWS = 50  # Likewise with fewer of a rare class.
+RARE_RATIO = 10  # A class is rare if the largest is over this many times its size.
 ONE_FOLD_ROWS = 100_000  # From this many, one holdout says enough.
 HOLDOUT_GROUPS = 150  # With fewer, one fold holds too few groups to tell how much they differ.
-FINISHING_SECONDS, FINISHING_SECONDS_PER_SCORE, MOST_FINISHING_SHARE = 6, 4e-6, 0.25
+# The time that is kept back from the contest, and the most of the budget that this may be.
+FINISHING_SECONDS = 6
+FINISHING_SECONDS_PER_SCORE = 4e-6
+MOST_FINISHING_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,9 @@ class Run:
         recipe = self.blended.recipe
         if any(fold not in self.entries[member].by_fold for member in recipe.members):
             return None
-        members = (entry.by_fold[fold] if place in recipe.members else None for place, entry in enumerate(self.entries))
+        members = [
+            candidate.by_fold[fold] if place in recipe.members else None for place, candidate in enumerate(self.entries)
+        ]
         return Blend(tuple(members), recipe)
 
 
@@ -122,31 +129,42 @@ def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
 
 def make_folds(job: Job, options: Options) -> Folds:
     groups = job.relations.groups
-    most = int(np.count_nonzero(groups == np.arange(len(groups))))
+    group_count = int(np.count_nonzero(groups == np.arange(len(groups))))
     if options.plan:
-        count, scored = options.plan.folds, options.plan.scored_folds
+        count = options.plan.folds
+        scored = options.plan.scored_folds
     else:
         count = FOLDS
         scored = 1 if options.tune or _one_fold_will_do(job, options.fast) else FOLDS
-    return Folds(
-        assign_folds(job.targets.labels, groups, min(count, most), job.seed), min(count, most), min(scored, most)
-    )
+    count = min(count, group_count)
+    scored = min(scored, group_count)
+    return Folds(assign_folds(job.targets.labels, groups, count, job.seed), count, scored)
 
 
 def _one_fold_will_do(job: Job, fast: bool) -> bool:
-    texts = np.flatnonzero(job.relations.originals == np.arange(len(job)))
-    if effective_draws(job.relations.groups[texts]) < HOLDOUT_GROUPS:
+    distinct = np.flatnonzero(job.relations.originals == np.arange(len(job)))
+    if effective_draws(job.relations.groups[distinct]) < HOLDOUT_GROUPS:
         return False
+    if job.shards or len(distinct) >= ONE_FOLD_ROWS:
+        return True
+    return fast and len(distinct) >= HOLDOUT_ROWS and not _has_a_rare_class(job)
+
+
+def _has_a_rare_class(job: Job) -> bool:
+    """Say whether a class is large enough to be learned, but too small for one holdout to score."""
     sizes = job.targets.class_sizes()
-    rare = ((sizes >= 5) & (sizes < HOLDOUT_RARE_ROWS) & (sizes * 10 < sizes.max())).any()
-    return bool(job.shards) or len(texts) >= ONE_FOLD_ROWS or (fast and len(texts) >= HOLDOUT_ROWS and not rare)
+    small = (sizes >= FEW_ROWS) & (sizes < HOLDOUT_RARE_ROWS)
+    return bool((small & (sizes * RARE_RATIO < sizes.max())).any())
 
 
-def _entrants(data: Dataset, options: Options) -> tuple[list[Candidate], list[str]]:
+def _candidates(data: Dataset, options: Options) -> tuple[list[Candidate], list[str]]:
     if options.plan is None:
         return line_up(data, options.families, options.fast, options.settings)
-    steps = enumerate(options.plan.steps)
-    return [Candidate(family_named(s.family, s.settings), optional=place > 0 and s.optional) for place, s in steps], []
+    candidates = [
+        Candidate(family_named(planned.family, planned.settings), optional=place > 0 and planned.optional)
+        for place, planned in enumerate(options.plan.steps)
+    ]
+    return candidates, []
 
 
 def run_training(
@@ -154,7 +172,7 @@ def run_training(
 ) -> TrainedModel:
     """`started` is the moment, by `time.time`, from which the budget counts."""
     data.require_trainable()
-    entrants, reasons = _entrants(data, options)
+    candidates, reasons = _candidates(data, options)
     for reason in reasons:
         say(reason)
     store = packed_store(data.inputs)
@@ -165,16 +183,16 @@ def run_training(
         folds = make_folds(job, options)
         if shards:
             job = replace(job, shards=replace(shards, held_out=np.flatnonzero(folds.of_row < folds.scored)))
-        contest = Contest(job, folds, workers, notes=reasons)
+        contest = Contest(job, folds, workers, follows_plan=options.plan is not None, notes=reasons)
         if options.tune:
-            entrants, contest.trials = tune_entrants(entrants, contest, options.metric, options.settings)
-        contest.run(entrants, planned=options.plan is not None)
+            candidates, contest.trials = tune_candidates(candidates, contest, options.metric, options.settings)
+        contest.run(candidates)
         status("Blending")
-        blended = blend_entries(contest.entries, job, contest.folds.of_row, options.metric)
+        blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric)
         model = assemble(data, store, contest, blended, options.metric, started)
     # The features would hold far more memory than the model does.
     finished_job = replace(job, store=FeatureStore(job.inputs), shards=None, deadline=Deadline())
-    run = Run(data, options, finished_job, contest.folds, contest.entries, exact_copies(store), blended)
+    run = Run(data, options, finished_job, contest.folds, contest.trained, exact_copies(store), blended)
     return TrainedModel.of(model, run)
 
 

@@ -11,8 +11,9 @@ from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.mistakes import suspects
 from tellwhich.families import family_named
 from tellwhich.model.classifier import Model
-from tellwhich.search.blending import blend_entries
+from tellwhich.search.blending import blend_candidates
 from tellwhich.search.contest import run_candidate
+from tellwhich.search.lineup import CONTEST_EPOCHS
 from tellwhich.search.run import Run, run_of
 
 COLUMNS = ["row", "text", "label", "suggestion", "confidence"]
@@ -27,11 +28,15 @@ class PredictedRows:
     outcome: Outcome
     classes: list[str]
 
-    def label(self, decided: np.ndarray) -> Any:
-        return Tags(self.classes[place] for place in np.flatnonzero(decided)) if decided.ndim else self.classes[decided]
+    def label(self, decided: np.ndarray) -> str | Tags:
+        """Return the label for one row of the outcome's truth or predictions."""
+        if self.outcome.multi_label:
+            return Tags(self.classes[place] for place in np.flatnonzero(decided))
+        return self.classes[decided]
 
     def suspects(self) -> list[dict[str, Any]]:
-        confidence, texts = self.outcome.confidence(), self.data.inputs.joined()
+        confidence = self.outcome.confidence()
+        texts = self.data.inputs.joined()
         return [
             {
                 "row": int(self.data.rows.ids[self.rows[place]]),
@@ -56,15 +61,16 @@ def _cross_validate(run: Run) -> tuple[np.ndarray, Outcome]:
 
     Where the blend has none, a linear model stands in, which is trained on the same folds if need be.
     """
-    job, blended = run.job, run.blended
+    job = run.job
+    blended = run.blended
     rows = job.targets.may_score(np.arange(len(job)))
     if len(blended.rows) == len(rows):
         return blended.rows, blended.outcome
-    stand_ins = [entry for entry in run.entries if entry.scored[rows].all()]
+    stand_ins = [candidate for candidate in run.entries if candidate.scored[rows].all()]
     if not stand_ins:
         every_fold = replace(run.folds, scored=run.folds.count)
-        stand_ins = [run_candidate(family_named("svm", {"epochs": 4}), job, every_fold)]
-    outcome = blend_entries(stand_ins, job, run.folds.of_row, blended.metric).outcome
+        stand_ins = [run_candidate(family_named("svm", {"epochs": CONTEST_EPOCHS}), job, every_fold)]
+    outcome = blend_candidates(stand_ins, job, run.folds.of_row, blended.metric).outcome
     assert outcome.probabilities is not None
     places = np.searchsorted(rows, blended.rows)
     outcome.predicted[places] = blended.outcome.predicted
