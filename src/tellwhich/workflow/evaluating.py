@@ -1,8 +1,6 @@
 """`evaluate`: how good a model is on rows that are new to it, and whether another differs."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,9 +9,8 @@ from tellwhich.base.display import Block, Shown, quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.labels import find_tag_separator, label_key, natural_order, star_values
+from tellwhich.data.labels import label_key, star_values
 from tellwhich.data.reading import Request, read_request
-from tellwhich.data.targets import encode_labels
 from tellwhich.evaluation.intervals import Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
@@ -21,6 +18,7 @@ from tellwhich.features.similarity.duplicates import form_rows
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
+from tellwhich.workflow.aligning import aligned_labels
 from tellwhich.workflow.sources import Data, source_of
 from tellwhich.workflow.suspecting import PredictedRows
 
@@ -41,12 +39,9 @@ class Comparison:
         difference = self.difference
         if difference is None:
             return "No verdict against the other model: too few rows are known to be new to both. Test on new rows."
-        metric, scale = difference.metric, 1 if difference.metric == "log-loss" else 100
-        unit, digits = ("", 3) if metric == "log-loss" else (" points", 1)
-        value, low, high = (f"{scale * n:+.{digits}f}" for n in (difference.value, difference.low, difference.high))
+        metric = difference.metric
         where = f", on the {quantity(self.rows, 'row')} that neither was trained on" if self.seen_rows else ""
-        doubt = f"{low} to {high}, p = {difference.p_value:.2g}"
-        sentences = [f"Against the other model{where}, {METRICS[metric]} differs by {value}{unit} ({doubt})."]
+        sentences = [f"Against the other model{where}, {METRICS[metric]} differs by {_described(difference)}."]
         if difference.p_value >= SIGNIFICANCE:
             sentences.append("That could be chance: these rows do not show that either is better.")
         else:
@@ -58,8 +53,21 @@ class Comparison:
         return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
-        figures = asdict(self.difference) if self.difference else dict.fromkeys(own.name for own in fields(Difference))
+        if self.difference:
+            figures = asdict(self.difference)
+        else:
+            figures = dict.fromkeys(field.name for field in fields(Difference))
         return {**figures, "rows": self.rows, "one_sided_labels": self.one_sided_labels, "verdict": self.verdict()}
+
+
+def _described(difference: Difference) -> str:
+    numbers = (difference.value, difference.low, difference.high)
+    if difference.metric == "log-loss":
+        value, low, high = (f"{number:+.3f}" for number in numbers)
+    else:
+        value, low, high = (f"{100 * number:+.1f}" for number in numbers)
+        value += " points"
+    return f"{value} ({low} to {high}, p = {difference.p_value:.2g})"
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,23 +89,26 @@ class Evaluation(Shown):
     @property
     def with_seen(self) -> float | None:
         """Where some rows were in training, the score on all rows, as other tools would give it."""
-        return self.every_row.outcome.measure(self.scorecard.metric) if self.seen_rows and self.every_row else None
+        if not self.seen_rows or self.every_row is None:
+            return None
+        return self.every_row.outcome.measure(self.scorecard.metric)
 
     @property
     def without_seen(self) -> Estimate | None:
         return self.estimate if self.seen_rows else None
 
     def verdict(self) -> list[str]:
+        metric = self.scorecard.metric
         lines = []
         if self.withheld:
             lines.append(self.withheld)
             if self.model and self.model.columns.features and self.with_seen is not None:
                 lines.append(
                     "A row is recognised by its text alone. If these are new cases with old texts, "
-                    f"{METRICS[self.scorecard.metric]} on them is {shown(self.scorecard.metric, self.with_seen)}."
+                    f"{METRICS[metric]} on them is {shown(metric, self.with_seen)}."
                 )
         elif self.seen_rows and self.with_seen is not None:
-            metric, new = self.scorecard.metric, quantity(len(self.scorecard.outcome), "row")
+            new = quantity(len(self.scorecard.outcome), "row")
             lines.append(
                 f"Left out {quantity(self.seen_rows, 'row')} that the model was trained on, or near-copies of those, "
                 f"and scored the other {new}. With them, {METRICS[metric]} would be {shown(metric, self.with_seen)}."
@@ -109,7 +120,8 @@ class Evaluation(Shown):
         return lines
 
     def blocks(self) -> list[Block]:
-        return [*self.notices, *([] if self.withheld else self.scorecard.blocks()), *self.verdict()]
+        scores = [] if self.withheld else self.scorecard.blocks()
+        return [*self.notices, *scores, *self.verdict()]
 
     def to_dict(self) -> dict[str, Any]:
         figures = self.scorecard.to_dict()
@@ -122,9 +134,34 @@ class Evaluation(Shown):
             "unseen_labels": self.unseen_labels,
             "seen_rows": self.seen_rows,
             "with_seen": self.with_seen,
-            "without_seen": self.without_seen and asdict(self.without_seen),
-            "against": self.against and self.against.to_dict(),
+            "without_seen": asdict(self.without_seen) if self.without_seen else None,
+            "against": self.against.to_dict() if self.against else None,
         }
+
+
+@dataclass(frozen=True)
+class _Test:
+    """Labelled rows, and what is known of them before any model predicts."""
+
+    truth: np.ndarray
+    classes: list[str]
+    relations: Relations
+    in_form: np.ndarray  # Whether each row follows a form that differs only in its numbers.
+
+
+@dataclass(frozen=True)
+class _Tested:
+    """A model, and how a test's rows stand to it."""
+
+    model: Model
+    inputs: Inputs  # As it reads them.
+    seen: np.ndarray  # Whether each row was in its training, or is a near-copy of one that was.
+    withheld: str | None
+
+    @classmethod
+    def of(cls, model: Model, store: FeatureStore, test: _Test) -> "_Tested":
+        seen = _seen_rows(model, store, test.relations)
+        return cls(model, store.inputs, seen, _reason_to_withhold(model, seen, test.in_form))
 
 
 def evaluate(model: Model, data: Data, *, against: Model | None = None, **reading: Any) -> Evaluation:
@@ -134,42 +171,53 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
     data.require_rows()
     if against and against.multi_label != model.multi_label:
         raise InputError("Only one of these models is multi-label.", "Compare models that were trained for one task.")
-    own = set(map(label_key, model.labels))
-    known = model.labels + [label for label in (against.labels if against else ()) if label_key(label) not in own]
-    truth, classes = aligned_labels(data.labels, known, model.multi_label)
+    truth, classes = aligned_labels(data.labels, _classes_of_either(model, against), model.multi_label)
+    store = FeatureStore(model.inputs(data.inputs))
+    test = _Test(truth, classes, Relations.of(store, data.rows.groups), form_rows(store))
 
-    store, everything = FeatureStore(model.inputs(data.inputs)), np.arange(len(data))
-    relations = Relations.of(store, data.rows.groups)
-    outcome = replace(_outcome(model, store.inputs, truth, classes), groupings=relations.groupings(everything))
-    seen = _seen_rows(model, store, relations)
-    in_form = form_rows(store)
-    withheld = _reason_to_withhold(model, seen, in_form)
-    rows = everything if withheld else np.flatnonzero(~seen)
+    every_row = np.arange(len(data))
+    outcome = replace(_outcome(model, store.inputs, truth, classes), groupings=test.relations.groupings(every_row))
+    tested = _Tested.of(model, store, test)
+    rows = every_row if tested.withheld else np.flatnonzero(~tested.seen)
     scored = outcome.take(rows)
 
     comparison = None
     if against:
-        other_inputs = against.inputs(_inputs_for(against, model, source, data))
-        seen_by_other = _seen_rows(against, FeatureStore(other_inputs), relations)
-        new = np.flatnonzero(~seen & ~seen_by_other)
-        difference = None
-        if not (withheld or _reason_to_withhold(against, seen_by_other, in_form) or _too_few(new, len(data))):
-            other = _outcome(against, other_inputs.take(new), truth[new], classes)
-            difference = paired_difference(model.estimate.metric, outcome.take(new), other)
-        lacking = [set(_labels_beyond(either, outcome.take(new), classes)) for either in (model, against)]
-        comparison = Comparison(len(new), len(data) - len(new), difference, tuple(sorted(lacking[0] ^ lacking[1])))
+        other_store = FeatureStore(against.inputs(_inputs_for(against, model, source, data)))
+        comparison = _compare(test, tested, outcome, _Tested.of(against, other_store, test))
 
     return Evaluation(
         scorecard=Scorecard(scored, classes, star_values(classes), model.estimate.metric),
         notices=tuple(map(str, data.blocks())),
         unseen_labels=_labels_beyond(model, scored, classes),
-        seen_rows=int(seen.sum()),
-        withheld=withheld,
+        seen_rows=int(tested.seen.sum()),
+        withheld=tested.withheld,
         against=comparison,
         model=model,
-        every_row=PredictedRows(data, everything, outcome, classes),
+        every_row=PredictedRows(data, every_row, outcome, classes),
         scored=PredictedRows(data, rows, scored, classes),
     )
+
+
+def _classes_of_either(model: Model, other: Model | None) -> list[str]:
+    if other is None:
+        return model.labels
+    keys = set(map(label_key, model.labels))
+    return model.labels + [label for label in other.labels if label_key(label) not in keys]
+
+
+def _compare(test: _Test, first: _Tested, first_outcome: Outcome, second: _Tested) -> Comparison:
+    """`first_outcome` is of every row."""
+    total = len(test.truth)
+    new = np.flatnonzero(~first.seen & ~second.seen)
+    on_new = first_outcome.take(new)
+    difference = None
+    if not first.withheld and not second.withheld and not _too_few(len(new), total):
+        second_on_new = _outcome(second.model, second.inputs.take(new), test.truth[new], test.classes)
+        difference = paired_difference(first.model.estimate.metric, on_new, second_on_new)
+    beyond_first = set(_labels_beyond(first.model, on_new, test.classes))
+    beyond_second = set(_labels_beyond(second.model, on_new, test.classes))
+    return Comparison(len(new), total - len(new), difference, tuple(sorted(beyond_first ^ beyond_second)))
 
 
 def _seen_rows(model: Model, store: FeatureStore, relations: Relations) -> np.ndarray:
@@ -178,15 +226,15 @@ def _seen_rows(model: Model, store: FeatureStore, relations: Relations) -> np.nd
     return np.isin(versions, versions[model.seen.contains(store)])
 
 
-def _too_few(new_rows: np.ndarray, total: int) -> bool:
-    return len(new_rows) < min(FEWEST_NEW_ROWS, total / 2)
+def _too_few(new_rows: int, total: int) -> bool:
+    return new_rows < min(FEWEST_NEW_ROWS, total / 2)
 
 
 def _reason_to_withhold(model: Model, seen: np.ndarray, in_form: np.ndarray) -> str | None:
     remedy = "Test on rows that it was not trained on."
     # A model cannot tell whether it saw a form's row. Where it saw all the others, it will have seen those too.
     telling = ~in_form if seen.sum() >= FEWEST_NEW_ROWS else np.ones(len(seen), bool)
-    if _too_few(np.flatnonzero(~seen & telling), int((seen | telling).sum())):
+    if _too_few(int((~seen & telling).sum()), int((seen | telling).sum())):
         return (
             f"No score: the model was trained on at least {seen.sum():,} of these {quantity(len(seen), 'row')}, or on "
             f"near-copies of them, so they say nothing of new texts. {remedy}"
@@ -219,36 +267,26 @@ def _inputs_for(other: Model, model: Model, source: Dataset | Request, data: Dat
 
 def _labels_beyond(model: Model, outcome: Outcome, classes: list[str]) -> tuple[str, ...]:
     """Return the true labels of these rows that the model cannot give."""
-    own, present = set(map(label_key, model.labels)), outcome.tally().support > 0
-    return tuple(label for label, there in zip(classes, present, strict=True) if there and label_key(label) not in own)
-
-
-def aligned_labels(labels: list[Any], known: Sequence[str], multi_label: bool) -> tuple[np.ndarray, list[str]]:
-    """Encode labels by their place in `known`, however they are spelled, and add any others at the end."""
-    if multi_label:
-        # A model trained on lists may be tested on cells of tags, which its own labels show how to split.
-        mark = find_tag_separator([*known, *(label for label in labels if isinstance(label, str))])
-        labels = [own if isinstance(own, tuple) else tuple(own.split(mark) if mark else [own]) for own in labels]
-        labels = [tuple(tag for tag in tags if tag.strip()) for tags in labels]
-    elif any(isinstance(label, tuple) for label in labels):
-        if any(len(label) != 1 for label in labels):
-            raise InputError("These rows have several labels, but the model gives one.", "Train on multi-label data.")
-        labels = [label[0] for label in labels]
-    classes, places = list(known), {label_key(label): place for place, label in enumerate(known)}
-    exact = {label: place for place, label in enumerate(known)}
-    for label in natural_order(set(chain.from_iterable(labels) if multi_label else labels) - set(known)):
-        exact[label] = places.setdefault(label_key(label), len(classes))
-        classes += [label.strip()] * (exact[label] == len(classes))
-    return encode_labels(labels, exact, multi_label), classes
+    keys = set(map(label_key, model.labels))
+    present = [classes[place] for place in np.flatnonzero(outcome.tally().support)]
+    return tuple(label for label in present if label_key(label) not in keys)
 
 
 def _outcome(model: Model, inputs: Inputs, truth: np.ndarray, classes: list[str]) -> Outcome:
     found = model.predictions(inputs)
-    keys = {label_key(label): place for place, label in enumerate(classes)} | {c: p for p, c in enumerate(classes)}
-    places = np.array([keys.get(label, keys[label_key(label)]) for label in model.labels])
+    places = _places_among(classes, model.labels)
     probabilities = np.zeros((len(inputs), len(classes)))
     probabilities[:, places] = found.probabilities
-    predicted = np.zeros(truth.shape, bool) if model.multi_label else places[found.decided]
     if model.multi_label:
+        predicted = np.zeros(truth.shape, bool)
         predicted[:, places] = found.decided
+    else:
+        predicted = places[found.decided]
     return Outcome(truth, predicted, len(classes), probabilities)
+
+
+def _places_among(classes: list[str], labels: list[str]) -> np.ndarray:
+    """Return each label's place: that of the same spelling if there is one, or else that of another spelling."""
+    places = {label_key(label): place for place, label in enumerate(classes)}
+    places.update({label: place for place, label in enumerate(classes)})
+    return np.array([places[label] if label in places else places[label_key(label)] for label in labels])

@@ -19,14 +19,19 @@ from tellwhich.evaluation.intervals import Estimate, Uncertainty, effective_draw
 from tellwhich.evaluation.metrics import Outcome, StandIns, commonest_guess, default_metric, metric_named, shown
 from tellwhich.families.protocol import Family, Job
 from tellwhich.features.store import FeatureStore
-from tellwhich.predictors.recipe import Rule
-from tellwhich.search.calibration import Calibrator
-from tellwhich.search.decisions import fit_rule
+from tellwhich.search.calibration import calibrate_alone
+from tellwhich.search.decisions import fit_rule, plain_rule
 from tellwhich.search.lineup import line_up
 from tellwhich.search.run import job_for
 from tellwhich.workflow.sources import Data, source_of
 
-DEFAULT_FOLDS, DEFAULT_ROUNDS = 10, 50
+DEFAULT_FOLDS = 10
+DEFAULT_ROUNDS = 50
+FEWEST_CALIBRATED_ROWS = 4  # Two for each half.
+# Of each ten rows dealt, these places are held out, spread so that small classes are split evenly too.
+TEST_TENTHS = (1, 4, 8)
+TEST_TENTHS_BESIDE_VALIDATION = (1, 6)
+VALIDATION_TENTHS = (3, 8)
 IN_TURN = StandIns(took_turns=True)  # The score wanted is that of the method's own models, so none has more rows.
 
 
@@ -40,71 +45,115 @@ class Validation(Shown):
     details: dict[str, float]
 
     def blocks(self) -> list[Block]:
-        rows = [[name.replace("_", " "), shown(self.estimate.metric, value)] for name, value in self.details.items()]
-        return [
+        metric = self.estimate.metric
+        blocks: list[Block] = [
             f"{self.family} by {self.method}, in {quantity(self.fits, 'fit')}: {self.estimate}.",
-            f"Always guessing the commonest label scores {shown(self.estimate.metric, self.baseline)}.",
-            *([Grid(["part", "score"], rows)] if rows else []),
+            f"Always guessing the commonest label scores {shown(metric, self.baseline)}.",
         ]
+        if self.details:
+            rows = [[name.replace("_", " "), shown(metric, value)] for name, value in self.details.items()]
+            blocks.append(Grid(["part", "score"], rows))
+        return blocks
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
+class _Forecast:
+    """Tells the user how long the fits that are left will take."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.started = time.perf_counter()
+        self.first_ended = self.started
+
+    def report(self, done: int) -> None:
+        now = time.perf_counter()
+        # The first fit may include compiling, so it stands for the others only until there is another.
+        if done == 1:
+            self.first_ended = now
+            seconds_each = now - self.started
+        else:
+            seconds_each = (now - self.first_ended) / (done - 1)
+        if done == min(2, self.count - 1):
+            say(f"{self.count:,} fits will take about {_duration(seconds_each * self.count)}.")
+        status(f"Fit {done:,} of {self.count:,}; about {_duration(seconds_each * (self.count - done))} left")
+
+
 class _Validator:
     def __init__(self, family: Family, job: Job, metric: str) -> None:
-        self.family, self.job, self.metric, self.fits = family, job, metric, 0
+        self.family = family
+        self.job = job
+        self.metric = metric
+        self.fits = 0
         self.learner = family.learner(job)
-        self.counted = np.zeros(len(job), bool)  # One row of each set of near-duplicates is scored.
+        self.is_evidence = np.zeros(len(job), bool)  # One row of each set of near-duplicates is scored.
         rows = job.targets.may_score(np.arange(len(job)))
-        self.counted[rows[job.relations.one_per_text(rows)]] = True
+        self.is_evidence[rows[job.relations.one_per_text(rows)]] = True
 
-    def unrelated(self, splits: Iterable[resampling.Split]) -> Iterable[resampling.Split]:
-        """Take out of each split's training rows any that are related to its held-out ones."""
-        return ((self.job.relations.unrelated(train, to=held), held) for train, held in splits)
+    def held_out(self, splits: Iterable[resampling.Split], count: int) -> tuple[np.ndarray, Outcome]:
+        """Return the evidence among the held-out rows, and its outcome by fits that saw no related row."""
+        unrelated = ((self.job.relations.unrelated(train, to=held), held) for train, held in splits)
+        return self._pooled(unrelated, count)
 
-    def scores(self, splits: Iterable[resampling.Split], count: int) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-        """Yield the held-out rows and their scores for each split, reporting progress."""
-        started = first = time.perf_counter()
+    def apparent_score(self) -> float:
+        """Return the score of one fit to all the rows, on those same rows."""
+        every_row = np.arange(len(self.job))
+        _, outcome = self._pooled([(every_row, every_row)], count=1)
+        return outcome.measure(self.metric)
+
+    def _pooled(self, splits: Iterable[resampling.Split], count: int) -> tuple[np.ndarray, Outcome]:
+        forecast = _Forecast(count)
+        rows_by_split = []
+        scores_by_split = []
         for done, (train, held) in enumerate(splits, 1):
-            yield held, self._fit(train, held)
-            self.fits, now = self.fits + 1, time.perf_counter()
-            # The first fit may include compiling, so it stands for the others only until there is another.
-            each, first = ((now - started), now) if done == 1 else ((now - first) / (done - 1), first)
-            if done == min(2, count - 1):
-                say(f"{count:,} fits will take about {_duration(each * count)}.")
-            status(f"Fit {done:,} of {count:,}; about {_duration(each * (count - done))} left")
+            evidence = self.is_evidence[held]
+            scores_by_split.append(self._scores(train, held)[evidence])
+            rows_by_split.append(held[evidence])
+            self.fits += 1
+            forecast.report(done)
+        rows = np.concatenate(rows_by_split)
+        outcome = self._outcome(rows, np.concatenate(scores_by_split))
+        return rows, replace(outcome, groupings=self.job.relations.groupings(rows))
 
-    def _fit(self, train: np.ndarray, held: np.ndarray) -> np.ndarray:
+    def _scores(self, train: np.ndarray, held: np.ndarray) -> np.ndarray:
         if not len(train) or not len(held):
             raise _too_few_texts()
         if len(np.unique(train)) == len(train):
             return self.learner.fit(train, held).scores
         # A row drawn twice must be two rows to the learner.
-        rows = np.r_[train, held]
-        drawn = self.job.take(rows)
-        family = replace(self.family, rows=0) if self.learner.rows is not None else self.family  # type: ignore[call-arg]
-        return family.learner(drawn).fit(np.arange(len(train)), np.arange(len(train), len(rows))).scores
+        drawn = self.job.take(np.concatenate([train, held]))
+        learner = self._family_for_any_rows().learner(drawn)
+        places = np.arange(len(drawn))
+        return learner.fit(places[: len(train)], places[len(train) :]).scores
 
-    def outcome(self, rows: np.ndarray, scores: np.ndarray) -> Outcome:
-        """Decide by raw scores where the metric allows. Otherwise calibrate each half of the rows on the other."""
-        job, truth = self.job, self.job.targets.labels[rows]
-        if len(rows) < 4 or (self.metric != "log-loss" and not job.multi_label and self.family.name != "encoder"):
-            return Rule(np.zeros(job.outputs), job.multi_label).outcome(truth, scores.astype(float))
-        halves, logits = np.random.default_rng(job.seed).permutation(len(rows)) % 2 == 0, np.zeros(scores.shape)
+    def _family_for_any_rows(self) -> Family:
+        """Return the family without any limit on rows, since a draw and its held-out rows outnumber the job's."""
+        if self.learner.rows is None:
+            return self.family
+        return replace(self.family, rows=0)  # type: ignore[call-arg]
+
+    def _raw_scores_will_do(self) -> bool:
+        return self.metric != "log-loss" and not self.job.multi_label and self.family.name != "encoder"
+
+    def _outcome(self, rows: np.ndarray, scores: np.ndarray) -> Outcome:
+        if len(rows) < FEWEST_CALIBRATED_ROWS or self._raw_scores_will_do():
+            return plain_rule(self.job).outcome(self.job.targets.labels[rows], scores.astype(float))
+        return self._calibrated_outcome(rows, scores)
+
+    def _calibrated_outcome(self, rows: np.ndarray, scores: np.ndarray) -> Outcome:
+        """Calibrate and decide each half of the rows by what was fitted to the other."""
+        truth = self.job.targets.labels[rows]
+        logits = np.zeros(scores.shape)
         predicted = np.zeros_like(truth)
-        for own in (halves, ~halves):
-            softmax = job.softmax
-            combination = Calibrator({0: scores[~own]}, job.targets.values[rows][~own], [1.0], softmax).fit([0])[0]
-            calibrated = combination.logits(lambda _: scores)
-            logits[own] = calibrated[own]
-            predicted[own] = fit_rule(self.metric, calibrated[~own], truth[~own]).decide(calibrated[own])
-        return replace(Rule(np.zeros(job.outputs), job.multi_label).outcome(truth, logits), predicted=predicted)
-
-    def pooled(self, found: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, Outcome]:
-        rows, scores = map(np.concatenate, zip(*found, strict=True))
-        rows, scores = rows[self.counted[rows]], scores[self.counted[rows]]
-        return rows, replace(self.outcome(rows, scores), groupings=self.job.relations.groupings(rows))
+        first_half = np.random.default_rng(self.job.seed).permutation(len(rows)) % 2 == 0
+        for half in (first_half, ~first_half):
+            other = ~half
+            calibrated = calibrate_alone(scores[other], self.job, rows[other]).logits(lambda _: scores)
+            rule = fit_rule(self.metric, calibrated[other], truth[other])
+            logits[half] = calibrated[half]
+            predicted[half] = rule.decide(calibrated[half])
+        return replace(plain_rule(self.job).outcome(truth, logits), predicted=predicted)
 
 
 def _too_few_texts() -> InputError:
@@ -114,13 +163,11 @@ def _too_few_texts() -> InputError:
 
 
 def _duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
+    if seconds < 2 * 60:
+        return f"{seconds:.0f} s"
+    if seconds < 2 * 3600:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
 
 
 def validate(
@@ -137,6 +184,29 @@ def validate(
     **reading: Any,
 ) -> Validation:
     """Score one family, with fixed settings, by `holdout`, `kfold`, `leave-one-out`, `bootstrap` or `jackknife`."""
+    _require_sound_options(method, folds, rounds, validation_part, seed)
+    source = source_of(data, reading, "validate", unused=["time"])
+    data = source if isinstance(source, Dataset) else read_request(source)
+    data.require_trainable()
+    validator = _validator_for(data, family, settings or {}, metric, seed)
+
+    if method == "holdout":
+        found, details = _holdout(validator, validation_part)
+    elif method == "kfold":
+        found, details = _kfold(validator, folds)
+    elif method == "leave-one-out":
+        found, details = _leave_one_out(validator)
+    elif method == "jackknife":
+        found, details = _jackknife(validator)
+    else:
+        found, details = _bootstrap(validator, rounds)
+
+    truth = validator.job.targets.labels[validator.is_evidence]
+    baseline = commonest_guess(truth, len(data.classes)).measure(validator.metric)
+    return Validation(method, validator.family.describe(), found, validator.fits, baseline, details)
+
+
+def _require_sound_options(method: str, folds: int, rounds: int, validation_part: bool, seed: int) -> None:
     require_choice("method", method, resampling.METHODS)
     if folds < 2 or rounds < 1 or seed < 0:
         raise InputError("Validation needs two folds or more, a round or more, and a seed from 0.", "Raise them.")
@@ -147,75 +217,89 @@ def validate(
     ):
         if changed and method != needed:
             raise InputError(f"{name} has no effect on the method {method}.", f"Leave it out, or use {needed}.")
-    source = source_of(data, reading, "validate", unused=["time"])
-    data = source if isinstance(source, Dataset) else read_request(source)
-    data.require_trainable()
-    named = line_up(data, [family], False, settings or {})[0][0].family
+
+
+def _validator_for(
+    data: Dataset, family: str, settings: Mapping[str, Any], metric: str | None, seed: int
+) -> _Validator:
+    (candidate,), _ = line_up(data, [family], fast=False, settings=settings)
     job = job_for(data, FeatureStore(data.inputs), seed)
-    metric = metric_named(metric or (default_metric(data.multi_label)))
+    metric = metric_named(metric or default_metric(data.multi_label))
     try:
-        chosen = named.planned(job, 1)[0]
-        validator = _Validator(chosen, job, metric)
+        planned = candidate.family.planned(job, 1)
+        validator = _Validator(planned[0], job, metric)
     except Skipped as error:
         raise InputError(f"{family} cannot be validated here: {error}.", "Choose another family.") from error
     if validator.learner.rows is not None and len(validator.learner.rows) < len(data):
         raise InputError(f"{family} would use only some of the rows.", "Validate on fewer, or raise its rows setting.")
-    if method == "bootstrap":
-        found, details = _bootstrap(validator, rounds)
-    elif method == "holdout":
-        found, details = _holdout(validator, validation_part)
-    else:
-        found, details = _each_in_turn(validator, method, folds)
-    baseline = commonest_guess(job.targets.labels[validator.counted], len(data.classes)).measure(metric)
-    return Validation(method, chosen.describe(), found, validator.fits, baseline, details)
+    return validator
 
 
 def _holdout(validator: _Validator, validation_part: bool) -> tuple[Estimate, dict[str, float]]:
-    job, metric = validator.job, validator.metric
-    # Of each ten rows dealt, these places are held out, spread so that small classes are split evenly too.
+    job = validator.job
     tenth = assign_folds(job.targets.labels, job.relations.groups, 10, job.seed)
-    test = np.isin(tenth, (1, 6) if validation_part else (1, 4, 8))
-    held = test | np.isin(tenth, (3, 8) if validation_part else ())
-    if not (test & validator.counted).any():
+    if validation_part:
+        is_test = np.isin(tenth, TEST_TENTHS_BESIDE_VALIDATION)
+        is_held = is_test | np.isin(tenth, VALIDATION_TENTHS)
+    else:
+        is_test = np.isin(tenth, TEST_TENTHS)
+        is_held = is_test
+    if not (is_test & validator.is_evidence).any():
         raise _too_few_texts()
-    rows, outcome = validator.pooled(
-        validator.scores(validator.unrelated([(np.flatnonzero(~held), np.flatnonzero(held))]), 1)
-    )
-    middle = ~test[rows]
-    details = {"validation_part": outcome.take(middle).measure(metric)} if middle.any() else {}
-    return estimate(metric, outcome.take(~middle)), details
+
+    split = (np.flatnonzero(~is_held), np.flatnonzero(is_held))
+    rows, outcome = validator.held_out([split], count=1)
+    in_test = is_test[rows]
+    details = {}
+    if not in_test.all():
+        details["validation_part"] = outcome.take(~in_test).measure(validator.metric)
+    return estimate(validator.metric, outcome.take(in_test)), details
 
 
-def _each_in_turn(validator: _Validator, method: str, folds: int) -> tuple[Estimate, dict[str, float]]:
-    job, metric = validator.job, validator.metric
-    fold_of = (
-        assign_folds(job.targets.labels, job.relations.groups, folds, job.seed)
-        if method == "kfold"
-        else job.relations.groups
-    )
-    names = np.unique(fold_of)
-    rows, outcome = validator.pooled(validator.scores(validator.unrelated(resampling.by_folds(fold_of)), len(names)))
-    names = np.unique(fold_of[rows])  # A group may hold nothing but copies of other groups' texts.
-    if method == "jackknife":
-        without = np.array([outcome.take(fold_of[rows] != name).measure(metric) for name in names])
-        value, error = resampling.jackknife(outcome.measure(metric), without)
-        value = max(0.0, value if metric == "log-loss" else min(1.0, value))
-        details = {"bias": outcome.measure(metric) - value, "standard_error": error}
-        uncertainty = Uncertainty(error, len(rows), effective_draws(fold_of[rows]))
-        return interval(metric, value, [uncertainty], IN_TURN), details
-    each = {
-        f"fold_{name + 1}": outcome.take(fold_of[rows] == name).measure(metric) for name in names if method == "kfold"
-    }
-    return estimate(metric, replace(outcome, stand_ins=IN_TURN)), each
+def _each_in_turn(validator: _Validator, fold_of_row: np.ndarray) -> tuple[np.ndarray, Outcome]:
+    """Hold out each fold. Return the fold of each row of the evidence, and their outcome.
+
+    A fold that holds nothing but copies of other folds' texts may have no evidence.
+    """
+    count = len(np.unique(fold_of_row))
+    rows, outcome = validator.held_out(resampling.by_folds(fold_of_row), count)
+    return fold_of_row[rows], replace(outcome, stand_ins=IN_TURN)
+
+
+def _kfold(validator: _Validator, count: int) -> tuple[Estimate, dict[str, float]]:
+    job = validator.job
+    metric = validator.metric
+    fold_of_row = assign_folds(job.targets.labels, job.relations.groups, count, job.seed)
+    folds, outcome = _each_in_turn(validator, fold_of_row)
+    details = {f"fold_{fold + 1}": outcome.take(folds == fold).measure(metric) for fold in np.unique(folds)}
+    return estimate(metric, outcome), details
+
+
+def _leave_one_out(validator: _Validator) -> tuple[Estimate, dict[str, float]]:
+    _, outcome = _each_in_turn(validator, validator.job.relations.groups)
+    return estimate(validator.metric, outcome), {}
+
+
+def _jackknife(validator: _Validator) -> tuple[Estimate, dict[str, float]]:
+    metric = validator.metric
+    groups, outcome = _each_in_turn(validator, validator.job.relations.groups)
+    whole = outcome.measure(metric)
+    without_each = np.array([outcome.take(groups != group).measure(metric) for group in np.unique(groups)])
+    value, error = resampling.jackknife(whole, without_each)
+    # Taking off the bias can carry a score beyond its possible values.
+    if metric != "log-loss":
+        value = min(1.0, value)
+    value = max(0.0, value)
+    uncertainty = Uncertainty(error, len(outcome), effective_draws(groups))
+    details = {"bias": whole - value, "standard_error": error}
+    return interval(metric, value, [uncertainty], IN_TURN), details
 
 
 def _bootstrap(validator: _Validator, rounds: int) -> tuple[Estimate, dict[str, float]]:
-    job, metric, everything = validator.job, validator.metric, np.arange(len(validator.job.inputs))
-    apparent = validator.pooled(validator.scores([(everything, everything)], 1))[1].measure(metric)
-    rows, outcome = validator.pooled(
-        validator.scores(
-            validator.unrelated(resampling.bootstrap_splits(job.relations.groups, rounds, job.seed)), rounds
-        )
-    )
-    found = estimate(metric, outcome)
-    return found, {"out_of_bag": found.value, "apparent": apparent, ".632": resampling.point_632(apparent, found.value)}
+    job = validator.job
+    apparent = validator.apparent_score()
+    splits = resampling.bootstrap_splits(job.relations.groups, rounds, job.seed)
+    _, outcome = validator.held_out(splits, rounds)
+    found = estimate(validator.metric, outcome)
+    details = {"out_of_bag": found.value, "apparent": apparent, ".632": resampling.point_632(apparent, found.value)}
+    return found, details

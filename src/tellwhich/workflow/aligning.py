@@ -1,0 +1,54 @@
+"""Matching the labels of some rows to the classes that are known already, however they are spelled."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from tellwhich.base.errors import InputError
+from tellwhich.data.labels import Label, find_tag_separator, label_key, natural_order
+from tellwhich.data.targets import encode_labels
+
+
+def aligned_labels(labels: list[Label], known: Sequence[str], multi_label: bool) -> tuple[np.ndarray, list[str]]:
+    """Encode labels by their place in `known`, and add any others at the end. Return them, and all the classes."""
+    if multi_label:
+        tags = _as_tags(labels, known)
+        places, classes = _places(set(chain.from_iterable(tags)), known)
+        return encode_labels(tags, places, multi_label), classes
+    single = _as_single_labels(labels)
+    places, classes = _places(set(single), known)
+    return encode_labels(single, places, multi_label), classes
+
+
+def _as_tags(labels: list[Label], known: Sequence[str]) -> list[tuple[str, ...]]:
+    # A model trained on lists may be tested on cells of tags, which its own labels show how to split.
+    cells = [label for label in labels if isinstance(label, str)]
+    separator = find_tag_separator([*known, *cells])
+
+    def split(label: Label) -> Sequence[str]:
+        if isinstance(label, tuple):
+            return label
+        return label.split(separator) if separator else [label]
+
+    return [tuple(tag for tag in split(label) if tag.strip()) for label in labels]
+
+
+def _as_single_labels(labels: list[Label]) -> list[str]:
+    if any(isinstance(label, tuple) and len(label) != 1 for label in labels):
+        raise InputError("These rows have several labels, but the model gives one.", "Train on multi-label data.")
+    return [label[0] if isinstance(label, tuple) else label for label in labels]
+
+
+def _places(spellings: set[str], known: Sequence[str]) -> tuple[dict[str, int], list[str]]:
+    """Return each spelling's place among the classes, and the classes."""
+    classes = list(known)
+    place_of_spelling = {label: place for place, label in enumerate(known)}
+    place_of_key = {label_key(label): place for place, label in enumerate(known)}
+    for spelling in natural_order(spellings - set(known)):
+        key = label_key(spelling)
+        if key not in place_of_key:
+            place_of_key[key] = len(classes)
+            classes.append(spelling.strip())
+        place_of_spelling[spelling] = place_of_key[key]
+    return place_of_spelling, classes
