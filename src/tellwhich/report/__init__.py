@@ -1,1 +1,1 @@
-"""One offline page: measurements, then charts, then sections in an escaping template."""
+"""One offline page, drawn from what `workflow` measured: charts, then sections, then an escaping template."""

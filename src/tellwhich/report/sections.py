@@ -1,198 +1,141 @@
 """The parts of a page, each built from results that are already measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from tellwhich.base.display import Block, Grid, megabytes, shorten
-from tellwhich.evaluation.curves import Ranking
+from tellwhich.base.display import Block, Grid, megabytes
 from tellwhich.evaluation.metrics import METRICS, shown
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.model.record import Record
-from tellwhich.report.charts import Axis, Chart, bars, lines
-from tellwhich.report.examples import Matrix, Mistake
+from tellwhich.report.charts import Chart, bars
+from tellwhich.report.learning_charts import learning_charts
+from tellwhich.report.matrix import Matrix, confusion_matrix
+from tellwhich.report.mistakes import QuotedMistake
+from tellwhich.report.trust_charts import trust_charts
 from tellwhich.workflow.exploring import Exploration
+from tellwhich.workflow.probes import LengthBand, Mistake, TypoResult
+from tellwhich.workflow.suspecting import PredictedRows
 
-OWN_CURVES = 6  # With more classes, their curves are pooled into one.
-FOLDED_ROWS = 16
+MOST_UNFOLDED_ROWS = 16
+FEWEST_TYPO_ROWS = 10
 
 
-@dataclass
+@dataclass(frozen=True)
+class FoldedTable:
+    """A long table behind a summary line."""
+
+    summary: str
+    grid: Grid
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
-    blocks: list[Block] = field(default_factory=list)
-    charts: list[Chart] = field(default_factory=list)
-    folded: tuple[str, Grid] | None = None  # A long table behind a summary line.
+    blocks: Sequence[Block] = ()
+    charts: Sequence[Chart] = ()
+    folded: FoldedTable | None = None
     matrix: Matrix | None = None
-    mistakes: Sequence[Mistake] = ()
+    mistakes: Sequence[QuotedMistake] = ()
 
-    def with_table(self, name: str, grid: Grid) -> "Section":
-        if len(grid.rows) > FOLDED_ROWS:
-            self.folded = (name, grid)
-        else:
-            self.blocks.append(grid)
-        return self
+    @property
+    def empty(self) -> bool:
+        return not any([self.blocks, self.charts, self.folded, self.matrix, self.mistakes])
+
+    def with_table(self, summary: str, grid: Grid) -> "Section":
+        if len(grid.rows) > MOST_UNFOLDED_ROWS:
+            return replace(self, folded=FoldedTable(summary, grid))
+        return replace(self, blocks=[*self.blocks, grid])
 
 
-def candidates(record: Record, metric: str, speeds: list[float | None]) -> Section:
-    rows = [
-        [
-            c.name,
-            c.outcome,
-            shown(metric, c.score),
-            f"{c.seconds:.1f} s",
-            f"{float(f'{speed:.2g}'):,.0f}" if speed else "-",
-            megabytes(c.size_bytes),
-        ]
-        for c, speed in zip(record.candidates, speeds, strict=False)
-        if c.score is not None
-    ]
+def candidates(record: Record, metric: str, texts_per_second: list[float | None]) -> Section:
     head = ["candidate", "outcome", METRICS[metric], "training", "texts a second", "size"]
-    return Section(
-        "Candidates", ["Each was scored on rows that it had not seen.", Grid(head, rows, left=2), *record.notes]
-    )
+    rows = []
+    for candidate, speed in zip(record.candidates, texts_per_second, strict=False):
+        if candidate.score is None:
+            continue
+        row = [
+            candidate.name,
+            candidate.outcome,
+            shown(metric, candidate.score),
+            f"{candidate.seconds:.1f} s",
+            _shown_speed(speed),
+            megabytes(candidate.size_bytes),
+        ]
+        rows.append(row)
+    table = Grid(head, rows, left=2)
+    return Section("Candidates", ["Each was scored on rows that it had not seen.", table, *record.notes])
+
+
+def _shown_speed(texts_per_second: float | None) -> str:
+    if not texts_per_second:
+        return "-"
+    to_two_digits = float(f"{texts_per_second:.2g}")
+    return f"{to_two_digits:,.0f}"
 
 
 def scores(card: Scorecard) -> Section:
-    return Section("Scores", [card.headline_grid()]).with_table(f"All {len(card.classes):,} labels", card.class_grid())
+    section = Section("Scores", [card.headline_grid()])
+    return section.with_table(f"All {len(card.classes):,} labels", card.class_grid())
 
 
-def _share(title: str) -> Axis:
-    return Axis(title, share=True, bounds=(0, 1))
+def confusions(card: Scorecard, quoted: PredictedRows | None) -> Section:
+    """It is empty where a row can have several labels."""
+    title = "What is taken for what"
+    if card.outcome.multi_label:
+        return Section(title)
+    matrix = confusion_matrix(card.outcome.confusion(), card.classes, quoted)
+    sentences = []
+    if len(matrix.labels) < len(card.classes):
+        sentences.append(f"These are the {len(matrix.labels)} most confused of {len(card.classes):,} labels.")
+    sentences.append("Each row is a true label, and each column a prediction.")
+    if quoted:
+        sentences.append("Choose a number to see its texts.")
+    return Section(title, [" ".join(sentences)], matrix=matrix)
+
+
+def surest_mistakes(mistakes: Sequence[Mistake]) -> Section:
+    return Section("Its surest mistakes", mistakes=[QuotedMistake.of(mistake) for mistake in mistakes])
 
 
 def trust(card: Scorecard) -> Section:
-    outcome, reliability = card.outcome, card.reliability
-    assert outcome.probabilities is not None and reliability is not None
-    ranked = {shorten(label, 24): own for label, own in zip(card.classes, card.rankings, strict=True) if own.defined}
-    if len(ranked) > OWN_CURVES:
-        step = outcome.probabilities.size // 500_000 + 1
-        ranked = {"all labels": Ranking.of(outcome.members()[::step].ravel(), outcome.probabilities[::step].ravel())}
-    order = np.argsort(-outcome.confidence(), kind="stable")
-    kept = np.arange(1, len(order) + 1)
-    start = len(order) // 20
-    automated = {"": ((kept / len(order))[start:], (np.cumsum(outcome.right()[order]) / kept)[start:])}
-    solid = reliability.rows >= min(5, reliability.rows.max())
-    charts = [
-        lines(
-            "Automating the sure cases",
-            "Accept the surest rows and review the rest: predict --precision does this.",
-            automated,
-            _share("share of rows accepted"),
-            Axis("right among them", share=True),
-        ),
-        lines(
-            "Calibration",
-            f"On the dashed line, confidence means what it says. Mean gap: {100 * reliability.error():.1f} points.",
-            {"": (reliability.confidence[solid], reliability.right[solid])},
-            _share("stated probability"),
-            _share("how often it was so"),
-            diagonal=True,
-        ),
-    ]
-    if ranked:
-        rocs, precisions = (
-            {name: curve(own) for name, own in ranked.items()} for curve in (Ranking.roc, Ranking.precision_recall)
-        )
-        charts += [
-            lines(
-                "ROC",
-                "Each label against the rest. The dashed line is chance.",
-                rocs,
-                _share("false positive rate"),
-                _share("recall"),
-                diagonal=True,
-            ),
-            lines(
-                "Precision and recall",
-                "What finding more of a label costs in false alarms.",
-                precisions,
-                _share("recall"),
-                _share("precision"),
-            ),
-        ]
-    return Section("How far to trust a prediction", charts=charts)
+    return Section("How far to trust a prediction", charts=trust_charts(card))
 
 
-def robustness(by_length: dict[str, float], typos: dict[float, float], typo_rows: int) -> Section:
+def robustness(length_bands: Sequence[LengthBand], typos: TypoResult | None) -> Section:
+    by_length = {_band_name(band): band.accuracy for band in length_bands}
     charts = [bars("Accuracy by length", "Texts in groups of about equal number.", by_length, share=True)]
-    if typo_rows >= 10:
-        named = {f"typos in {rate:.0%} of words" if rate else "as written": value for rate, value in typos.items()}
-        charts.append(
-            bars(
-                "Accuracy under typos",
-                f"The same {typo_rows:,} unseen texts, with letters dropped, doubled or swapped.",
-                named,
-                share=True,
-            )
-        )
+    if typos is not None and typos.rows >= FEWEST_TYPO_ROWS:
+        by_rate = {_rate_name(rate): accuracy for rate, accuracy in typos.accuracy_by_rate.items()}
+        caption = f"The same {typos.rows:,} unseen texts, with letters dropped, doubled or swapped."
+        charts.append(bars("Accuracy under typos", caption, by_rate, share=True))
     return Section("Where it weakens", charts=charts)
 
 
-def learning(record: Record, curve: dict[int, float]) -> Section:
-    charts = []
-    if len(curve) > 1:
-        caption = "A quick linear model, standing in for the blend, on more and more of the rows."
-        charts.append(
-            lines(
-                "Learning curve",
-                caption,
-                {"": (list(curve), list(curve.values()))},
-                Axis("training rows", bounds=(0, max(curve))),
-                Axis("held-out score", share=True),
-            )
-        )
-    curved = [candidate for candidate in record.candidates if candidate.curves]
-    for candidate in [c for c in curved if "validation_loss" in c.curves] or curved[:1]:
-        for measure in ("loss", "accuracy"):
-            series = {
-                name: (np.arange(1, len(values) + 1), values)
-                for name, key in (("training", measure), ("validation", f"validation_{measure}"))
-                if (values := candidate.curves.get(key))
-            }
-            charts.append(
-                lines(
-                    f"{measure.capitalize()} per epoch",
-                    candidate.name,
-                    series,
-                    Axis("epoch", whole=True),
-                    Axis(measure, share=measure == "accuracy"),
-                )
-            )
-    return Section("How it learned", charts=charts + _top_k(record.trials))
+def _band_name(band: LengthBand) -> str:
+    if band.fewest_words == band.most_words:
+        return f"{band.fewest_words:,} words"
+    return f"{band.fewest_words:,}–{band.most_words:,} words"
 
 
-def _top_k(trials: Sequence[dict[str, Any]]) -> list[Chart]:
-    charts = []
-    for family in dict.fromkeys(trial["family"] for trial in trials):
-        swept = [t for t in trials if t["family"] == family and t["top_k"] is not None and t["score"] is not None]
-        points = sorted((trial["top_k"], trial["score"]) for trial in swept if trial["top_k"])
-        if len(points) > 1:
-            metric = swept[0]["metric"]
-            whole = "".join(f" Keeping them all scores {shown(metric, t['score'])}." for t in swept if not t["top_k"])
-            series: Any = {"": tuple(zip(*points, strict=True))}
-            y = Axis(METRICS[metric], share=metric != "log-loss")
-            charts.append(
-                lines(
-                    "Score against top-K", f"{family}, while tuning.{whole}", series, Axis("n-grams kept", log=True), y
-                )
-            )
-    return charts
+def _rate_name(rate: float) -> str:
+    return f"typos in {rate:.0%} of words" if rate else "as written"
 
 
-def data_profile(found: Exploration, quoting: bool) -> Section:
-    charts = [bars("Lengths", "The number of texts with so many words.", found.length_counts)]
-    if quoting and found.commonest:
-        charts.append(bars("Commonest n-grams", "The number of texts that hold each.", found.commonest))
-    # Notices can quote a file's title row.
-    notices = [notice.replace(found.name, Path(found.name).name) for notice in found.notices]
-    blocks: list[Block] = [
-        " ".join(notices if quoting else notices[:1]),
-        *found.overview(),
-        *found.warnings(quoting),
-    ]
-    grid = found.class_grid(len(found.class_counts), quoting)
+def learning(record: Record, learning_curve: dict[int, float]) -> Section:
+    return Section("How it learned", charts=learning_charts(record, learning_curve))
+
+
+def data_profile(profile: Exploration, quoting: bool) -> Section:
+    charts = [bars("Lengths", "The number of texts with so many words.", profile.length_counts)]
+    if quoting and profile.commonest:
+        charts.append(bars("Commonest n-grams", "The number of texts that hold each.", profile.commonest))
+
+    without_folders = Path(profile.name).name
+    notices = [notice.replace(profile.name, without_folders) for notice in profile.notices]
+    if not quoting:
+        notices = notices[:1]  # The others can quote a file's title row.
+    blocks: list[Block] = [" ".join(notices), *profile.overview(), *profile.warnings(quoting)]
+
+    grid = profile.class_grid(len(profile.class_counts), quoting)
     return Section("The data", blocks, charts).with_table(f"All {len(grid.rows):,} labels", grid)

@@ -1,104 +1,318 @@
-"""Small experiments for the report: speed, typos, length, and what more labels would bring."""
+"""Small experiments for the report: speed, typos, length, the surest mistakes, and what more labels would bring."""
 
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tellwhich.base.deadline import Deadline
 from tellwhich.data.inputs import Inputs
-from tellwhich.evaluation.metrics import Outcome, default_metric
+from tellwhich.data.labels import Label, star_values
+from tellwhich.evaluation.intervals import Estimate
+from tellwhich.evaluation.metrics import default_metric
+from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.families import family_named
 from tellwhich.features.ngrams.words import spoken_words
 from tellwhich.features.store import FeatureStore
+from tellwhich.model.classifier import Model
+from tellwhich.model.explaining import Explanation, explain
+from tellwhich.model.record import Record
 from tellwhich.predictors import Predictor
+from tellwhich.predictors.blend import Blend
 from tellwhich.predictors.recipe import Rule
-from tellwhich.search.run import Run
+from tellwhich.search.run import Run, run_of
+from tellwhich.workflow.evaluating import Evaluation
+from tellwhich.workflow.exploring import Exploration, explore, profile
+from tellwhich.workflow.suspecting import PredictedRows
+
+# With no more than so many seconds left, an experiment is made smaller or left out.
+FULL_PROFILE_SECONDS = 3
+CURVE_SECONDS = 1.5
+SPEED_SECONDS = 1
+
+PROFILED_CHARACTERS = 1_000_000
+HURRIED_PROFILED_CHARACTERS = 250_000
+
+MOST_TIMED_ROWS = 2_000
+TIMED_CHARACTERS = 300_000
+COSTLY_TIMED_CHARACTERS = 3_000
 
 TYPO_RATES = (0.0, 0.1, 0.3)
+MOST_TYPO_ROWS = 1_000
+FIRST_TYPO_BATCH_ROWS = 8  # Few, since the model's speed is not known yet.
+FEWEST_TYPO_BATCH_ROWS = 4
+MOST_TYPO_BATCH_GROWTH = 4
+LONGEST_WORD = 24  # A longer run of characters is taken for text that is written without spaces.
+UNSPACED_WORD_CHARACTERS = 6
+
+# Words are counted in an even sample of about this size.
+LENGTH_SAMPLE_ROWS = 5_000
+LENGTH_SAMPLE_CHARACTERS = 3_000_000
+
 CURVE_CHARACTERS = 12_000_000
+FEWEST_CURVE_ROWS = 10
+ONE_FOLD_CURVE_ROWS = 3_000  # From this many, only one fold is scored.
+FEWEST_TRAINING_ROWS = 4
+
+UnseenBy = Callable[[int], Blend | None]  # From a row to a blend that has not seen it, if there is one.
 
 
-def texts_per_second(predictor: Predictor, inputs: Inputs) -> float:
-    characters = 3_000 if predictor.cost else 300_000
-    rows = np.random.default_rng(0).permutation(len(inputs))[:2000]
-    rows = rows[: max(2, np.searchsorted(np.cumsum([len(inputs.texts[row]) for row in rows]), characters))]
-    predictor.scores(FeatureStore(inputs.take(rows[:1])))
-    sample, started = FeatureStore(inputs.take(rows)), time.perf_counter()
+@dataclass(frozen=True)
+class Mistake:
+    row_id: int
+    text: str
+    label: Label
+    prediction: Label
+    confidence: float
+    explanation: Explanation | None  # None if time ran out, or if no blend is left that has not seen the row.
+
+
+@dataclass(frozen=True)
+class TypoResult:
+    accuracy_by_rate: dict[float, float]
+    rows: int  # As many as there was time for.
+
+
+@dataclass(frozen=True)
+class LengthBand:
+    fewest_words: int
+    most_words: int
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Weaknesses:
+    """Where a model fails on rows that it has not seen."""
+
+    predicted: PredictedRows
+    mistakes: list[Mistake]
+    typos: TypoResult | None
+    length_bands: list[LengthBand]
+
+
+@dataclass(frozen=True)
+class TrainingFindings:
+    estimate: Estimate
+    record: Record
+    scorecard: Scorecard
+    profile: Exploration
+    learning_curve: dict[int, float]  # A score for each number of training rows.
+    texts_per_second: list[float | None]  # For each trained candidate; None where time ran out.
+    weaknesses: Weaknesses
+
+
+@dataclass(frozen=True)
+class EvaluationFindings:
+    evaluation: Evaluation
+    profile: Exploration | None = None  # None for bare predictions, which come without texts.
+    weaknesses: Weaknesses | None = None  # None for those too, and where the score is withheld.
+
+
+def probe(result: Model | Evaluation, deadline: Deadline, most_mistakes: int) -> TrainingFindings | EvaluationFindings:
+    """Return all that a report says of a model fresh from `train`, or of the result of `evaluate`."""
+    if isinstance(result, Model):
+        return _probe_training(result, deadline, most_mistakes)
+    return _probe_evaluation(result, deadline, most_mistakes)
+
+
+def _probe_training(model: Model, deadline: Deadline, most_mistakes: int) -> TrainingFindings:
+    run = run_of(model, "Report on the result of evaluate instead.")
+    rows, outcome = run.blended.evidence
+    predicted = PredictedRows(run.data, rows, outcome, model.labels)
+    scorecard = Scorecard(outcome, model.labels, star_values(model.labels), run.blended.metric)
+
+    characters = PROFILED_CHARACTERS if deadline.seconds_left > FULL_PROFILE_SECONDS else HURRIED_PROFILED_CHARACTERS
+    data_profile = profile(run.data, run.copies, run.job.relations.originals, characters)
+    curve = _learning_curve(run) if deadline.seconds_left > CURVE_SECONDS else {}
+    speeds = [
+        _texts_per_second(candidate.predictor, run.data.inputs) if deadline.seconds_left > SPEED_SECONDS else None
+        for candidate in run.entries
+    ]
+    mistakes = _surest_mistakes(predicted, lambda row: run.without(run.folds.of_row[row]), most_mistakes, deadline)
+    typos = _typos_in_first_fold(run, rows, deadline)
+    weaknesses = Weaknesses(predicted, mistakes, typos, _length_bands(predicted))
+    return TrainingFindings(model.estimate, model.record, scorecard, data_profile, curve, speeds, weaknesses)
+
+
+def _probe_evaluation(evaluation: Evaluation, deadline: Deadline, most_mistakes: int) -> EvaluationFindings:
+    model = evaluation.model
+    if evaluation.scored is None or model is None:
+        return EvaluationFindings(evaluation)
+    if evaluation.withheld:
+        return EvaluationFindings(evaluation, explore(evaluation.scored.data))
+
+    data = evaluation.scored.data.cleaned(model.clean)
+    predicted = replace(evaluation.scored, data=data)
+    data_profile = explore(data)
+    mistakes = _surest_mistakes(predicted, lambda row: model.blend, most_mistakes, deadline)
+    truth = predicted.outcome.truth
+    if model.multi_label:
+        truth = truth[:, : len(model.labels)]  # Labels that the model has never seen come after its own.
+    typos = _accuracy_under_typos(model.blend, data.inputs.take(predicted.rows), truth, deadline)
+    weaknesses = Weaknesses(predicted, mistakes, typos, _length_bands(predicted))
+    return EvaluationFindings(evaluation, data_profile, weaknesses)
+
+
+def _surest_mistakes(predicted: PredictedRows, unseen_by: UnseenBy, most: int, deadline: Deadline) -> list[Mistake]:
+    """Return the wrong predictions with the highest confidence. Explaining them may take half of the time left."""
+    if not most:
+        return []
+    explaining = Deadline.after(deadline.seconds_left / 2)
+    outcome = predicted.outcome
+    inputs = predicted.data.inputs
+    texts = inputs.joined()
+    confidence = outcome.confidence()
+    wrong = np.flatnonzero(~outcome.right())
+    surest_first = wrong[np.argsort(-confidence[wrong], kind="stable")]
+
+    mistakes = []
+    for place in surest_first[:most]:
+        row = predicted.rows[place]
+        explanation = None
+        if explaining.seconds_left > 0:
+            explanation = _explanation(unseen_by(row), inputs.take([row]), outcome.predicted[place])
+        mistake = Mistake(
+            row_id=int(predicted.data.rows.ids[row]),
+            text=texts[row],
+            label=predicted.label(outcome.truth[place]),
+            prediction=predicted.label(outcome.predicted[place]),
+            confidence=float(confidence[place]),
+            explanation=explanation,
+        )
+        mistakes.append(mistake)
+    return mistakes
+
+
+def _explanation(blend: Blend | None, row: Inputs, prediction: np.ndarray) -> Explanation | None:
+    if blend is None:
+        return None
+    rule = blend.recipe.rule
+    if rule.multi_label:
+        prediction = prediction[: len(rule.offsets)]  # Leaves out labels that the model has never seen.
+    return explain(blend, row, prediction)
+
+
+def _rows_within(rows: np.ndarray, texts: Sequence[str], characters: int, fewest: int) -> np.ndarray:
+    """Return as many of the first rows as together have under so many characters, but no fewer than `fewest`."""
+    characters_so_far = np.cumsum([len(texts[row]) for row in rows])
+    fitting = int(np.searchsorted(characters_so_far, characters))
+    return rows[: max(fewest, fitting)]
+
+
+def _texts_per_second(predictor: Predictor, inputs: Inputs) -> float:
+    characters = COSTLY_TIMED_CHARACTERS if predictor.cost else TIMED_CHARACTERS
+    shuffled = np.random.default_rng(0).permutation(len(inputs))
+    rows = _rows_within(shuffled[:MOST_TIMED_ROWS], inputs.texts, characters, fewest=2)
+    predictor.scores(FeatureStore(inputs.take(rows[:1])))  # Whatever it loads at its first use is not timed.
+    sample = FeatureStore(inputs.take(rows))
+    started = time.perf_counter()
     predictor.scores(sample)
     return len(rows) / (time.perf_counter() - started)
 
 
-def with_typos(text: str, rate: float, chance: random.Random) -> str:
-    """Drop, double or swap a character in this share of the words; in unspaced text, of each six characters."""
+def _with_typos(text: str, rate: float, chance: random.Random) -> str:
+    """Drop, double or swap a character in this share of the words."""
 
     def mistyped(word: str) -> str:
-        if len(word) > 24:
-            return "".join(mistyped(word[start : start + 6]) for start in range(0, len(word), 6))
+        if len(word) > LONGEST_WORD:
+            starts = range(0, len(word), UNSPACED_WORD_CHARACTERS)
+            return "".join(mistyped(word[start : start + UNSPACED_WORD_CHARACTERS]) for start in starts)
         if len(word) < 2 or chance.random() >= rate:
             return word
         place = chance.randrange(len(word) - 1)
         first, second = word[place], word[place + 1]
-        return word[:place] + chance.choice([first, first + second * 2, second + first]) + word[place + 2 :]
+        typo = chance.choice([first, first + second + second, second + first])
+        return word[:place] + typo + word[place + 2 :]
 
     return " ".join(map(mistyped, text.split(" ")))
 
 
-def accuracy_under_typos(
-    decide: Callable[[Inputs], np.ndarray], inputs: Inputs, truth: np.ndarray, deadline: Deadline
-) -> tuple[dict[float, float], int]:
-    """Return the share right at each rate of typos, and the number of rows that there was time for."""
-    chance, right, done, size = random.Random(0), np.zeros(len(TYPO_RATES)), 0, 8
-    order = np.random.default_rng(0).permutation(len(inputs))[:1000]
-    while done < len(order) and deadline.seconds_left > 0:
-        started, rows = time.perf_counter(), order[done : done + size]
-        part = inputs.take(rows)
-        for place, rate in enumerate(TYPO_RATES):
-            same = (
-                decide(part.reworded([with_typos(text, rate, chance) for text in part.texts], part.pairs))
-                == truth[rows]
-            )
-            right[place] += same.reshape(len(rows), -1).all(axis=1).sum()
-        done += len(rows)
-        size = int(np.clip(len(rows) * deadline.seconds_left / (time.perf_counter() - started) / 2, 4, 4 * size))
-    return dict(zip(TYPO_RATES, (right / max(1, done)).tolist(), strict=True)), done
+def _typos_in_first_fold(run: Run, rows: np.ndarray, deadline: Deadline) -> TypoResult | None:
+    """Those of the rows that are in the first fold are all new to one blend."""
+    unseen = rows[run.folds.of_row[rows] == 0]
+    blend = run.without(0)
+    if blend is None or not len(unseen):
+        return None
+    return _accuracy_under_typos(blend, run.data.inputs.take(unseen), run.job.targets.labels[unseen], deadline)
 
 
-def accuracy_by_length(texts: Sequence[str], right: np.ndarray) -> dict[str, float]:
+def _accuracy_under_typos(blend: Blend, inputs: Inputs, truth: np.ndarray, deadline: Deadline) -> TypoResult:
+    chance = random.Random(0)
+    shuffled = np.random.default_rng(0).permutation(len(inputs))[:MOST_TYPO_ROWS]
+    right_by_rate = dict.fromkeys(TYPO_RATES, 0)
+    rows_done = 0
+    batch_rows = FIRST_TYPO_BATCH_ROWS
+    while rows_done < len(shuffled) and deadline.seconds_left > 0:
+        started = time.perf_counter()
+        rows = shuffled[rows_done : rows_done + batch_rows]
+        batch = inputs.take(rows)
+        for rate in TYPO_RATES:
+            mistyped = [_with_typos(text, rate, chance) for text in batch.texts]
+            right_by_rate[rate] += _count_right(blend, batch.reworded(mistyped, batch.pairs), truth[rows])
+        rows_done += len(rows)
+
+        # The next batch should take half of the time that is left.
+        rows_per_second = len(rows) / (time.perf_counter() - started)
+        affordable_rows = rows_per_second * deadline.seconds_left / 2
+        batch_rows = int(np.clip(affordable_rows, FEWEST_TYPO_BATCH_ROWS, MOST_TYPO_BATCH_GROWTH * batch_rows))
+    return TypoResult({rate: right / max(1, rows_done) for rate, right in right_by_rate.items()}, rows_done)
+
+
+def _count_right(blend: Blend, inputs: Inputs, truth: np.ndarray) -> int:
+    """A row with several labels is right only if all of them are."""
+    decided = blend.recipe.rule.decide(blend.logits(FeatureStore(inputs)))
+    agreed = (decided == truth).reshape(len(inputs), -1)
+    return int(agreed.all(axis=1).sum())
+
+
+def _length_bands(predicted: PredictedRows) -> list[LengthBand]:
     """Return the share right in each fifth of the texts by their number of words."""
-    step = max(len(texts) // 5000, sum(map(len, texts)) // 3_000_000) + 1
-    lengths, right = np.array([len(spoken_words(text)) for text in texts[::step]]), right[::step]
-    bins = np.searchsorted(np.unique(np.quantile(lengths, [0.2, 0.4, 0.6, 0.8])), lengths)
-    spans = {number: (lengths[bins == number].min(), lengths[bins == number].max()) for number in np.unique(bins)}
-    return {
-        f"{low:,} words" if low == high else f"{low:,}–{high:,} words": float(right[bins == number].mean())
-        for number, (low, high) in spans.items()
-    }
+    texts = predicted.data.inputs.take(predicted.rows).joined()
+    characters = sum(map(len, texts))
+    step = max(len(texts) // LENGTH_SAMPLE_ROWS, characters // LENGTH_SAMPLE_CHARACTERS) + 1
+    lengths = np.array([len(spoken_words(text)) for text in texts[::step]])
+    right = predicted.outcome.right()[::step]
+
+    edges = np.unique(np.quantile(lengths, [0.2, 0.4, 0.6, 0.8]))
+    band_of_text = np.searchsorted(edges, lengths)
+    bands = []
+    for band in np.unique(band_of_text):
+        inside = band_of_text == band
+        bands.append(LengthBand(int(lengths[inside].min()), int(lengths[inside].max()), float(right[inside].mean())))
+    return bands
 
 
-def learning_curve(run: Run) -> dict[int, float]:
+def _learning_curve(run: Run) -> dict[int, float]:
     """Return a quick linear model's held-out score when it learns from an eighth, a quarter, a half and all."""
-    job, fold_of = run.job, run.folds.of_row
-    order = np.random.default_rng(job.seed).permutation(len(job))
-    order = order[
-        : max(10, np.searchsorted(np.cumsum([len(job.inputs.texts[row]) for row in order]), CURVE_CHARACTERS))
-    ]
-    job = job.take(order)
-    learner, folds = family_named("svm", {"epochs": 3}).learner(job), replace(run.folds, of_row=fold_of[order])
-    scored = np.unique(folds.of_row)[: None if len(order) < 3000 else 1]
-    splits = [folds.split(job, np.arange(len(order)), fold) for fold in scored]
-    splits = [(train, held[job.relations.one_per_text(held)]) for train, held in splits]
+    shuffled = np.random.default_rng(run.job.seed).permutation(len(run.job))
+    sample = _rows_within(shuffled, run.job.inputs.texts, CURVE_CHARACTERS, FEWEST_CURVE_ROWS)
+    job = run.job.take(sample)
+    folds = replace(run.folds, of_row=run.folds.of_row[sample])
+    scored_folds = np.unique(folds.of_row)
+    if len(sample) >= ONE_FOLD_CURVE_ROWS:
+        scored_folds = scored_folds[:1]
+
+    training_by_fold = []
+    held_by_fold = []
+    for fold in scored_folds:
+        training, held = folds.split(job, np.arange(len(sample)), fold)
+        training_by_fold.append(training)
+        held_by_fold.append(held[job.relations.one_per_text(held)])
+    truth = job.targets.labels[np.concatenate(held_by_fold)]
+
     metric = run.blended.metric
     if job.multi_label or metric == "log-loss":  # Other metrics would need the scores to be calibrated.
         metric = default_metric(job.multi_label)
-    rule, curve = Rule(np.zeros(job.outputs), job.multi_label), {}
-    for parts in (8, 4, 2, 1):
-        size = len(splits[0][0]) // parts
-        if size >= max(4, len(job.classes)):
-            held = np.concatenate([held for _, held in splits])
-            scores = np.concatenate([learner.fit(train[:size], held).scores for train, held in splits])
-            outcome: Outcome = rule.outcome(job.targets.labels[held], scores, with_probabilities=False)
-            curve[size] = outcome.measure(metric)
+    learner = family_named("svm", {"epochs": 3}).learner(job)
+    rule = Rule(np.zeros(job.outputs), job.multi_label)
+    curve = {}
+    for divisor in (8, 4, 2, 1):
+        size = len(training_by_fold[0]) // divisor
+        if size < max(FEWEST_TRAINING_ROWS, len(job.classes)):
+            continue
+        splits = zip(training_by_fold, held_by_fold, strict=True)
+        scores = np.concatenate([learner.fit(training[:size], held).scores for training, held in splits])
+        curve[size] = rule.outcome(truth, scores, with_probabilities=False).measure(metric)
     return curve

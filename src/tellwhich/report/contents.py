@@ -1,0 +1,124 @@
+"""What each kind of page says, and in which order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tellwhich.base.display import quantity
+from tellwhich.evaluation.scorecard import Scorecard
+from tellwhich.report import advice, sections
+from tellwhich.report.advice import Step
+from tellwhich.report.sections import Section
+from tellwhich.workflow.evaluating import Evaluation
+from tellwhich.workflow.exploring import Exploration
+from tellwhich.workflow.probes import EvaluationFindings, TrainingFindings, Weaknesses
+
+
+@dataclass(frozen=True)
+class Page:
+    data_name: str
+    headline: str
+    parts: Sequence[Section]
+    lead: Sequence[str] = ()
+    steps: Sequence[Step] = ()
+
+    @property
+    def subject(self) -> str:
+        """The data's name, without its folders."""
+        return Path(self.data_name).name
+
+    @property
+    def sections(self) -> list[Section]:
+        """The parts that have anything to show."""
+        return [section for section in self.parts if not section.empty]
+
+
+def page_about(findings: Exploration | TrainingFindings | EvaluationFindings, quoting: bool) -> Page:
+    """Without `quoting`, the page holds no word of any text."""
+    if isinstance(findings, Exploration):
+        return _exploration_page(findings, quoting)
+    if isinstance(findings, TrainingFindings):
+        return _training_page(findings, quoting)
+    if findings.profile is None:
+        return _bare_predictions_page(findings.evaluation)
+    if findings.weaknesses is None:
+        return _withheld_score_page(findings.evaluation, findings.profile, quoting)
+    return _evaluation_page(findings.evaluation, findings.profile, findings.weaknesses, quoting)
+
+
+def _exploration_page(profile: Exploration, quoting: bool) -> Page:
+    return Page(
+        data_name=profile.name,
+        headline=f"{quantity(profile.rows, 'row')} with {quantity(len(profile.class_counts), 'label')}",
+        parts=[sections.data_profile(profile, quoting)],
+    )
+
+
+def _training_page(findings: TrainingFindings, quoting: bool) -> Page:
+    record = findings.record
+    card = findings.scorecard
+    lead = [
+        advice.likely_range(findings.estimate, record.baseline),
+        f"Measured on {quantity(record.scored_rows, 'row')}, each by a model that had not seen it.",
+    ]
+    if record.newest:
+        lead.append(f"Trained on the older rows alone, it scores {record.newest} on the newest fifth.")
+    return Page(
+        data_name=findings.profile.name,
+        headline=advice.headline(findings.estimate, record.baseline),
+        lead=lead,
+        steps=advice.what_would_help(card.outcome, card.classes, findings.learning_curve, findings.profile.leaks),
+        parts=[
+            sections.candidates(record, card.metric, findings.texts_per_second),
+            *_performance_sections(card, findings.weaknesses, quoting),
+            sections.learning(record, findings.learning_curve),
+            sections.data_profile(findings.profile, quoting),
+        ],
+    )
+
+
+def _evaluation_page(evaluation: Evaluation, profile: Exploration, weaknesses: Weaknesses, quoting: bool) -> Page:
+    parts = [*_performance_sections(evaluation.scorecard, weaknesses, quoting), sections.data_profile(profile, quoting)]
+    return _scored_page(profile.name, evaluation, parts, leaks=profile.leaks)
+
+
+def _bare_predictions_page(evaluation: Evaluation) -> Page:
+    card = evaluation.scorecard
+    parts = [sections.scores(card), sections.confusions(card, quoted=None)]
+    return _scored_page("predictions", evaluation, parts, leaks=False)
+
+
+def _withheld_score_page(evaluation: Evaluation, profile: Exploration, quoting: bool) -> Page:
+    return Page(
+        data_name=profile.name,
+        headline="No score, since these rows are not new",
+        lead=evaluation.verdict(),
+        parts=[sections.data_profile(profile, quoting)],
+    )
+
+
+def _scored_page(data_name: str, evaluation: Evaluation, parts: list[Section], leaks: bool) -> Page:
+    card = evaluation.scorecard
+    estimate = evaluation.estimate
+    assert estimate is not None
+    return Page(
+        data_name=data_name,
+        headline=advice.headline(estimate, card.baseline),
+        lead=[
+            advice.likely_range(estimate, card.baseline),
+            f"Measured on {quantity(len(card.outcome), 'row')}.",
+            *evaluation.verdict(),
+        ],
+        steps=advice.what_would_help(card.outcome, card.classes, learning_curve={}, leaks=leaks),
+        parts=parts,
+    )
+
+
+def _performance_sections(card: Scorecard, weaknesses: Weaknesses, quoting: bool) -> list[Section]:
+    return [
+        sections.scores(card),
+        sections.confusions(card, quoted=weaknesses.predicted if quoting else None),
+        sections.surest_mistakes(weaknesses.mistakes if quoting else []),
+        sections.trust(card),
+        sections.robustness(weaknesses.length_bands, weaknesses.typos),
+    ]

@@ -1,0 +1,87 @@
+"""A mistake as a page quotes it: a stretch of its text, with the words that decided it highlighted."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from tellwhich.base.display import shorten
+from tellwhich.data.labels import Label
+from tellwhich.model.explaining import Explanation, split_words
+from tellwhich.workflow.probes import Mistake
+
+SEARCHED_CHARACTERS = 100_000  # An excerpt comes from so many at the start of a text.
+EXCERPT_CHARACTERS = 700
+MOST_SHIFTED_PIECES = 10
+LABEL_CHARACTERS = 80
+
+Highlight = Literal["for", "against", ""]  # The first two are classes in page.css.
+
+
+class Piece(NamedTuple):
+    """A word, or what lies between two."""
+
+    text: str
+    highlight: Highlight = ""
+
+
+@dataclass(frozen=True)
+class QuotedMistake:
+    row_id: int
+    label: str
+    prediction: str
+    confidence: float
+    pieces: list[Piece]
+
+    @classmethod
+    def of(cls, mistake: Mistake) -> "QuotedMistake":
+        highlights = _highlights(mistake.explanation)
+        on_one_line = " ".join(mistake.text[:SEARCHED_CHARACTERS].split())
+        pieces = [Piece(text, highlights.get(text.lower(), "")) for text in split_words(on_one_line)]
+        return cls(
+            row_id=mistake.row_id,
+            label=_shown_label(mistake.label),
+            prediction=_shown_label(mistake.prediction),
+            confidence=mistake.confidence,
+            pieces=_excerpt(pieces),
+        )
+
+
+def _shown_label(label: Label) -> str:
+    return shorten(str(label), LABEL_CHARACTERS) or "no label"
+
+
+def _highlights(explanation: Explanation | None) -> dict[str, Highlight]:
+    highlights: dict[str, Highlight] = {}
+    if explanation is not None:
+        for word, _ in explanation.supporting:
+            highlights[word] = "for"
+        for word, _ in explanation.opposing:
+            highlights[word] = "against"
+    return highlights
+
+
+def _excerpt(pieces: list[Piece]) -> list[Piece]:
+    """Return a long text's stretch with the most highlighted words."""
+    ends = np.cumsum([len(piece.text) for piece in pieces])
+    if ends[-1] <= EXCERPT_CHARACTERS:
+        return pieces
+
+    # A stretch could start at any piece. These say where each such stretch would stop, and what it would hold.
+    starts = np.r_[0, ends[:-1]]
+    stops = np.searchsorted(ends, starts + EXCERPT_CHARACTERS)
+    highlights_before = np.r_[0, np.cumsum([bool(piece.highlight) for piece in pieces])]
+    highlights_inside = highlights_before[stops] - highlights_before[:-1]
+    first = int(np.argmax(highlights_inside))
+    if first > 0:
+        # The earliest of the best stretches ends on a highlight. A little later, some context follows that word.
+        first_highlight = int(np.argmax(highlights_before[1:] > highlights_before[first]))
+        first = min(first + MOST_SHIFTED_PIECES, first_highlight)
+
+    stop = max(first + 2, stops[first])  # At least a gap and a word, however long they are.
+    excerpt = [Piece(piece.text[:EXCERPT_CHARACTERS], piece.highlight) for piece in pieces[first:stop]]
+    if first > 0:
+        excerpt.insert(0, Piece("… "))
+    if stops[first] < len(pieces):
+        excerpt.append(Piece(" …"))
+    return excerpt
