@@ -136,7 +136,7 @@ def test_large_requests_cannot_fill_the_queue_for_small_ones(model, monkeypatch)
 
 @pytest.mark.parametrize("held_bytes", [10**6, 100], ids=["whole", "streamed"])
 def test_a_large_request_gets_the_library_s_answers(model, monkeypatch, held_bytes):
-    monkeypatch.setattr("tellwhich.deploy.lanes.HELD_ANSWER_BYTES", held_bytes)
+    monkeypatch.setattr("tellwhich.deploy.piecewise.HELD_ANSWER_BYTES", held_bytes)
     texts = [" ".join([text] * 100) for text in TEXTS[:32]]
     (answer,), _ = post_all(model, [{"inputs": texts, "parameters": {"explain": True, "top_k": 2}}])
     for scores, expected in zip(answer.json(), model.classify(texts, top_k=2, explain=True), strict=True):

@@ -14,9 +14,13 @@ from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 
 PIECE_SECONDS = 0.25  # A large request gives way to others this often, though never within a text.
-PROBE_TEXTS, PROBE_CHARACTERS, PROBE_ROUNDS = 8, 2_000, 3
+# A model is timed on some short texts and on one long one. The quickest of several rounds counts.
+PROBE_TEXTS = 8
+PROBE_CHARACTERS = 2_000
+PROBE_ROUNDS = 3
 # An explanation scores a text without each of its words. It takes those of a long text out in runs.
-CHARACTERS_PER_WORD, MOST_EXPLAINED_VERSIONS = 4, 500
+CHARACTERS_PER_WORD = 4
+MOST_EXPLAINED_VERSIONS = 500
 
 
 class Options(NamedTuple):
@@ -50,29 +54,42 @@ class Pace:
     @classmethod
     def of(cls, model: Model) -> "Pace":
         """Time the model, which also has every member load what it needs."""
+        short_texts = [f"Text {number}" for number in range(PROBE_TEXTS)]
+        long_text = " ".join(f"café {number}," for number in range(PROBE_CHARACTERS))[:PROBE_CHARACTERS]
+        text_seconds = _least_seconds(model, short_texts) / PROBE_TEXTS
+        long_text_seconds = _least_seconds(model, [long_text])
+        # Noise could make the difference zero or less, so at least a tenth of the time is put down to length.
+        length_seconds = max(long_text_seconds - text_seconds, long_text_seconds / 10)
+        return cls(text_seconds, length_seconds / PROBE_CHARACTERS)
 
-        def seconds(texts: list[str]) -> float:
-            features = {name: [""] * len(texts) for name in model.columns.features}
-            inputs = model.inputs(texts, texts if model.columns.pair else None, features)
-            started = time.perf_counter()
-            model.blend.warm_up(FeatureStore(inputs))
-            answers(model, [Question(inputs)])
-            return time.perf_counter() - started
+    def of_text(self, characters: int) -> float:
+        return self.text_seconds + characters * self.character_seconds
 
-        short = [f"Text {number}" for number in range(PROBE_TEXTS)]
-        long = " ".join(f"café {number}," for number in range(PROBE_CHARACTERS))[:PROBE_CHARACTERS]
-        for_short, for_long = (min(seconds(texts) for _ in range(PROBE_ROUNDS)) for texts in (short, [long]))
-        text_seconds = for_short / PROBE_TEXTS
-        return cls(text_seconds, max(for_long - text_seconds, for_long / 10) / PROBE_CHARACTERS)
-
-    def of_text(self, characters: int, explained: bool = False) -> float:
-        versions = min(2 + characters // CHARACTERS_PER_WORD, MOST_EXPLAINED_VERSIONS) if explained else 1
-        return versions * (self.text_seconds + characters * self.character_seconds)
+    def of_explained_text(self, characters: int) -> float:
+        versions = min(2 + characters // CHARACTERS_PER_WORD, MOST_EXPLAINED_VERSIONS)
+        return versions * self.of_text(characters)
 
     def of_each(self, question: Question) -> list[float]:
+        """Return the seconds for each row. All of its cells count towards its length."""
         inputs = question.inputs
-        columns = filter(None, [inputs.texts, inputs.pairs, *inputs.features.values()])
-        return [self.of_text(sum(map(len, cells)), question.options.explain) for cells in zip(*columns, strict=True)]
+        columns = [inputs.texts, *inputs.features.values()]
+        if inputs.pairs:
+            columns.append(inputs.pairs)
+        seconds_for = self.of_explained_text if question.options.explain else self.of_text
+        return [seconds_for(sum(map(len, cells))) for cells in zip(*columns, strict=True)]
+
+
+def _least_seconds(model: Model, texts: list[str]) -> float:
+    pairs = texts if model.columns.pair else None
+    features = {name: [""] * len(texts) for name in model.columns.features}
+    rounds = []
+    for _ in range(PROBE_ROUNDS):
+        inputs = model.inputs(texts, pairs, features)
+        started = time.perf_counter()
+        model.blend.warm_up(FeatureStore(inputs))
+        answers(model, [Question(inputs)])
+        rounds.append(time.perf_counter() - started)
+    return min(rounds)
 
 
 def read_question(model: Model, body: bytes) -> Question:
@@ -81,35 +98,48 @@ def read_question(model: Model, body: bytes) -> Question:
         inputs = query.as_inputs(model.columns.features)
     except InputError as error:
         raise Refusal(422, str(error)) from None
-    if asked := query.parameters:
-        return Question(inputs, Options(asked.precision, asked.explain), asked.top_k)
-    return Question(inputs)
+    parameters = query.parameters
+    if parameters is None:
+        return Question(inputs)
+    return Question(inputs, Options(parameters.precision, parameters.explain), parameters.top_k)
 
 
 def answers(model: Model, questions: list[Question]) -> list[bytes]:
     """Return, for each question, its texts' scores as the items of a JSON list. All must have the same options."""
-    precision, explain = questions[0].options
+    options = questions[0].options
     try:
         inputs = Inputs.concatenated([model.inputs(question.inputs) for question in questions])
-        found = iter(model.classify(inputs, precision=precision, top_k=len(model.labels), explain=explain))
+        predictions = model.classify(
+            inputs, precision=options.precision, top_k=len(model.labels), explain=options.explain
+        )
     except InputError as error:
         raise Refusal(422, str(error)) from None
-    scores = ([scores_of(own, asked.top_k) for own in islice(found, len(asked.inputs))] for asked in questions)
-    return [json.dumps(own)[1:-1].encode() for own in scores]
+    remaining = iter(predictions)
+    encoded = []
+    for question in questions:
+        scores = [scores_of(prediction, question.top_k) for prediction in islice(remaining, len(question.inputs))]
+        without_brackets = json.dumps(scores)[1:-1]
+        encoded.append(without_brackets.encode())
+    return encoded
 
 
 def cut_into_pieces(model: Model, body: bytes, pace: Pace) -> list[Piece]:
     question = read_question(model, body)
-    seconds = pace.of_each(question)
-    pieces, start, total = [], 0, 0.0
-    for end in range(1, len(seconds) + 1):
-        total += seconds[end - 1]
-        if end == len(seconds) or total + seconds[end] > PIECE_SECONDS:
+    row_seconds = pace.of_each(question)
+    pieces = []
+    start = 0
+    piece_seconds = 0.0
+    for end, seconds in enumerate(row_seconds, 1):
+        piece_seconds += seconds
+        is_last_row = end == len(row_seconds)
+        if is_last_row or piece_seconds + row_seconds[end] > PIECE_SECONDS:
             part = Question(question.inputs.take(range(start, end)), question.options, question.top_k)
-            pieces.append(Piece(pickle.dumps(part), end - start, total))
-            start, total = end, 0.0
+            pieces.append(Piece(pickle.dumps(part), end - start, piece_seconds))
+            start = end
+            piece_seconds = 0.0
     return pieces
 
 
 def answer_piece(model: Model, piece: Piece) -> bytes:
-    return answers(model, [pickle.loads(piece.question)])[0]
+    (answer,) = answers(model, [pickle.loads(piece.question)])
+    return answer

@@ -16,32 +16,34 @@ import sys
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from tellwhich.deploy.messages import Refusal
 from tellwhich.model.classifier import Model
 
 CALL_SECONDS = 120
 
+T = TypeVar("T")
+
 
 class Aside:
     """Starts when it is first needed, and again after a failure. Make one call at a time."""
 
     def __init__(self, model: Model) -> None:
-        self._model = pickle.dumps(model)  # Not read again from its file, which may have been replaced by then.
+        self._pickled_model = pickle.dumps(model)  # Its file may have been replaced by the time it is needed.
         self._process: subprocess.Popen[bytes] | None = None
         self._thread = ThreadPoolExecutor(1)
 
-    async def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Return `function(model, *arguments)`."""
-        opening = b""
+    async def call(self, function: Callable[[Model], T]) -> T:
+        """Return `function(model)`. The function and its result are pickled."""
+        opening = b""  # A new process reads the model before its first call.
         if self._process is None or self._process.poll() is not None:
-            self._process, opening = _started(), self._model
+            self._process = _started()
+            opening = self._pickled_model
         loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(CALL_SECONDS):
-                exchange = (self._process, opening, (function, arguments))
-                result = await loop.run_in_executor(self._thread, _exchange, *exchange)
+                result = await loop.run_in_executor(self._thread, _exchange, self._process, opening, function)
         except TimeoutError:
             await self.stop()
             raise Refusal(503, f"A text took over {CALL_SECONDS} seconds. Send a shorter one.") from None
@@ -53,7 +55,8 @@ class Aside:
         return result
 
     async def stop(self) -> None:
-        process, self._process = self._process, None
+        process = self._process
+        self._process = None
         if process is not None:
             process.kill()
             await asyncio.get_running_loop().run_in_executor(self._thread, process.communicate)
@@ -69,9 +72,10 @@ def _started() -> "subprocess.Popen[bytes]":
     )
 
 
-def _exchange(process: Any, opening: bytes, call: Any) -> Any:
+def _exchange(process: "subprocess.Popen[bytes]", opening: bytes, function: Callable[[Model], Any]) -> Any:
+    assert process.stdin is not None and process.stdout is not None
     process.stdin.write(opening)
-    pickle.dump(call, process.stdin)
+    pickle.dump(function, process.stdin)
     process.stdin.flush()
     return pickle.load(process.stdout)
 
@@ -86,15 +90,16 @@ def _main() -> None:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a library prints stays out of the results.
         model = pickle.load(sys.stdin.buffer)
         while True:
-            pickle.dump(_outcome(model, *pickle.load(sys.stdin.buffer)), results)
+            function = pickle.load(sys.stdin.buffer)
+            pickle.dump(_result_or_error(function, model), results)
             results.flush()
 
 
-def _outcome(model: Model, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _result_or_error(function: Callable[[Model], T], model: Model) -> T | Exception:
     # If the server has died meanwhile, nobody else would end a call that runs on.
     faulthandler.dump_traceback_later(2 * CALL_SECONDS, exit=True)
     try:
-        return function(model, *arguments)
+        return function(model)
     except Refusal as refusal:
         return refusal
     except MemoryError:

@@ -3,20 +3,20 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from functools import partial
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import Response
 
 from tellwhich.deploy import answering
-from tellwhich.deploy.answering import Options, Pace, Question
+from tellwhich.deploy.answering import Options, Pace, Piece, Question
 from tellwhich.deploy.aside import Aside
 from tellwhich.deploy.batching import Batcher
-from tellwhich.deploy.gate import SMALL_BODY_BYTES, refused
+from tellwhich.deploy.gate import SMALL_BODY_BYTES
 from tellwhich.deploy.messages import Refusal
+from tellwhich.deploy.piecewise import JSON, PiecewiseResponse
 from tellwhich.model.classifier import Model
 
-JSON = "application/json"
 TINY_BODY_BYTES = 2_000  # Thousands of these can be parsed in one go without a pause that matters.
 INLINE_SECONDS = 0.01  # Less work than this is not worth handing to a thread.
 SMALL_SECONDS = 0.1
@@ -24,9 +24,8 @@ SMALL_SECONDS = 0.1
 SMALL_TEXT_CHARACTERS = 4_000
 # Cleaning broken HTML can take far longer than its length suggests, so less of it counts as small.
 SMALL_CLEANED_BODY_BYTES = 2_000
-MOST_SMALL_REQUESTS, MOST_LARGE_REQUESTS = 8_192, 128
-HELD_ANSWER_BYTES = 1_000_000  # A longer answer is sent as it is made.
-DOWNLOAD_SECONDS = 60  # For each piece of such an answer.
+MOST_SMALL_REQUESTS = 8_192
+MOST_LARGE_REQUESTS = 128
 PARSING_SECONDS_PER_BYTE = 1e-8
 _BUSY = "Too many requests are waiting. Try again shortly."
 
@@ -35,8 +34,11 @@ class Lanes:
     """Small requests are scored in batches, here. Large ones take turns, piece by piece, in a second process."""
 
     def __init__(self, model: Model, on_batch: Callable[[int], None]) -> None:
-        self.model, self.on_batch = model, on_batch
-        self.queued_texts = self._small_requests = self._large_requests = 0
+        self.model = model
+        self.on_batch = on_batch
+        self.queued_texts = 0
+        self._small_requests = 0
+        self._large_requests = 0
         self._aside = Aside(model)  # Before the model has built its tables, which need not travel.
         self._pace = Pace.of(model)
         self._small_seconds = max(SMALL_SECONDS, self._pace.of_text(SMALL_TEXT_CHARACTERS))
@@ -60,7 +62,8 @@ class Lanes:
         self._small_requests += 1
         self.queued_texts += len(question.inputs)
         try:
-            return Response(b"[%b]" % await self._small.ask(question, seconds, question.options), media_type=JSON)
+            scores = await self._small.ask(question, seconds, kind=question.options)
+            return Response(b"[%b]" % scores, media_type=JSON)
         finally:
             self._small_requests -= 1
             self.queued_texts -= len(question.inputs)
@@ -78,12 +81,13 @@ class Lanes:
     async def _score_here(self, questions: list[Question], seconds: float) -> list[bytes]:
         self.on_batch(sum(len(question.inputs) for question in questions))
         # The pace does not cover cleaning's worst case, nor finding the threshold for a new precision.
-        if seconds <= INLINE_SECONDS and questions[0].options == Options() and not self.model.clean:
+        pace_is_reliable = questions[0].options == Options() and not self.model.clean
+        if seconds <= INLINE_SECONDS and pace_is_reliable:
             return answering.answers(self.model, questions)
         return await asyncio.get_running_loop().run_in_executor(self._thread, answering.answers, self.model, questions)
 
-    async def _call_aside(self, calls: list[tuple[Any, ...]], seconds: float) -> list[Any]:
-        return [await self._aside.call(*call) for call in calls]
+    async def _call_aside(self, functions: list[Callable[[Model], Any]], seconds: float) -> list[Any]:
+        return [await self._aside.call(function) for function in functions]
 
     async def _pieces(self, body: bytes) -> AsyncGenerator[bytes, None]:
         """Yield the answer to a large request, bit by bit. Each piece joins the queue when the last is done."""
@@ -92,56 +96,19 @@ class Lanes:
         self._large_requests += 1
         texts = 0
         try:
-            cutting = (answering.cut_into_pieces, body, self._pace)
-            pieces = await self._large.ask(cutting, len(body) * PARSING_SECONDS_PER_BYTE)
+            cutting = partial(answering.cut_into_pieces, body=body, pace=self._pace)
+            pieces: list[Piece] = await self._large.ask(cutting, len(body) * PARSING_SECONDS_PER_BYTE)
             texts = sum(piece.texts for piece in pieces)
             self.queued_texts += texts
             seconds_left = sum(piece.seconds for piece in pieces)
             yield b"["
-            for number, piece in enumerate(pieces):
-                scores = await self._large.ask((answering.answer_piece, piece), seconds_left)
+            for place, piece in enumerate(pieces):
+                scores = await self._large.ask(partial(answering.answer_piece, piece=piece), seconds_left)
                 self.on_batch(piece.texts)
                 seconds_left -= piece.seconds
-                yield b", " + scores if number else scores
+                separator = b", " if place > 0 else b""
+                yield separator + scores
             yield b"]"
         finally:
             self._large_requests -= 1
             self.queued_texts -= texts
-
-
-class PiecewiseResponse(Response):
-    """Holds back a short answer, so that a late refusal still gets its status. Stops work when the client leaves."""
-
-    def __init__(self, pieces: AsyncGenerator[bytes, None]) -> None:
-        super().__init__()
-        self.pieces, self.started = pieces, False
-
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        request, held = Request(scope, receive), b""
-        async with aclosing(self.pieces):
-            try:
-                async for piece in self.pieces:
-                    if await request.is_disconnected():
-                        return
-                    held += piece
-                    if len(held) > HELD_ANSWER_BYTES:
-                        await self._send_part(send, held)
-                        held = b""
-            except Refusal as refusal:
-                if not self.started:
-                    await refused(refusal)(scope, receive, send)
-                return
-            except TimeoutError:
-                return  # The server breaks the connection of an unfinished answer, so none passes for whole.
-        if self.started:
-            await send({"type": "http.response.body", "body": held})
-        else:
-            await Response(held, media_type=JSON)(scope, receive, send)
-
-    async def _send_part(self, send: Any, part: bytes) -> None:
-        async with asyncio.timeout(DOWNLOAD_SECONDS):
-            if not self.started:
-                self.started = True
-                headers = [(b"content-type", JSON.encode())]
-                await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send({"type": "http.response.body", "body": part, "more_body": True})

@@ -1,14 +1,18 @@
 """The shapes of requests and answers, which follow Hugging Face's for text classification."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tellwhich.data.given import inputs_of
 from tellwhich.data.inputs import Inputs
-from tellwhich.model.classifier import Prediction
+from tellwhich.model.predictions import Prediction
 
-MOST_TEXTS, MOST_EXPLAINED_TEXTS = 1_024, 32
+MOST_TEXTS = 1_024
+MOST_EXPLAINED_TEXTS = 32
+
+Weighted = Sequence[tuple[str, float]]  # Labels with their probabilities, or words with their weights.
 
 
 class Refusal(Exception):
@@ -16,11 +20,16 @@ class Refusal(Exception):
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(status, message)
-        self.status, self.message = status, message
+        self.status = status
+        self.message = message
 
     @property
     def headers(self) -> dict[str, str]:
-        return {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(self.status, {})
+        if self.status == 401:
+            return {"WWW-Authenticate": "Bearer"}
+        if self.status == 429:
+            return {"Retry-After": "1"}
+        return {}
 
 
 class Item(BaseModel):
@@ -46,11 +55,15 @@ class Query(BaseModel):
         return self.inputs if isinstance(self.inputs, list) else [self.inputs]
 
     def as_inputs(self, feature_names: tuple[str, ...]) -> Inputs:
+        """Second texts, and each extra column, count as given only if every item has them."""
         items = self.items()
         texts = [item if isinstance(item, str) else item.text for item in items]
-        pairs = [getattr(item, "text_pair", None) for item in items]
-        given = [getattr(item, "features", None) or {} for item in items]
-        features = {name: [own[name] for own in given] for name in feature_names if all(name in own for own in given)}
+        pairs = [None if isinstance(item, str) else item.text_pair for item in items]
+        cells_by_item = [getattr(item, "features", None) or {} for item in items]
+        features = {}
+        for name in feature_names:
+            if all(name in cells for cells in cells_by_item):
+                features[name] = [cells[name] for cells in cells_by_item]
         return inputs_of(texts, None if None in pairs else pairs, features)
 
 
@@ -86,17 +99,40 @@ class Problem(BaseModel):
     error: str
 
 
-def scores_of(found: Prediction, top_k: int | None) -> list[dict[str, Any]]:
-    """Return a text's labels, the chosen ones first. The first also carries whatever else was asked for."""
-    chosen = (found.label,) if isinstance(found.label, str) else found.label
-    ranked = found.top if found.top[0][0] == found.label else sorted(found.top, key=lambda pair: pair[0] not in chosen)
-    scores: list[dict[str, Any]] = [{"label": label, "score": score} for label, score in ranked[:top_k]]
-    if not isinstance(found.label, str):
-        for entry in scores:
-            entry["predicted"] = entry["label"] in chosen
-    if found.review is not None:
-        scores[0] |= {"review": found.review, "unfamiliar": found.unfamiliar}
-    if found.explanation:
-        for name, words in (("words_for", found.explanation.supporting), ("words_against", found.explanation.opposing)):
-            scores[0][name] = [{"word": word, "weight": weight} for word, weight in words]
+def scores_of(prediction: Prediction, top_k: int | None) -> list[dict[str, Any]]:
+    """Return a text's labels, the chosen ones first. The first also carries whatever else was asked for.
+
+    They have the shape of `Score`.
+    """
+    if isinstance(prediction.label, str):
+        scores = _single_label_scores(prediction.top, prediction.label, top_k)
+    else:
+        scores = _multi_label_scores(prediction.top, prediction.label, top_k)
+    first = scores[0]
+    if prediction.review is not None:
+        first["review"] = prediction.review
+        first["unfamiliar"] = prediction.unfamiliar
+    if prediction.explanation:
+        first["words_for"] = _words(prediction.explanation.supporting)
+        first["words_against"] = _words(prediction.explanation.opposing)
     return scores
+
+
+def _single_label_scores(ranked: Weighted, chosen: str, top_k: int | None) -> list[dict[str, Any]]:
+    likeliest, _ = ranked[0]
+    if likeliest != chosen:
+        ranked = _chosen_first(ranked, (chosen,))
+    return [{"label": label, "score": score} for label, score in ranked[:top_k]]
+
+
+def _multi_label_scores(ranked: Weighted, chosen: tuple[str, ...], top_k: int | None) -> list[dict[str, Any]]:
+    ranked = _chosen_first(ranked, chosen)
+    return [{"label": label, "score": score, "predicted": label in chosen} for label, score in ranked[:top_k]]
+
+
+def _chosen_first(ranked: Weighted, chosen: tuple[str, ...]) -> Weighted:
+    return sorted(ranked, key=lambda label_and_score: label_and_score[0] not in chosen)
+
+
+def _words(weighted_words: Weighted) -> list[dict[str, Any]]:
+    return [{"word": word, "weight": weight} for word, weight in weighted_words]

@@ -31,7 +31,10 @@ from tellwhich.workflow.predicting import Answered, Answering
 # Where new parts wait. Spark, Arrow and Dask pass over a name that starts with an underscore.
 UNFINISHED = "_unfinished"
 PARTS_PER_WORKER = 2  # One being scored, and one ready to follow it.
-_PART = re.compile(r"part-\d{6,}-[0-9a-f]{16}\.\w+")
+HASH_DIGITS = 16
+RESULTS_FOLDER_MODE = 0o777  # As for any new folder, the umask decides.
+SCRATCH_FOLDER_MODE = 0o700
+_PART = re.compile(rf"part-\d{{6,}}-[0-9a-f]{{{HASH_DIGITS}}}\.\w+")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class _Part:
     batch: Batch
     inputs: Inputs
     future: Any  # Of the answers; None if an earlier run did this part.
+
+    @property
+    def done_earlier(self) -> bool:
+        return self.future is None
 
     def answered(self, answers: pa.Table) -> Answered:
         return Answered(self.batch, self.inputs, answers)
@@ -55,25 +62,28 @@ class PartedRun:
 
     def write_folder(self, folder: Path, output: Output) -> None:
         """Write each part as a file of its own. Only when all are done do they replace an earlier run's."""
-        suffix, waiting = self.answering.suffix, folder / UNFINISHED
-        form: list[object] = [output.raw]
+        suffix = self.answering.suffix
+        waiting = folder / UNFINISHED
+        form: list[object] = [output.raw]  # What else, besides the answers, decides a part's contents.
         if suffix == ".parquet":
             output.first_part = self.answering.first
-            form.append(schema_of(output, [output.first_part])[1].serialize().to_pybytes())
+            _, schema = schema_of(output, [output.first_part])
+            form.append(schema.serialize().to_pybytes())
 
         def is_done(name: str) -> bool:
             return (folder / name).exists() or (waiting / name).exists()
 
-        with _own_folder(folder, 0o777), closing(self._parts(suffix, form, is_done)) as parts:
+        with _own_folder(folder, RESULTS_FOLDER_MODE), closing(self._parts(suffix, form, is_done)) as parts:
             with reporting_failure(waiting):
                 waiting.mkdir(exist_ok=True)
             names = set()
             for part in parts:
                 names.add(part.name)
-                if part.future is None:
+                if part.done_earlier:
                     output.rows += len(part.batch)
                 else:
-                    output.write([self.answering.finished(part.answered(part.future.result()))], waiting / part.name)
+                    answered = part.answered(part.future.result())
+                    output.write([self.answering.finished(answered)], waiting / part.name)
             with reporting_failure(folder):
                 _publish(names, waiting, folder)
 
@@ -89,12 +99,12 @@ class PartedRun:
         def is_done(name: str) -> bool:
             return _saved_answers(folder / name) is not None
 
-        with _own_folder(folder, 0o700), closing(self._parts(".parquet", None, is_done)) as parts:
+        with _own_folder(folder, SCRATCH_FOLDER_MODE), closing(self._parts(".parquet", None, is_done)) as parts:
             yield (part.answered(self._kept_answers(part, folder / part.name)) for part in parts)
         shutil.rmtree(folder, ignore_errors=True)
 
     def _kept_answers(self, part: _Part, file: Path) -> pa.Table:
-        if part.future is None:
+        if part.done_earlier:
             return _saved_answers(file)
         answers = part.future.result()
         with replacing(file) as scratch, scratch.open("wb") as contents:
@@ -103,23 +113,30 @@ class PartedRun:
 
     def _parts(self, suffix: str, form: object, is_done: Callable[[str], bool]) -> Generator[_Part, None, None]:
         """Yield the parts in order, with enough of the following ones submitted to keep every worker busy."""
-        answering, table, contents = self.answering, self.answering.table, self.model_path.read_bytes()
-        reading = (answering.columns, answering.own_names, table.overflow, table.separator)
-        setting = (VERSION, hashlib.sha256(contents).hexdigest(), answering.options, reading, form)
+        model_contents = self.model_path.read_bytes()
+        setting = self._setting(model_contents, form)
         ahead: deque[_Part] = deque()
-        with shipped(self.cluster, contents, answering.options) as submit:
-            for number, (batch, inputs) in enumerate(answering.unanswered()):
-                mark = hashlib.sha256(repr(setting).encode() + batch.contents()).hexdigest()[:16]
-                name = f"part-{number:06}-{mark}{suffix}"
-                ahead.append(_Part(name, batch, inputs, None if is_done(name) else submit(inputs)))
+        with shipped(self.cluster, model_contents, self.answering.options) as submit:
+            for place, (batch, inputs) in enumerate(self.answering.unanswered()):
+                digest = hashlib.sha256(setting + batch.contents()).hexdigest()
+                name = f"part-{place:06}-{digest[:HASH_DIGITS]}{suffix}"
+                future = None if is_done(name) else submit(inputs)
+                ahead.append(_Part(name, batch, inputs, future))
                 if len(ahead) > PARTS_PER_WORKER * self.cluster.size:
-                    yield self._counted(ahead.popleft())
+                    yield self._tallied(ahead.popleft())
             while ahead:
-                yield self._counted(ahead.popleft())
+                yield self._tallied(ahead.popleft())
 
-    def _counted(self, part: _Part) -> _Part:
+    def _setting(self, model_contents: bytes, form: object) -> bytes:
+        """Describe all that decides a part's contents, apart from its own rows."""
+        answering = self.answering
+        model_hash = hashlib.sha256(model_contents).hexdigest()
+        reading = (answering.columns, answering.own_names, answering.table.overflow, answering.table.separator)
+        return repr((VERSION, model_hash, answering.options, reading, form)).encode()
+
+    def _tallied(self, part: _Part) -> _Part:
         status(f"Predicted {self.computed:,} parts, and kept {self.reused:,} from before")
-        if part.future is None:
+        if part.done_earlier:
             self.reused += 1
         else:
             self.computed += 1
@@ -141,17 +158,19 @@ def _own_folder(folder: Path, mode: int) -> Iterator[None]:
         with reporting_failure(folder):
             folder.mkdir(mode=mode, exist_ok=True)
             visible = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
-            if others := [name for name in visible if name != UNFINISHED and not _PART.fullmatch(name)]:
+            others = [name for name in visible if name != UNFINISHED and not _PART.fullmatch(name)]
+            if others:
                 raise InputError(
                     f"{folder} holds {others[0]}, which is not a part that predict wrote.", "Name a new folder."
                 )
-            if not stack.enter_context(claiming(folder / ".lock")):
+            claimed = stack.enter_context(claiming(folder / ".lock"))
+            if not claimed:
                 raise InputError(f"Another run is writing to {folder}.", "Wait for it, or choose another name.")
         yield
 
 
 def _publish(names: set[str], waiting: Path, folder: Path) -> None:
-    """Leave just these parts in the folder. The old go before the new come, and the mark goes last."""
+    """Leave just these parts in the folder. The old go before the new come, and `waiting` goes last."""
     for old in list(folder.iterdir()):
         if _PART.fullmatch(old.name) and old.name not in names:
             old.unlink()

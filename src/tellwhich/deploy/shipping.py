@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from tellwhich.base.cluster import Cluster
 from tellwhich.data.inputs import Inputs
-from tellwhich.model.classifier import Model, load
+from tellwhich.model.archive import read_archive
+from tellwhich.model.classifier import Model
 from tellwhich.workflow.answers import AnswerOptions, answer
 
 _PREFIX = "tellwhich-model-of-"
@@ -54,7 +55,7 @@ def _model_plugin(name: str, contents: bytes) -> Any:
             # Dask sends this class by value, so it must find the worker's own copy of the module.
             from tellwhich.deploy import shipping
 
-            shipping._models[name] = load(io.BytesIO(contents))  # type: ignore[arg-type]
+            shipping._models[name] = read_archive(io.BytesIO(contents), Model)
 
         def teardown(self, worker: Any) -> None:
             from tellwhich.deploy import shipping

@@ -4,7 +4,7 @@ import dataclasses
 import io
 import json
 import zipfile
-from typing import Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from tellwhich.model.saved_names import class_saved_as, saved_name_of
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
+ZIP64_BYTES = 2**30  # A part whose size zipfile is not told beforehand cannot pass 2 GB unless ZIP64 is asked for.
+
+T = TypeVar("T")
 
 
 class _Flattener:
@@ -26,12 +29,14 @@ class _Flattener:
         self._references: dict[int, dict[str, Any]] = {}
 
     def flatten(self, value: Any) -> Any:
-        if value is None or isinstance(value, bool | int | float | str | np.generic):
-            return value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, list | tuple):
-            return (
-                {"list": list(map(self.flatten, value))} if isinstance(value, list) else list(map(self.flatten, value))
-            )
+        if isinstance(value, np.generic):
+            return value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, tuple):
+            return [self.flatten(item) for item in value]
+        if isinstance(value, list):
+            return {"list": [self.flatten(item) for item in value]}
         if isinstance(value, dict):
             return {"map": {key: self.flatten(item) for key, item in value.items()}}
         if id(value) not in self._references:
@@ -39,10 +44,18 @@ class _Flattener:
         return self._references[id(value)]
 
     def _stored(self, value: Any) -> dict[str, Any]:
-        if isinstance(value, np.ndarray | bytes):
-            name = f"parts/{len(self.parts)}.{'bin' if isinstance(value, bytes) else 'npy'}"
-            self.parts[name] = value
-            return {"part": name}
+        if isinstance(value, bytes):
+            return self._stored_part(value, ".bin")
+        if isinstance(value, np.ndarray):
+            return self._stored_part(value, ".npy")
+        return self._stored_object(value)
+
+    def _stored_part(self, part: np.ndarray | bytes, suffix: str) -> dict[str, Any]:
+        name = f"parts/{len(self.parts)}{suffix}"
+        self.parts[name] = part
+        return {"part": name}
+
+    def _stored_object(self, value: Any) -> dict[str, Any]:
         kind = saved_name_of(type(value))
         names = [field.name for field in dataclasses.fields(value) if field.init]
         fields = {name: self.flatten(getattr(value, name)) for name in names}
@@ -69,26 +82,15 @@ def write_archive(value: Any, path: PathLike) -> None:
                 method = zipfile.ZIP_DEFLATED if part.startswith(b"{") else zipfile.ZIP_STORED
                 archive.writestr(zipfile.ZipInfo(name), part, method, compresslevel=1)
             else:
-                with archive.open(zipfile.ZipInfo(name), "w", force_zip64=part.nbytes > 2**30) as file:
+                with archive.open(zipfile.ZipInfo(name), "w", force_zip64=part.nbytes > ZIP64_BYTES) as file:
                     np.save(file, part, allow_pickle=False)
 
 
-def read_archive(path: PathLike, expected: type) -> Any:
+def read_archive(source: PathLike | IO[bytes], expected: type[T]) -> T:
+    """Return the object in a file, which is given by its path or already open."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            entries = archive.infolist()
-            limits.require_plausible_unpacking(
-                path, sum(e.compress_size for e in entries), sum(e.file_size for e in entries)
-            )
-            manifest = json.loads(archive.read(MANIFEST))
-            if manifest["format"] != "tellwhich" or manifest["version"] < 1:
-                raise ValueError("it has another format's manifest")
-            if manifest["version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path} was saved by a newer tellwhich, in format {manifest['version']}; this one reads up to "
-                    f"format {FORMAT_VERSION}.",
-                    "Upgrade tellwhich.",
-                )
+        with zipfile.ZipFile(source) as archive:
+            manifest = _checked_manifest(archive, source)
             value = _rebuilt(manifest["objects"], archive)
             if not isinstance(value, expected):
                 raise ValueError("it holds no model")
@@ -96,15 +98,39 @@ def read_archive(path: PathLike, expected: type) -> Any:
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.", "Give the file that train wrote.") from error
+        raise InputError(f"Cannot read {source}: {error.strerror}.", "Give the file that train wrote.") from error
     except Exception as error:  # Whatever a damaged or foreign file provokes, in whichever parser.
         raise InputError(
-            f"{path} is not a tellwhich model, or it is damaged or cut short ({str(error)[:100]}).",
+            f"{source} is not a tellwhich model, or it is damaged or cut short ({str(error)[:100]}).",
             "Give the .tellwhich file that train wrote, or copy it again.",
         ) from error
 
 
-def _rebuilt(described: list[dict[str, Any]], archive: zipfile.ZipFile) -> Any:
+def _checked_manifest(archive: zipfile.ZipFile, source: PathLike | IO[bytes]) -> dict[str, Any]:
+    packed_bytes = sum(file.compress_size for file in archive.infolist())
+    unpacked_bytes = sum(file.file_size for file in archive.infolist())
+    limits.require_plausible_unpacking(source, packed_bytes, unpacked_bytes)
+    manifest = json.loads(archive.read(MANIFEST))
+    if manifest["format"] != "tellwhich" or manifest["version"] < 1:
+        raise ValueError("it has another format's manifest")
+    if manifest["version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{source} was saved by a newer tellwhich, in format {manifest['version']}; this one reads up to "
+            f"format {FORMAT_VERSION}.",
+            "Upgrade tellwhich.",
+        )
+    return manifest
+
+
+def _read_part(archive: zipfile.ZipFile, name: str) -> np.ndarray | bytes:
+    contents = archive.read(name)
+    if name.endswith(".bin"):
+        return contents
+    return np.lib.format.read_array(io.BytesIO(contents))
+
+
+def _rebuilt(descriptions: list[dict[str, Any]], archive: zipfile.ZipFile) -> Any:
+    """Return the last object described. Each refers only to those before it."""
     objects: list[Any] = []
     parts: dict[str, Any] = {}
 
@@ -120,12 +146,12 @@ def _rebuilt(described: list[dict[str, Any]], archive: zipfile.ZipFile) -> Any:
                 return objects[place]
             case {"part": name}:
                 if name not in parts:
-                    data = archive.read(name)
-                    parts[name] = data if name.endswith(".bin") else np.lib.format.read_array(io.BytesIO(data))
+                    parts[name] = _read_part(archive, name)
                 return parts[name]
         return value
 
-    for entry in described:
-        kind = class_saved_as(entry["kind"])
-        objects.append(kind(**{name: rebuild(value) for name, value in entry["fields"].items()}))
+    for description in descriptions:
+        kind = class_saved_as(description["kind"])
+        fields = {name: rebuild(value) for name, value in description["fields"].items()}
+        objects.append(kind(**fields))
     return objects[-1]
