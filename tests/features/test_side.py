@@ -13,7 +13,8 @@ from samples import topics, write_csv
 import tellwhich
 from tellwhich import Dataset, InputError
 from tellwhich.features.side.columns import ExtraColumn, SideFeatures
-from tellwhich.features.side.counted import PARTS_OF_SPEECH, counted_features, overlap_features
+from tellwhich.features.side.counted import PARTS_OF_SPEECH, counted_features
+from tellwhich.features.side.overlap import overlap_features
 from tellwhich.features.store import FeatureStore
 
 

@@ -12,7 +12,7 @@ from tellwhich.evaluation.metrics import METRICS, shown
 class PlannedCandidate:
     family: str
     settings: dict[str, Any]  # All of them, so that a change of defaults leaves a plan as it was.
-    optional: bool = True  # An optional member learns from only the sample of a file that is too large for memory.
+    optional: bool = True  # If so, it learns from only the sample of a file that is too large for memory.
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ class Record:
 
     def blocks(self, estimate: Estimate) -> list[Block]:
         metric = estimate.metric
-        rows = [
-            [c.name, c.outcome, "-" if c.score is None else shown(metric, c.score), f"{c.seconds:.1f} s"]
-            for c in self.candidates
-        ]
+        rows = []
+        for candidate in self.candidates:
+            score = "-" if candidate.score is None else shown(metric, candidate.score)
+            rows.append([candidate.name, candidate.outcome, score, f"{candidate.seconds:.1f} s"])
         blocks: list[Block] = [
             Grid(["candidate", "outcome", METRICS[metric], "time"], rows, left=2),
             f"Expect {estimate} on new texts like these.",

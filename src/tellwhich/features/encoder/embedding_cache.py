@@ -14,6 +14,9 @@ from tellwhich.base.cache import cache_folder
 from tellwhich.features.encoder.frozen import Encoder
 
 MOST_BYTES = 2**30
+TRIMMED_SHARE = 0.9  # A full cache is cut to this share of its limit, which leaves room for what comes next.
+KEY_BYTES = 16
+LOCK_WAIT_SECONDS = 2
 CHECKSUM_BYTES = 4  # SQLite checks its own structure, but not what a row holds.
 _PASSING_TROUBLES = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL")  # These say nothing against the file.
 
@@ -24,14 +27,23 @@ def run_cached(encoder: Encoder, tokens: list[list[int]]) -> np.ndarray:
     if folder is None:
         return encoder.run(tokens)
     path = folder / "vectors.sqlite"
-    keys = [hashlib.sha256(encoder.identity + np.array(ids, np.int32).tobytes()).digest()[:16] for ids in tokens]
+    keys = [_key(encoder, ids) for ids in tokens]
     known: dict[bytes, bytes] = {}
-    _with_database(path, lambda database: known.update(_intact_vectors(database, keys)))
+    _with_database(path, lambda database: known.update(_intact_embeddings(database, keys)))
+
     missing = {key: ids for key, ids in zip(keys, tokens, strict=True) if key not in known}
-    fresh = dict(zip(missing, map(np.ndarray.tobytes, encoder.run(list(missing.values()))), strict=True))
+    embeddings = encoder.run(list(missing.values()))
+    fresh = {key: embedding.tobytes() for key, embedding in zip(missing, embeddings, strict=True)}
     known |= fresh
     _with_database(path, lambda database: _store(database, fresh, known))
-    return np.frombuffer(b"".join(known[key] for key in keys), np.float32).reshape(len(keys), len(encoder.layers), -1)
+
+    in_order = b"".join(known[key] for key in keys)
+    return np.frombuffer(in_order, np.float32).reshape(len(keys), len(encoder.layers), -1)
+
+
+def _key(encoder: Encoder, ids: list[int]) -> bytes:
+    digest = hashlib.sha256(encoder.identity + np.array(ids, np.int32).tobytes())
+    return digest.digest()[:KEY_BYTES]
 
 
 def _with_database(path: Path, work: Callable[[sqlite3.Connection], None]) -> None:
@@ -39,7 +51,7 @@ def _with_database(path: Path, work: Callable[[sqlite3.Connection], None]) -> No
     with suppress(OSError):
         path.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(path, timeout=2)) as database, database:
+        with closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)) as database, database:
             database.executescript(
                 "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB);"
                 "CREATE TABLE IF NOT EXISTS uses (key BLOB PRIMARY KEY, moment REAL, bytes INTEGER) WITHOUT ROWID;"
@@ -51,24 +63,27 @@ def _with_database(path: Path, work: Callable[[sqlite3.Connection], None]) -> No
                 path.unlink()
 
 
-def _checksum(key: bytes, vector: bytes) -> bytes:
+def _checksum(key: bytes, embedding: bytes) -> bytes:
     """It covers the key too, since a damaged index can lead to another key's row."""
-    return zlib.crc32(vector, zlib.crc32(key)).to_bytes(CHECKSUM_BYTES)
+    return zlib.crc32(embedding, zlib.crc32(key)).to_bytes(CHECKSUM_BYTES)
 
 
-def _intact_vectors(database: sqlite3.Connection, keys: list[bytes]) -> dict[bytes, bytes]:
-    found = {}
+def _intact_embeddings(database: sqlite3.Connection, keys: list[bytes]) -> dict[bytes, bytes]:
+    intact = {}
     for key in keys:
         for (stored,) in database.execute("SELECT vector FROM vectors WHERE key = ?", (key,)):
-            if isinstance(stored, bytes) and stored[:CHECKSUM_BYTES] == _checksum(key, stored[CHECKSUM_BYTES:]):
-                found[key] = stored[CHECKSUM_BYTES:]
-    return found
+            if not isinstance(stored, bytes):
+                continue
+            checksum, embedding = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
+            if checksum == _checksum(key, embedding):
+                intact[key] = embedding
+    return intact
 
 
 def _store(database: sqlite3.Connection, fresh: dict[bytes, bytes], used: dict[bytes, bytes]) -> None:
-    rows = [(key, _checksum(key, vector) + vector) for key, vector in fresh.items()]
+    rows = [(key, _checksum(key, embedding) + embedding) for key, embedding in fresh.items()]
     database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
-    uses = [(key, time.time(), len(vector)) for key, vector in used.items()]
+    uses = [(key, time.time(), len(embedding)) for key, embedding in used.items()]
     database.executemany("INSERT OR REPLACE INTO uses VALUES (?, ?, ?)", uses)
     if fresh:
         _trim(database)
@@ -77,7 +92,7 @@ def _store(database: sqlite3.Connection, fresh: dict[bytes, bytes], used: dict[b
 def _trim(database: sqlite3.Connection) -> None:
     total, rows = database.execute("SELECT TOTAL(bytes), COUNT(*) FROM uses").fetchone()
     if total > MOST_BYTES:
-        surplus = int(rows * (1 - 0.9 * MOST_BYTES / total)) + 1
+        surplus = int(rows * (1 - TRIMMED_SHARE * MOST_BYTES / total)) + 1
         oldest = database.execute("SELECT key FROM uses ORDER BY moment LIMIT ?", (surplus,)).fetchall()
         for table in ("vectors", "uses"):
             database.executemany(f"DELETE FROM {table} WHERE key = ?", oldest)

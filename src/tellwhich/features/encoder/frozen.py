@@ -14,6 +14,8 @@ from tellwhich.features.encoder.runtime import equal_length_batches, open_sessio
 from tellwhich.features.encoder.subwords import Subwords
 from tellwhich.features.encoder.transformer import Transformer
 
+POOLED_QUARTERS = (2, 3, 4)  # How far up the network the pooled layers are.
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
@@ -33,7 +35,7 @@ class Encoder:
 
     @cached_property
     def identity(self) -> bytes:
-        """A hash of all that decides the vector for a list of tokens."""
+        """A hash of all that decides the embedding of a list of tokens."""
         network = self.transformer
         shape = (self.pooling, self.layers, network.heads, network.activation, network.epsilon)
         digest = hashlib.sha256(repr(shape).encode())
@@ -43,23 +45,27 @@ class Encoder:
 
     @property
     def most_tokens(self) -> int:
-        return len(self.transformer.weights["positions"])
+        return self.transformer.most_tokens
 
     def run(self, tokens: list[list[int]]) -> np.ndarray:
         """Return an array of shape (texts, layers, width)."""
-        session, vectors = self._session, np.empty((len(tokens), len(self.layers), self.transformer.width), np.float32)
+        session = self._session  # Opened here, so that the threads share one.
+        embeddings = np.empty((len(tokens), len(self.layers), self.transformer.width), np.float32)
 
         def run_batch(places: list[int]) -> None:
-            batch = self.transformer.embedded(np.array([tokens[place] for place in places]))
-            vectors[places] = session.run(None, {"input": batch})[0]
+            batch = np.array([tokens[place] for place in places])
+            (pooled,) = session.run(None, {"input": self.transformer.graph_input(batch)})
+            embeddings[places] = pooled
 
         in_threads(run_batch, equal_length_batches(tokens))
-        return vectors
+        return embeddings
 
     def embed(self, texts: Sequence[str], max_tokens: int) -> np.ndarray:
         """As `run`, from texts. A repeated text is embedded once."""
-        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-        return self.run(self.subwords.tokens(list(places), max_tokens))[[places[text] for text in texts]]
+        distinct = list(dict.fromkeys(texts))
+        embeddings = self.run(self.subwords.tokens(distinct, max_tokens))
+        place_of = {text: place for place, text in enumerate(distinct)}
+        return embeddings[[place_of[text] for text in texts]]
 
 
 def load_encoder(name: str, pooling: str = "auto", quantise: bool = True) -> Encoder:
@@ -72,6 +78,6 @@ def load_encoder(name: str, pooling: str = "auto", quantise: bool = True) -> Enc
 @lru_cache(maxsize=2)
 def _built(checkpoint: Checkpoint, pooling: str, quantise: bool) -> Encoder:
     transformer = Transformer.load(checkpoint, quantise)
-    layers = tuple(sorted({max(1, transformer.layers * quarters // 4) for quarters in (2, 3, 4)}))
-    stated_tokens = min(checkpoint.sentence.max_tokens, len(transformer.weights["positions"]))
-    return Encoder(checkpoint.name, checkpoint.subwords(), transformer, pooling, layers, stated_tokens)
+    layers = {max(1, transformer.layers * quarters // 4) for quarters in POOLED_QUARTERS}
+    stated_tokens = min(checkpoint.sentence.max_tokens, transformer.most_tokens)
+    return Encoder(checkpoint.name, checkpoint.subwords(), transformer, pooling, tuple(sorted(layers)), stated_tokens)

@@ -58,24 +58,39 @@ class Repository:
     """A model at one commit. Only its listing can say that it lacks a file, since a cache may be partly filled."""
 
     def __init__(self, name: str, commit: str, files: list[str]) -> None:
-        self.name, self.commit, self.files = name, commit, files
+        self.name = name
+        self.commit = commit
+        self.files = files
         self._downloading = False
 
     @classmethod
     def named(cls, name: str) -> "Repository":
         """Return the model at the commit that is in the cache, or else at its newest."""
+        remembered = cls._from_listing(name)
+        if remembered is not None:
+            return remembered
+        config = cached_path(name, "config.json")
+        cached_commit = config.parent.name if config else None  # The cache has a folder for each commit.
+        with _hub_failures(name, config):
+            description = _described(name, cached_commit)
+        repository = cls(name, description.sha, [sibling.rfilename for sibling in description.siblings])
+        repository._save_listing()
+        return repository
+
+    @classmethod
+    def _from_listing(cls, name: str) -> "Repository | None":
+        """Return None if no listing was saved, or if it is damaged."""
         with suppress(OSError, ValueError, KeyError, TypeError):
             listing = json.loads(_listing_path(name).read_bytes())
             if listing["hash"] == _listing_hash(listing["commit"], listing["files"]):
                 return cls(name, listing["commit"], listing["files"])
-        config = cached_path(name, "config.json")
-        with _hub_failures(name, config):
-            found = _described(name, config.parent.name if config else None)
-        files = [sibling.rfilename for sibling in found.siblings]
-        with suppress(OSError, InputError), replacing(_listing_path(name)) as scratch:
-            listing = {"commit": found.sha, "files": files, "hash": _listing_hash(found.sha, files)}
+        return None
+
+    def _save_listing(self) -> None:
+        """If it cannot be saved, the hub is asked again next time."""
+        listing = {"commit": self.commit, "files": self.files, "hash": _listing_hash(self.commit, self.files)}
+        with suppress(OSError, InputError), replacing(_listing_path(self.name)) as scratch:
             scratch.write_text(json.dumps(listing))
-        return cls(name, found.sha, files)
 
     def path(self, file: str) -> Path | None:
         """Return the file, downloaded if it is missing or damaged, or None if the model has no such file."""
@@ -166,8 +181,11 @@ def _intact(path: Path) -> bool:
 
 
 @cache
-def _has_hash(path: Path, expected: str, changed: int) -> bool:
-    """The hub knows a large file by its SHA-256, and a small one by git's SHA-1, which covers a header too."""
+def _has_hash(path: Path, expected: str, changed_ns: int) -> bool:
+    """The hub knows a large file by its SHA-256, and a small one by git's SHA-1, which covers a header too.
+
+    `changed_ns` is only part of the cache's key, so that a file that has changed is hashed again.
+    """
     if re.fullmatch("[0-9a-f]{64}", expected):
         digest = hashlib.sha256()
     elif re.fullmatch("[0-9a-f]{40}", expected):

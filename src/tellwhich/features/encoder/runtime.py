@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 BATCH_TOKENS = 256
+_LOG_ERRORS_ONLY = 3
 
 
 def open_session(graph: bytes) -> Any:
@@ -15,8 +16,8 @@ def open_session(graph: bytes) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    # On the CPU the fused kernel takes five times as long as the two operations that it replaces.
+    options.log_severity_level = _LOG_ERRORS_ONLY
+    # On the CPU the fused operation takes five times as long as the two operations that it replaces.
     return onnxruntime.InferenceSession(
         graph, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
     )

@@ -21,7 +21,7 @@ _TRANSFORMER_FILES = [
     f"sentence_{shape}_config.json"
     for shape in ("bert", "roberta", "distilbert", "camembert", "albert", "xlm-roberta", "xlnet")
 ]
-_KNOWN_MODULES = ("Transformer", "Pooling", "Normalize")  # Every head scales its vectors to length one itself.
+_KNOWN_MODULES = ("Transformer", "Pooling", "Normalize")  # Every head scales its embeddings to length one itself.
 
 
 @dataclass(frozen=True)
@@ -51,28 +51,45 @@ class SentenceSettings:
 
 def read_sentence_settings(read: Callable[[str], Any], pinned: bool) -> SentenceSettings:
     """`read` gives a file's JSON, or None if there is no such file. A `pinned` encoder has no limit of its own."""
-    modules = [(str(own.get("type")).rpartition(".")[2], own.get("path")) for own in read("modules.json") or []]
-    pooling = read(f"{dict(modules).get('Pooling', '1_Pooling')}/config.json") or {}
-    transformer: dict[str, Any] = next(filter(None, map(read, _TRANSFORMER_FILES)), {})
+    module_folders = {_module_kind(module): module.get("path") for module in read("modules.json") or []}
+    pooling_folder = module_folders.get("Pooling", "1_Pooling")
+    pooling = read(f"{pooling_folder}/config.json") or {}
+    transformer = _transformer_settings(read)
     tokenizer = read("tokenizer_config.json") or {}
-    limit = transformer.get("max_seq_length") or tokenizer.get("model_max_length") or 0
+    limit = transformer.get("max_seq_length") or tokenizer.get("model_max_length")
     return SentenceSettings(
         prompt=_prompt(read("config_sentence_transformers.json") or {}),
         lower_case=bool(transformer.get("do_lower_case")),
-        max_tokens=0 if pinned else int(limit),
+        max_tokens=0 if pinned else int(limit or 0),
         poolings=_poolings(pooling),
         pools_prompt=bool(pooling.get("include_prompt", True)),
-        other_modules=tuple(kind for kind, _ in modules if kind not in _KNOWN_MODULES),
+        other_modules=tuple(kind for kind in module_folders if kind not in _KNOWN_MODULES),
     )
+
+
+def _module_kind(module: dict[str, Any]) -> str:
+    """Return the last part of a type such as sentence_transformers.models.Pooling."""
+    _, _, kind = str(module.get("type")).rpartition(".")
+    return kind
+
+
+def _transformer_settings(read: Callable[[str], Any]) -> dict[str, Any]:
+    for file in _TRANSFORMER_FILES:
+        if settings := read(file):
+            return settings
+    return {}
 
 
 def _prompt(settings: dict[str, Any]) -> str | None:
     prompts = settings.get("prompts") or {}
-    return prompts.get("classification", prompts.get(settings.get("default_prompt_name")))
+    default_prompt = prompts.get(settings.get("default_prompt_name"))
+    return prompts.get("classification", default_prompt)
 
 
 def _poolings(settings: dict[str, Any]) -> tuple[str, ...]:
-    modes = settings.get("pooling_mode") or [mode for key, mode in _POOLING_KEYS.items() if settings.get(key)]
+    modes = settings.get("pooling_mode")
+    if not modes:
+        modes = [mode for key, mode in _POOLING_KEYS.items() if settings.get(key)]
     if isinstance(modes, str):
         return (modes,)
     return tuple(modes) or ("mean",)

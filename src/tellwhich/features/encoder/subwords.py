@@ -30,12 +30,20 @@ class Subwords:
 
     def _prepared(self, text: str, max_tokens: int) -> str:
         reach = CHARACTERS_PER_TOKEN * max_tokens // 2
-        text = text if len(text) <= 2 * reach else f"{text[:reach]} {text[-reach:]}"
-        return self.prefix + unicodedata.normalize("NFC", text).encode(errors="replace").decode()
+        if len(text) > 2 * reach:
+            text = f"{text[:reach]} {text[-reach:]}"
+        composed = unicodedata.normalize("NFC", text)
+        without_surrogates = composed.encode(errors="replace").decode()
+        return self.prefix + without_surrogates
 
     def tokens(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
-        encodings = self._tokenizer.encode_batch_fast([self._prepared(text, max_tokens) for text in texts])
-        return [both_ends(self._without_reserved(own, own.ids), max_tokens) or [0] for own in encodings]
+        """Return each text's ids. A text with no token at all gets the one id 0."""
+        prepared = [self._prepared(text, max_tokens) for text in texts]
+        tokens = []
+        for encoding in self._tokenizer.encode_batch_fast(prepared):
+            ids = self._without_reserved(encoding, encoding.ids)
+            tokens.append(both_ends(ids, max_tokens) or [0])
+        return tokens
 
     def _without_reserved(self, encoding: Any, per_token: list[T]) -> list[T]:
         if not self.reserved:
@@ -47,18 +55,24 @@ class Subwords:
         self, texts: Sequence[str], pairs: Sequence[str], max_tokens: int
     ) -> list[tuple[list[int], list[int]]]:
         """Return the ids and token types of each two texts read as one, cutting the middle of each if need be."""
-        both = [
-            (self._prepared(a, max_tokens), self._prepared(b, max_tokens)) for a, b in zip(texts, pairs, strict=True)
+        prepared = [
+            (self._prepared(first, max_tokens), self._prepared(second, max_tokens))
+            for first, second in zip(texts, pairs, strict=True)
         ]
-        found = []
-        for encoding in self._tokenizer.encode_batch_fast(both):
-            ids, types, sides = (
-                self._without_reserved(encoding, own)
-                for own in (encoding.ids, encoding.type_ids, encoding.sequence_ids)
-            )
-            split = sides.index(1) if 1 in sides else len(ids)
-            room = max(max_tokens // 2, max_tokens - (len(ids) - split))
-            kept = both_ends(list(range(split)), room)
-            kept += both_ends(list(range(split, len(ids))), max_tokens - len(kept))
-            found.append(([ids[place] for place in kept] or [0], [types[place] for place in kept] or [0]))
-        return found
+        return [self._cut_pair(encoding, max_tokens) for encoding in self._tokenizer.encode_batch_fast(prepared)]
+
+    def _cut_pair(self, encoding: Any, max_tokens: int) -> tuple[list[int], list[int]]:
+        ids = self._without_reserved(encoding, encoding.ids)
+        types = self._without_reserved(encoding, encoding.type_ids)
+        text_of_token = self._without_reserved(encoding, encoding.sequence_ids)
+        second_start = text_of_token.index(1) if 1 in text_of_token else len(ids)
+        first_places = list(range(second_start))
+        second_places = list(range(second_start, len(ids)))
+
+        # Each text may take half of the room, and whatever the other leaves.
+        first_room = max(max_tokens // 2, max_tokens - len(second_places))
+        kept = both_ends(first_places, first_room)
+        kept += both_ends(second_places, max_tokens - len(kept))
+        if not kept:
+            return [0], [0]
+        return [ids[place] for place in kept], [types[place] for place in kept]

@@ -2,17 +2,36 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from tellwhich.data.dataset import Dataset
+from tellwhich.data.labels import Label
 from tellwhich.features.ngrams.words import both_ends, spoken_words
 
 MOST_WORDS = 600  # Of each text, from both ends, where signatures and templates sit.
-TEMPLATE, TEMPLATE_WORDS = "signature or template", 5
-GIVEAWAY_SHARE, GIVEAWAY_PURITY, GIVEAWAY_ROWS = 0.25, 0.9, 5
+MOST_SAMPLED_CHARACTERS = 100_000  # One text uses up no more of the sample's size than this.
+RANKED_PER_TELLING_TERM = 5  # More are ranked than are wanted, since those that share a word are passed over.
+
+# The kinds of giveaway.
+OWN_NAME = "its own name"
+TEMPLATE = "signature or template"
+MARKER = "marker"
+
+TEMPLATE_WORDS = 5
+# A giveaway is in at least so many of a label's rows, and so large a share of them, and in few other rows.
+GIVEAWAY_ROWS = 5
+GIVEAWAY_SHARE = 0.25
+GIVEAWAY_PURITY = 0.9
+MARKER_SHARE = 0.8  # A marker is only a word or two, so it has to be in far more of them.
+
+_APOSTROPHE_GAP = re.compile(r"(?<=[a-z]) (?=(?:m|t|s|ll|ve)\b)")
+# Thai, Lao, kana and Chinese characters are written without spaces.
+_UNSPACED_GAP = re.compile(r"(?<=[\u0e00-\u0eff\u3040-\u9fff]) (?=[\u0e00-\u0eff\u3040-\u9fff])")
+
+Phrase = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -24,86 +43,142 @@ class Giveaway:
     purity: float  # Of the rows holding the phrase that have the label.
 
 
-def _spelled(words: tuple[str, ...]) -> str:
-    spaced = re.sub(r"(?<=[a-z]) (?=(?:m|t|s|ll|ve)\b)", "'", " ".join(words))
-    return re.sub(r"(?<=[\u0e00-\u0eff\u3040-\u9fff]) (?=[\u0e00-\u0eff\u3040-\u9fff])", "", spaced)
+@dataclass(frozen=True)
+class _PhraseCounts:
+    """How many texts hold each phrase."""
+
+    overall: Counter[Phrase]
+    by_label: dict[str, Counter[Phrase]]
 
 
 class Terms:
+    """The wording of a random sample of the rows. A term is a word or a pair of words."""
+
     def __init__(self, data: Dataset, copies: np.ndarray, most_characters: int) -> None:
         texts = data.inputs.joined()
-        rows = np.random.default_rng(0).permutation(len(texts))
-        sizes = np.minimum([len(texts[row]) for row in rows], 100_000).cumsum()
-        rows = rows[: max(1, np.searchsorted(sizes, most_characters))]
-        found = [spoken_words(texts[row]) for row in rows]
-        self.lengths = np.array(list(map(len, found)))
-        # A text counts once, however often it was pasted in.
-        distinct = np.unique(copies[rows], return_index=True)[1]
-        self.texts = [tuple(both_ends(found[place], MOST_WORDS)) for place in distinct]
-        self.labels = [(label,) if isinstance(label := data.labels[row], str) else label for row in rows[distinct]]
-        self.sizes = Counter(label for labels in self.labels for label in labels)
-        self.classes = data.classes
-        self.everywhere, self.by_label = self._count(
-            [{*zip(text, strict=True), *pairwise(text)} for text in self.texts]
-        )
+        rows = _sample(texts, most_characters)
+        words_by_row = [spoken_words(texts[row]) for row in rows]
+        self.lengths = np.array([len(words) for words in words_by_row])
 
-    def _count(self, phrases: list[set]) -> tuple[Counter, dict[str, Counter]]:
-        everywhere: Counter = Counter()
-        by_label: dict[str, Counter] = {label: Counter() for label in self.classes}
-        for own, labels in zip(phrases, self.labels, strict=True):
-            everywhere.update(own)
+        # A text counts once, however often it was pasted in.
+        _, distinct = np.unique(copies[rows], return_index=True)
+        self._texts = [tuple(both_ends(words_by_row[place], MOST_WORDS)) for place in distinct]
+        self._labels = [_as_tuple(data.labels[row]) for row in rows[distinct]]
+        self._label_sizes = Counter(label for labels in self._labels for label in labels)
+        self._classes = data.classes
+        self._terms = self._count(_runs(text, 1) | _runs(text, 2) for text in self._texts)
+
+    def _count(self, phrases_by_text: Iterable[set[Phrase]]) -> _PhraseCounts:
+        counts = _PhraseCounts(Counter(), {label: Counter() for label in self._classes})
+        for phrases, labels in zip(phrases_by_text, self._labels, strict=True):
+            counts.overall.update(phrases)
             for label in labels:
-                by_label[label].update(own)
-        return everywhere, by_label
+                counts.by_label[label].update(phrases)
+        return counts
 
     def commonest(self, most: int = 8) -> dict[str, int]:
         """Return the commonest words, then word pairs, with the number of texts that hold each."""
-        ranked = sorted((pair for pair in self.everywhere.items() if pair[1] > 1), key=lambda pair: (-pair[1], pair[0]))
-        return {_spelled(term): n for size in (1, 2) for term, n in [p for p in ranked if len(p[0]) == size][:most]}
+        counts = self._terms.overall
+        repeated = [term for term, count in counts.items() if count > 1]
+        ranked = sorted(repeated, key=lambda term: (-counts[term], term))
+        words = [term for term in ranked if len(term) == 1]
+        pairs = [term for term in ranked if len(term) == 2]
+        return {_spelled(term): counts[term] for term in words[:most] + pairs[:most]}
 
     def telling(self, most: int = 6) -> dict[str, list[str]]:
         """Return each label's terms with the highest chi-squared among those that favour it."""
-        total, telling = len(self.texts), {}
-        for label, counts in self.by_label.items():
-            terms = sorted(term for term, count in counts.items() if count > 1)
-            inside = np.array([counts[term] for term in terms], float)
-            overall = np.array([self.everywhere[term] for term in terms], float)
-            excess = inside - overall * self.sizes[label] / total
-            merit = excess / np.sqrt(overall * (1 - overall / total) + 1)
-            chosen: list[tuple[str, ...]] = []
-            for place in np.argsort(-merit, kind="stable")[: 5 * most]:
-                if merit[place] > 0 and not any(set(terms[place]) & set(other) for other in chosen):
-                    chosen.append(terms[place])
-            telling[label] = list(map(_spelled, chosen[:most]))
-        return telling
+        return {label: self._telling_of(label, most) for label in self._classes}
+
+    def _telling_of(self, label: str, most: int) -> list[str]:
+        counts = self._terms.by_label[label]
+        terms = sorted(term for term, count in counts.items() if count > 1)
+        inside = np.array([counts[term] for term in terms], float)
+        overall = np.array([self._terms.overall[term] for term in terms], float)
+        total = len(self._texts)
+        expected = overall * self._label_sizes[label] / total
+        merit = (inside - expected) / np.sqrt(overall * (1 - overall / total) + 1)
+
+        chosen = []
+        used_words: set[str] = set()
+        for place in np.argsort(-merit, kind="stable")[: RANKED_PER_TELLING_TERM * most]:
+            term = terms[place]
+            if merit[place] > 0 and used_words.isdisjoint(term):
+                chosen.append(term)
+                used_words.update(term)
+        return [_spelled(term) for term in chosen[:most]]
 
     def giveaways(self) -> list[Giveaway]:
-        runs = [set(zip(*(text[start:] for start in range(TEMPLATE_WORDS)), strict=False)) for text in self.texts]
-        everywhere, by_label = self._count(runs)
-        spaced, found = [f" {' '.join(text)} " for text in self.texts], []
-        for label, size in self.sizes.items():
-            base_rate = size / len(self.texts)
+        """Return the templates first. A marker is looked for only where a label has no other giveaway."""
+        long_runs = self._count(_runs(text, TEMPLATE_WORDS) for text in self._texts)
+        spaced_texts = [_between_spaces(text) for text in self._texts]
+        giveaways = []
+        for label, size in self._label_sizes.items():
+            own_name = self._own_name(label, spaced_texts)
+            template = self._widest_giveaway(label, TEMPLATE, long_runs, GIVEAWAY_ROWS)
+            marker = None
+            if own_name is None and template is None:
+                marker = self._widest_giveaway(label, MARKER, self._terms, max(GIVEAWAY_ROWS, MARKER_SHARE * size))
+            giveaways += [giveaway for giveaway in (own_name, template, marker) if giveaway is not None]
+        return sorted(giveaways, key=lambda giveaway: (giveaway.kind != TEMPLATE, -giveaway.share))
 
-            def gives_away(inside: int, overall: int, size: int = size, base_rate: float = base_rate) -> bool:
-                pure = inside / max(1, overall) >= max(GIVEAWAY_PURITY, (1 + base_rate) / 2) and base_rate < 1
-                return inside >= max(GIVEAWAY_ROWS, GIVEAWAY_SHARE * size) and pure
+    def _own_name(self, label: str, spaced_texts: list[str]) -> Giveaway | None:
+        name = tuple(spoken_words(label))
+        if not name or label.isdigit():
+            return None
+        # The name's first words are a term, whose count is known. Most labels need no search of the texts.
+        if self._terms.by_label[label][name[:2]] < GIVEAWAY_ROWS:
+            return None
+        spaced_name = _between_spaces(name)
+        holders = [labels for labels, text in zip(self._labels, spaced_texts, strict=True) if spaced_name in text]
+        inside = sum(label in labels for labels in holders)
+        if not self._gives_away(label, inside, len(holders)):
+            return None
+        return Giveaway(label, OWN_NAME, _spelled(name), inside / self._label_sizes[label], inside / len(holders))
 
-            name = tuple(spoken_words(label))
-            if name and not label.isdigit() and self.by_label[label][name[:2]] >= GIVEAWAY_ROWS:
-                holders = [own for own, text in zip(self.labels, spaced, strict=True) if f" {' '.join(name)} " in text]
-                inside = sum(label in own for own in holders)
-                if gives_away(inside, len(holders)):
-                    found.append(Giveaway(label, "its own name", _spelled(name), inside / size, inside / len(holders)))
-            for kind, own, overall, least in (
-                (TEMPLATE, by_label[label], everywhere, 0),
-                ("marker", self.by_label[label], self.everywhere, 0.8 * size),
-            ):
-                phrases = [
-                    (n, len(p), p)
-                    for p, n in own.items()
-                    if n >= max(least, GIVEAWAY_ROWS) and gives_away(n, overall[p])
-                ]
-                if phrases and not (least and any(giveaway.label == label for giveaway in found)):
-                    inside, _, phrase = max(phrases)
-                    found.append(Giveaway(label, kind, _spelled(phrase), inside / size, inside / overall[phrase]))
-        return sorted(found, key=lambda giveaway: (giveaway.kind != TEMPLATE, -giveaway.share))
+    def _widest_giveaway(self, label: str, kind: str, counts: _PhraseCounts, fewest_rows: float) -> Giveaway | None:
+        """Of the phrases that give the label away, return the one in most of its rows, and of those the longest."""
+        inside = counts.by_label[label]
+        common = [phrase for phrase, count in inside.items() if count >= fewest_rows]
+        giving_away = [phrase for phrase in common if self._gives_away(label, inside[phrase], counts.overall[phrase])]
+        if not giving_away:
+            return None
+        widest = max(giving_away, key=lambda phrase: (inside[phrase], len(phrase), phrase))
+        share = inside[widest] / self._label_sizes[label]
+        purity = inside[widest] / counts.overall[widest]
+        return Giveaway(label, kind, _spelled(widest), share, purity)
+
+    def _gives_away(self, label: str, inside: int, overall: int) -> bool:
+        """Judge a phrase that is in `overall` texts, of which `inside` have the label."""
+        size = self._label_sizes[label]
+        base_rate = size / len(self._texts)
+        if base_rate >= 1 or inside < max(GIVEAWAY_ROWS, GIVEAWAY_SHARE * size):
+            return False
+        # Any phrase looks pure for a label that nearly all rows have, so the bar is at least half-way from there to 1.
+        least_purity = max(GIVEAWAY_PURITY, (1 + base_rate) / 2)
+        return inside / overall >= least_purity
+
+
+def _sample(texts: Sequence[str], most_characters: int) -> np.ndarray:
+    rows = np.random.default_rng(0).permutation(len(texts))
+    characters = np.minimum([len(texts[row]) for row in rows], MOST_SAMPLED_CHARACTERS)
+    fitting = int(np.searchsorted(characters.cumsum(), most_characters))
+    return rows[: max(1, fitting)]
+
+
+def _as_tuple(label: Label) -> tuple[str, ...]:
+    return (label,) if isinstance(label, str) else label
+
+
+def _runs(words: Phrase, length: int) -> set[Phrase]:
+    """Return every run of so many words."""
+    shifted = [words[start:] for start in range(length)]
+    return set(zip(*shifted, strict=False))
+
+
+def _between_spaces(words: Phrase) -> str:
+    return f" {' '.join(words)} "
+
+
+def _spelled(words: Phrase) -> str:
+    with_apostrophes = _APOSTROPHE_GAP.sub("'", " ".join(words))
+    return _UNSPACED_GAP.sub("", with_apostrophes)

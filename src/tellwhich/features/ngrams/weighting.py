@@ -13,7 +13,7 @@ from tellwhich.features.ngrams.vocabulary import Vocabulary
 # Rare n-grams are dropped until a model is within both sizes.
 MOST_COLUMNS = 600_000
 MOST_WEIGHTS = 6_000_000
-
+LEAST_ROOM_COLUMNS = 20_000  # However many outputs there are, so many columns are allowed.
 
 _WARNING_FILTERS = threading.Lock()  # They belong to the process, so folds in threads must take turns with them.
 
@@ -45,19 +45,29 @@ class Weighting:
 
     def least_count(self, frequencies: np.ndarray, outputs: int) -> int:
         """Return `min_count`, raised as far as the size of the model demands."""
-        room = max(self.top_k, min(MOST_COLUMNS, max(20_000, MOST_WEIGHTS // outputs)))
+        affordable = max(LEAST_ROOM_COLUMNS, MOST_WEIGHTS // outputs)
+        room = max(self.top_k, min(MOST_COLUMNS, affordable))
         if len(frequencies) <= room:
             return self.min_count
-        at_least = np.bincount(frequencies)[::-1].cumsum()[::-1]
-        return max(self.min_count, min(int((at_least > room).sum()), len(at_least) - 1))
+        # For each count from zero up, how many n-grams are at least that frequent.
+        kept_by_count = np.bincount(frequencies)[::-1].cumsum()[::-1]
+        first_that_fits = int(np.count_nonzero(kept_by_count > room))
+        highest_count = len(kept_by_count) - 1  # Beyond it, nothing would be left.
+        return max(self.min_count, min(first_that_fits, highest_count))
 
     def by_frequency(self, keys: np.ndarray, frequencies: np.ndarray, rows: int, least: int) -> Vocabulary:
         """Return a vocabulary over all the keys, with a scale of zero for those too rare or too common."""
-        # The smoothed inverse document frequency, as scikit-learn defines it, worked out once per frequency.
-        possible = np.arange(frequencies.max(initial=0) + 1)
-        scale = np.log((1 + rows) / (1 + possible)) + 1 if self.values == "tfidf" else np.ones(len(possible))
-        scale[(possible < max(1, least)) | (possible > self.max_share * rows)] = 0
-        return Vocabulary(self.ngrams(), keys, scale.astype(np.float32)[frequencies], self.values, self.normalise)
+        possible = np.arange(frequencies.max(initial=0) + 1)  # A scale is worked out once per frequency.
+        if self.values == "tfidf":
+            # The smoothed inverse document frequency, as scikit-learn defines it.
+            scale_by_frequency = np.log((1 + rows) / (1 + possible)) + 1
+        else:
+            scale_by_frequency = np.ones(len(possible))
+        too_rare = possible < max(1, least)
+        too_common = possible > self.max_share * rows
+        scale_by_frequency[too_rare | too_common] = 0
+        scale = scale_by_frequency.astype(np.float32)[frequencies]
+        return Vocabulary(self.ngrams(), keys, scale, self.values, self.normalise)
 
     def vocabulary(
         self, counts: Counts, keepable: np.ndarray, rows: np.ndarray, targets: np.ndarray, least: int
@@ -65,19 +75,29 @@ class Weighting:
         """Return a vocabulary over all of the columns, learned from these rows alone, that uses only keepable ones."""
         frequencies = counts.frequencies_in(rows) * keepable
         vocabulary = self.by_frequency(counts.keys, frequencies, len(rows), least)
-        scale = vocabulary.scale
+        scale = vocabulary.scale  # It is changed in place.
         if 0 < self.top_k < np.count_nonzero(scale):
             merit = frequencies if self.select == "frequency" else self._merit(vocabulary, counts, rows, targets)
-            scale[np.argsort(-np.where(scale > 0, merit, -1.0), kind="stable")[self.top_k :]] = 0
+            merit = np.where(scale > 0, merit, -1.0)  # What is already dropped ranks last.
+            best_first = np.argsort(-merit, kind="stable")
+            scale[best_first[self.top_k :]] = 0
         if self.normalise == "feature" and len(scale):
-            scale /= np.maximum(vocabulary.matrix(counts)[rows].max(axis=0).toarray().ravel(), 1)
+            matrix = vocabulary.matrix(counts)[rows]
+            column_peaks = matrix.max(axis=0).toarray().ravel()
+            scale /= np.maximum(column_peaks, 1)
         return vocabulary
 
     def _merit(self, vocabulary: Vocabulary, counts: Counts, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return each column's test statistic; where rows can have several labels, its best for any of them."""
         from sklearn import feature_selection
 
-        test, matrix = getattr(feature_selection, self.select), vocabulary.matrix(counts)[rows]
+        test = getattr(feature_selection, self.select)
+        matrix = vocabulary.matrix(counts)[rows]
+        label_columns = targets[rows].reshape(len(rows), -1).T
+        statistics = []
         # A column that is constant in these rows has no statistic, and ranks last.
         with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
-            tests = [test(matrix, column)[0] for column in targets[rows].reshape(len(rows), -1).T]
-        return np.nan_to_num(np.fmax.reduce(tests))
+            for labels in label_columns:
+                statistic, _ = test(matrix, labels)
+                statistics.append(statistic)
+        return np.nan_to_num(np.fmax.reduce(statistics))

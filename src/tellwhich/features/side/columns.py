@@ -9,52 +9,15 @@ import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.data.amounts import Number, Survey, amounts, first_format_amounts
-from tellwhich.features.side.counted import counted_features, overlap_features
+from tellwhich.features.side.counted import counted_features
+from tellwhich.features.side.overlap import overlap_features
+from tellwhich.features.side.quantiles import knots_of, quantiles_of, spread
 from tellwhich.features.store import FeatureStore, stored
 
 MOST_CATEGORIES = 200
-QUANTILES = 9
-# A knot has two significant digits. Years or latitudes need more, and get them where several texts' rows share them.
-KNOT_DIGITS, MOST_KNOT_DIGITS = 2, 5
-LARGEST_KNOT = 1e300  # Some programs write the largest float for a missing value, and rounding it would overflow.
 # Trees and landmarks keep values that they saw in training, so a number is seen only as one of a few between two knots.
 STEPS_BETWEEN_KNOTS = 16
-
-
-def _spread(values: np.ndarray, quantiles: np.ndarray, between: int = 0) -> np.ndarray:
-    """Return each value's rank among the quantiles, then its share in the two nearest, then whether it is missing."""
-    missing = np.isnan(values)
-    steps = np.arange(len(quantiles))
-    place = np.interp(np.where(missing, 0, values), quantiles, steps)
-    if between:
-        place = np.round(place * between) / between
-    rank = place / max(1, len(quantiles) - 1) - 0.5
-    spread = np.column_stack([2 * rank, np.maximum(0, 1 - np.abs(place[:, None] - steps))])
-    return np.column_stack([spread * ~missing[:, None], missing])
-
-
-def _quantiles(values: np.ndarray) -> np.ndarray:
-    known = values[np.isfinite(values)]
-    return np.unique(np.quantile(known, np.linspace(0, 1, QUANTILES))) if len(known) else np.zeros(1)
-
-
-def _knots(values: np.ndarray, originals: np.ndarray) -> np.ndarray:
-    """Return the quantiles, rounded as far as keeps them apart, and so that they give no one row's number away."""
-    exact = _quantiles(values.clip(-LARGEST_KNOT, LARGEST_KNOT)).tolist()
-    knots = [_rounded(quantile, KNOT_DIGITS) for quantile in exact]
-    for digits in range(KNOT_DIGITS + 1, MOST_KNOT_DIGITS + 1):
-        if len(set(knots)) == len(knots):
-            break
-        for place, quantile in enumerate(exact):
-            finer = _rounded(quantile, digits)
-            last_digit = 10.0 ** (int(f"{finer:e}".partition("e")[2]) + 1 - digits)
-            if len(np.unique(originals[(values >= finer - last_digit / 2) & (values <= finer + last_digit / 2)])) > 1:
-                knots[place] = finer
-    return np.unique(knots)
-
-
-def _rounded(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
+FEWEST_WEIGHED_MEASURES = 4  # Fewer measures are weighted as though there were so many.
 
 
 def _category(cell: str) -> int:
@@ -64,7 +27,8 @@ def _category(cell: str) -> int:
 def _shared_categories(cells: list[str], originals: np.ndarray) -> tuple[int, ...]:
     """Return the commonest categories among those that rows of more than one text have."""
     hashes = list(map(_category, cells))
-    text_counts = Counter(category for category, _ in set(zip(hashes, originals.tolist(), strict=True)))
+    once_per_text = set(zip(hashes, originals.tolist(), strict=True))
+    text_counts = Counter(category for category, _ in once_per_text)
     shared = Counter(category for category in hashes if text_counts[category] > 1)
     return tuple(category for category, _ in shared.most_common(MOST_CATEGORIES))
 
@@ -85,20 +49,22 @@ class ExtraColumn:
         survey = Survey.of(cells)
         if not survey.numeric:
             return cls(name, None, categories=_shared_categories(cells, originals))
-        knots = _knots(amounts(cells, survey.decimal_comma), originals)
+        knots = knots_of(amounts(cells, survey.decimal_comma), originals)
         return cls(name, knots, survey.decimal_comma, steps=STEPS_BETWEEN_KNOTS)
 
     def matrix(self, cells: list[str]) -> np.ndarray:
         if self.quantiles is None:
-            return np.equal.outer(np.fromiter(map(self._category_of, cells), np.int64, len(cells)), self.categories)
+            hashes = np.fromiter(map(self._category_of, cells), np.int64, len(cells))
+            return np.equal.outer(hashes, self.categories)
         read = amounts if self.steps else first_format_amounts
-        return _spread(read(cells, self.decimal_comma), self.quantiles, self.steps)
+        return spread(read(cells, self.decimal_comma), self.quantiles, self.steps)
 
     def _category_of(self, cell: str) -> int:
         category = _category(cell)
         if isinstance(cell, Number) and category not in self.categories:
             # The code 12 arrives as 12.0 from a column that has gaps, and the other way round.
-            return _category(cell.removesuffix(".0") if cell.endswith(".0") else f"{cell}.0")
+            other_spelling = cell.removesuffix(".0") if cell.endswith(".0") else f"{cell}.0"
+            return _category(other_spelling)
         return category
 
 
@@ -127,8 +93,10 @@ class SideFeatures:
     ) -> "SideFeatures":
         """`originals` is as in `Relations`: rows with an equal number count as one text."""
         extras = tuple(ExtraColumn.fit(name, cells, originals) for name, cells in store.inputs.features.items())
-        unfitted = cls(extras, store.inputs.pairs is not None, counted, word_list, parts_of_speech)
-        return replace(unfitted, quantiles=tuple(map(_quantiles, unfitted._measured(store).T)))
+        has_pairs = store.inputs.pairs is not None
+        unfitted = cls(extras, has_pairs, counted, word_list, parts_of_speech)
+        measures = unfitted._measured(store).T
+        return replace(unfitted, quantiles=tuple(quantiles_of(values) for values in measures))
 
     @cached_property
     def empty(self) -> bool:
@@ -149,8 +117,9 @@ class SideFeatures:
                 raise InputError(f"This model needs the extra column {extra.name!r}.", "Give it among the features.")
             parts.append(self.extra_weight * extra.matrix(store.inputs.features[extra.name]))
         if self.quantiles:
-            share = self.measures_weight / np.sqrt(max(4, len(self.quantiles)))
-            parts += [share * _spread(*pair) for pair in zip(self._measured(store).T, self.quantiles, strict=True)]
+            share = self.measures_weight / np.sqrt(max(FEWEST_WEIGHED_MEASURES, len(self.quantiles)))
+            for values, quantiles in zip(self._measured(store).T, self.quantiles, strict=True):
+                parts.append(share * spread(values, quantiles))
         return np.hstack(parts, dtype=np.float32)
 
 

@@ -18,7 +18,14 @@ from tellwhich.features.word_vectors.vectors import shareable_sentences, word_co
 METHODS = ("skip-gram", "subword", "doc2vec")
 DOCUMENT_PREFIX = "*dt_"  # gensim's mark for a document's vector among words'.
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+# So much of a file is read to tell its form. A first line can hold a whole vector.
+FIRST_LINE_BYTES = 200_000
+FOLLOWING_BYTES = 2_000
+SNIFFED_VECTOR_BYTES = 24
+SUBWORD_BUCKETS = 100_000
+FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz")  # A source so named is meant as a file, and is no encoder's name.
 ENCODER_DIMENSIONS = 200
+TOKENS_PER_WORD = 16
 
 
 def load_vectors(path: PathLike) -> Any:
@@ -30,16 +37,32 @@ def load_vectors(path: PathLike) -> Any:
     try:
         name = str(Path(path).resolve(strict=True))  # gensim would also open an address.
         with utils.open(name, "rb") as file:
-            header, second = file.readline(200_000), file.read(2000)
-        if header.startswith(FASTTEXT_MAGIC):
+            first_line = file.readline(FIRST_LINE_BYTES)
+            following = file.read(FOLLOWING_BYTES)
+        if first_line.startswith(FASTTEXT_MAGIC):
             return _fasttext_vectors(name)
-        counted = len(header.split()) == 2 and all(part.isdigit() for part in header.split())
-        binary = counted and bool(second.partition(b" ")[2][:24].partition(b"\n")[0].strip(b"0123456789.eE+- \r"))
-        return KeyedVectors.load_word2vec_format(name, binary=binary, no_header=not counted, unicode_errors="replace")
+        has_header = _is_word2vec_header(first_line)
+        binary = has_header and _starts_with_binary_vector(following)
+        return KeyedVectors.load_word2vec_format(
+            name, binary=binary, no_header=not has_header, unicode_errors="replace"
+        )
     except Exception as error:  # Whatever a damaged or foreign file provokes, in whichever parser or decompressor.
         raise InputError(
             f"{path} cannot be read as word vectors ({str(error)[:100]}).", "Give a GloVe, word2vec or fastText file."
         ) from error
+
+
+def _is_word2vec_header(line: bytes) -> bool:
+    """It gives the numbers of words and of dimensions. A GloVe file has none."""
+    parts = line.split()
+    return len(parts) == 2 and all(part.isdigit() for part in parts)
+
+
+def _starts_with_binary_vector(contents: bytes) -> bool:
+    """Say whether what follows the first word is anything but numbers written out."""
+    _, _, after_word = contents.partition(b" ")
+    vector_start, _, _ = after_word[:SNIFFED_VECTOR_BYTES].partition(b"\n")
+    return bool(vector_start.strip(b"0123456789.eE+- \r"))
 
 
 def _fasttext_vectors(name: str) -> Any:
@@ -72,20 +95,31 @@ def train_vectors(texts: Sequence[str], method: str, dimensions: int = 100, epoc
     settings = {"vector_size": dimensions, "epochs": epochs, "seed": seed, "workers": 1, "min_count": 1}
     # gensim numbers equally common words by first use, and a word's number decides its place in a file and its
     # starting vector. So it is shown the words first in an order that no text has.
-    counted = [word for word, count in word_counts(sentences).items() for _ in range(count)]
+    every_use = []
+    for word, count in word_counts(sentences).items():
+        every_use += [word] * count
     if method == "doc2vec":
-        model = models.Doc2Vec(dm=0, dbow_words=1, **settings)
-        corpus = [models.doc2vec.TaggedDocument(found, [str(row)]) for row, found in enumerate(sentences, 1)]
-        wordless = [document._replace(words=[]) for document in corpus]
-        model.build_vocab([corpus[0]._replace(words=counted), *wordless[1:]])
-    else:
-        if method == "subword":
-            model = models.FastText(sg=1, bucket=100_000, **settings)
-        else:
-            model = models.Word2Vec(sg=1, **settings)
-        corpus = sentences
-        model.build_vocab([counted])
-    model.train(corpus, total_examples=len(corpus), epochs=epochs)
+        return _trained_on_documents(models.Doc2Vec(dm=0, dbow_words=1, **settings), sentences, every_use)
+    if method == "subword":
+        return _trained_on_words(models.FastText(sg=1, bucket=SUBWORD_BUCKETS, **settings), sentences, every_use)
+    return _trained_on_words(models.Word2Vec(sg=1, **settings), sentences, every_use)
+
+
+def _trained_on_words(model: Any, sentences: list[list[str]], every_use: list[str]) -> Any:
+    model.build_vocab([every_use])
+    model.train(sentences, total_examples=len(sentences), epochs=model.epochs)
+    return model
+
+
+def _trained_on_documents(model: Any, sentences: list[list[str]], every_use: list[str]) -> Any:
+    from gensim.models.doc2vec import TaggedDocument
+
+    documents = [TaggedDocument(sentence, [str(number)]) for number, sentence in enumerate(sentences, 1)]
+    # The vocabulary has to see every tag as well. The first tag brings all of the words.
+    first = TaggedDocument(every_use, documents[0].tags)
+    others = [TaggedDocument([], document.tags) for document in documents[1:]]
+    model.build_vocab([first, *others])
+    model.train(documents, total_examples=len(documents), epochs=model.epochs)
     return model
 
 
@@ -127,17 +161,31 @@ def _compressing(file: IO[bytes], path: PathLike) -> Any:
 
 def vectors_for(vocabulary: list[str], source: str, texts: Sequence[str], seed: int) -> np.ndarray:
     """Return a row per word, of zeros where the source lacks it. `source` is a file, a method or an encoder."""
-    if source in METHODS or Path(source).is_file():
-        known = train_vectors(texts, source, seed=seed).wv if source in METHODS else load_vectors(source)
-        rows = np.zeros((len(vocabulary), known.vector_size), np.float32)
-        for row, word in enumerate(vocabulary):
-            if (form := next((form for form in (word, word.capitalize()) if form in known), None)) is not None:
-                rows[row] = known[form]
-        return rows
-    if source.endswith((".txt", ".vec", ".bin", ".gz")):
+    if source in METHODS:
+        return _looked_up(vocabulary, train_vectors(texts, source, seed=seed).wv)
+    if Path(source).is_file():
+        return _looked_up(vocabulary, load_vectors(source))
+    if source.endswith(FILE_SUFFIXES):
         raise InputError(f"There is no file {source}.", "Check its name and folder.")
-    encoder = load_encoder(default_encoder(texts) if source == "encoder" else source)
-    rows = encoder.embed(vocabulary, 16)[:, -1]
-    rows -= rows.mean(axis=0)
+    return _from_encoder(vocabulary, default_encoder(texts) if source == "encoder" else source)
+
+
+def _looked_up(vocabulary: list[str], known: Any) -> np.ndarray:
+    """`known` is gensim's KeyedVectors. Our words are in lower case, and it may have one only with a capital."""
+    vectors = np.zeros((len(vocabulary), known.vector_size), np.float32)
+    for place, word in enumerate(vocabulary):
+        if word in known:
+            vectors[place] = known[word]
+        elif word.capitalize() in known:
+            vectors[place] = known[word.capitalize()]
+    return vectors
+
+
+def _from_encoder(vocabulary: list[str], name: str) -> np.ndarray:
+    by_layer = load_encoder(name).embed(vocabulary, TOKENS_PER_WORD)
+    vectors = by_layer[:, -1]
+    vectors -= vectors.mean(axis=0)
     # The leading principal components keep nearly all of the meaning, and the model is half the size.
-    return rows @ np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, :ENCODER_DIMENSIONS]
+    _, weakest_first = np.linalg.eigh(vectors.T @ vectors)
+    strongest_first = weakest_first[:, ::-1]
+    return vectors @ strongest_first[:, :ENCODER_DIMENSIONS]
