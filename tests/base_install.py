@@ -7,7 +7,7 @@ _PREAMBLE = """
 import sys
 from importlib.machinery import PathFinder
 
-HIDDEN = {"pandas", "polars", "openpyxl", "dateutil", "pytz", "dask", "distributed", "torch", "transformers", "xgboost"}
+HIDDEN = {"pandas", "polars", "openpyxl", "pytz", "dask", "distributed", "torch", "transformers", "xgboost"}
 
 class BaseInstall(PathFinder):
     @classmethod
