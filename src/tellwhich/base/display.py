@@ -1,12 +1,17 @@
 """Results as sentences and tables, which show alike in a terminal, a notebook and the report."""
 
 import html
+import io
+import math
 import re
-import unicodedata
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, line and paragraph separators, marks that turn the direction of writing, and lone surrogates.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLUMN_GAP = 2  # Spaces before each column, the first included.
+_SHORTENING_SLACK = 4  # `shorten` reads this many times what it keeps, since runs of spaces shrink.
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,9 @@ class Grid:
     head: Sequence[str]
     rows: Sequence[Sequence[str]]
     left: int = 1
+
+    def holds_words(self, place: int) -> bool:
+        return place < self.left
 
 
 Block = str | Grid
@@ -27,60 +35,83 @@ def printable(text: str) -> str:
 
 
 def shorten(text: str, characters: int) -> str:
-    text = " ".join(text[: characters * 4].split())
-    return text if len(text) <= characters else text[: characters - 1] + "…"
+    opening = text[: characters * _SHORTENING_SLACK]
+    line = " ".join(opening.split())
+    if len(line) <= characters:
+        return line
+    return line[: characters - 1] + "…"
 
 
 def percent(fraction: float | None) -> str:
-    return "-" if fraction is None or fraction != fraction else f"{fraction:.1%}"
+    if fraction is None or math.isnan(fraction):
+        return "-"
+    return f"{fraction:.1%}"
 
 
 def quantity(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def megabytes(size_bytes: int) -> str:
-    return f"{size_bytes / 1e6:.1f} MB" if size_bytes >= 1e5 else f"{size_bytes / 1e3:.0f} kB"
+    if size_bytes < 1e5:  # Under 0.1 MB, which one decimal would hide.
+        return f"{size_bytes / 1e3:.0f} kB"
+    return f"{size_bytes / 1e6:.1f} MB"
 
 
 def as_text(blocks: Sequence[Block]) -> str:
+    """Return plain text, with one empty line on either side of a table. It is the same wherever it will be shown."""
     lines: list[str] = []
     for block in blocks:
-        lines += [printable(block)] if isinstance(block, str) else ["", *_aligned(block), ""]
+        if isinstance(block, Grid):
+            lines += ["", *_text_table(block), ""]
+        else:
+            lines.append(printable(block))
     return re.sub("\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
 
 
-def _aligned(grid: Grid) -> list[str]:
-    rows = [[printable(cell) for cell in row] for row in (grid.head, *grid.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+def _text_table(grid: Grid) -> list[str]:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
 
-    def padded(place: int, cell: str) -> str:
-        space = " " * (widths[place] - _width(cell))
-        return cell + space if place < grid.left else space + cell
+    # rich would look for markup and emoji codes in a string, but not in a Text.
+    table = Table(box=None, padding=(0, 0, 0, _COLUMN_GAP))
+    for place, name in enumerate(grid.head):
+        table.add_column(Text(printable(name)), justify="left" if grid.holds_words(place) else "right", no_wrap=True)
+    for row in grid.rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
 
-    return [("  " + "  ".join(padded(*cell) for cell in enumerate(row))).rstrip() for row in rows]
-
-
-def _width(text: str) -> int:
-    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
+    # With no limit to the width, nothing is cut or wrapped.
+    page = io.StringIO()
+    console = Console(file=page, width=sys.maxsize, height=sys.maxsize, color_system=None, force_jupyter=False)
+    console.print(table)
+    return [line.rstrip() for line in page.getvalue().splitlines()]
 
 
 def as_html(blocks: Sequence[Block]) -> str:
-    def row(tag: str, cells: Sequence[str], left: int) -> str:
-        sides = ["left"] * left + ["right"] * len(cells)
-        parts = (
-            f'<{tag} style="text-align:{side}"><bdi>{html.escape(printable(cell))}</bdi></{tag}>'
-            for cell, side in zip(cells, sides, strict=False)
-        )
-        return f"<tr>{''.join(parts)}</tr>"
+    parts = []
+    for block in blocks:
+        if isinstance(block, Grid):
+            parts.append(_html_table(block))
+        elif block:
+            parts.append(f"<p>{html.escape(printable(block))}</p>")
+    return "".join(parts)
 
-    def table(grid: Grid) -> str:
-        body = "".join(row("td", cells, grid.left) for cells in grid.rows)
-        return f'<div class="scroll"><table>{row("th", grid.head, grid.left)}{body}</table></div>'
 
-    shown = (block for block in blocks if block)
-    return "".join(f"<p>{html.escape(printable(b))}</p>" if isinstance(b, str) else table(b) for b in shown)
+def _html_table(grid: Grid) -> str:
+    head = _html_row(grid, "th", grid.head)
+    body = "".join(_html_row(grid, "td", cells) for cells in grid.rows)
+    return f'<div class="scroll"><table>{head}{body}</table></div>'
+
+
+def _html_row(grid: Grid, tag: str, cells: Sequence[str]) -> str:
+    parts = []
+    for place, cell in enumerate(cells):
+        side = "left" if grid.holds_words(place) else "right"
+        parts.append(f'<{tag} style="text-align:{side}"><bdi>{html.escape(printable(cell))}</bdi></{tag}>')
+    return f"<tr>{''.join(parts)}</tr>"
 
 
 class Shown:

@@ -14,3 +14,8 @@ def say(message: str) -> None:
 def status(message: str) -> None:
     """Report work under way; the next message supersedes it."""
     logger.info(message, extra={"passing": True})
+
+
+def is_passing(record: logging.LogRecord) -> bool:
+    """Say whether a message came from `status`."""
+    return hasattr(record, "passing")

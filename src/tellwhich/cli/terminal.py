@@ -2,60 +2,37 @@
 
 import contextlib
 import logging
-import shutil
-import sys
-import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
 from tellwhich.base.progress import logger
+from tellwhich.cli.progress import LiveProgress, progress_handler
 
-LIVE_SECONDS, LOGGED_SECONDS = 0.1, 10.0  # Between passing messages, on a terminal and in a log.
+if TYPE_CHECKING:
+    from tellwhich.base.display import Block
 
 
-class Progress(logging.Handler):
-    """On a terminal, passing messages replace each other on one line. In a log, only a few of them appear."""
+class Result(Protocol):
+    """What a command can print either for people or as JSON."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.live, self.started = sys.stderr.isatty(), time.monotonic()
-        self.last, self.showing = self.started, ""
+    def blocks(self) -> "list[Block]": ...
 
-    def emit(self, record: logging.LogRecord) -> None:
-        from tellwhich.base.display import printable
-
-        now, message, passing = time.monotonic(), printable(record.getMessage()), hasattr(record, "passing")
-        new_step = self.live and message[:12] != self.showing[:12]
-        if passing and not new_step and now - self.last < (LIVE_SECONDS if self.live else LOGGED_SECONDS):
-            return
-        self.last = now
-        self.clear()
-        if passing and self.live:
-            self.showing = message
-            sys.stderr.write(f"[{now - self.started:3.0f} s] {message}"[: shutil.get_terminal_size().columns - 1])
-        else:
-            sys.stderr.write(message + "\n")
-        sys.stderr.flush()
-
-    def clear(self) -> None:
-        if self.showing:
-            sys.stderr.write("\r" + " " * (shutil.get_terminal_size().columns - 1) + "\r")
-            sys.stderr.flush()
-            self.showing = ""
+    def to_dict(self) -> dict[str, Any]: ...
 
 
 @contextlib.contextmanager
 def listening() -> Iterator[None]:
-    handler = Progress()
+    """Show the library's progress while the block runs."""
+    handler = progress_handler()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
         yield
     finally:
-        handler.clear()
+        clear_progress()
         logger.removeHandler(handler)
 
 
@@ -69,11 +46,11 @@ def is_quiet() -> bool:
 
 def clear_progress() -> None:
     for handler in logger.handlers:
-        if isinstance(handler, Progress):
+        if isinstance(handler, LiveProgress):
             handler.clear()
 
 
-def show(blocks: list[Any], err: bool = False) -> None:
+def show(blocks: "Sequence[Block]", err: bool = False) -> None:
     from tellwhich.base.display import as_text
 
     clear_progress()
@@ -81,14 +58,14 @@ def show(blocks: list[Any], err: bool = False) -> None:
         click.echo(text, err=err)
 
 
-def show_json(content: Any) -> None:
+def show_json(content: dict[str, Any]) -> None:
     import json
 
     clear_progress()
     click.echo(json.dumps(content, indent=2, ensure_ascii=False))
 
 
-def show_result(result: Any, as_json: bool) -> None:
+def show_result(result: Result, as_json: bool) -> None:
     if as_json:
         show_json(result.to_dict())
     else:
