@@ -1,55 +1,133 @@
-"""Putting rows in time order without guessing wrongly."""
+"""Putting rows in time order without guessing wrongly.
+
+dateutil reads the dates. It makes one of nearly anything, so it is given only cells that plainly hold a month, and
+nothing is left for it to take from today's date or from this machine's time zone.
+"""
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 import numpy as np
+from dateutil import parser
 
 from tellwhich.base.errors import InputError
+from tellwhich.data.numbers import plain_number
 
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_SLASHED = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)(?:,? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?)?", re.I)
-_SPELLED = ("%Y/%m/%d", "%Y/%m/%d %H:%M:%S", "%Y-%m", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
+QUOTED_CHARACTERS = 40  # Of a cell, in a message.
+MONTHS = 12
+
+_YEAR_FIRST = re.compile(r"\d{4}[/.-](0?[1-9]|1[0-2])(?!\d)")
+_YEAR_LAST = re.compile(r"(?P<first>\d\d?)(?P<mark>[/.-])(?P<second>\d\d?)[/.-](\d{4}|\d\d)(?=$|[ ,T])")
+_WORD = re.compile(r"[A-Za-z]+")
+# dateutil reads GMT+0100 as an hour behind GMT, and fails at the closing remark in brackets that mail may have.
+_MISREAD = re.compile(r"(GMT|UTC)(?=[-+]\d)|\([^()]*\)$")
+
+# Supplies what a cell lacks. A missing day is the first; a missing year shows, since no date of ours is so early.
+_FILLER = datetime(1, 1, 1)
+_EARLIEST_YEAR = 1000
+
+# The named zones of mail's dates (RFC 5322), in hours from UTC.
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+
+
+class _Calendar(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """Put a two-digit year between 1969 and 2068, as POSIX does. dateutil's own span moves with today's date."""
+        if century_specified or year >= 100:
+            return year
+        return 1900 + year if year >= 69 else 2000 + year
+
+
+_CALENDAR = _Calendar()
+_PARSER = parser.parser(_CALENDAR)
 
 
 def moments(cells: Sequence[str]) -> np.ndarray:
     """Return a number per cell that grows with time; an empty cell gives NaN."""
-    distinct = {cell.strip() for cell in cells} - {""}
-    numbers = sorted(filter(_NUMBER.fullmatch, distinct))
-    if numbers and len(numbers) < len(distinct):
-        other = min(distinct.difference(numbers))
+    distinct = sorted({cell.strip() for cell in cells} - {""})
+    moment_of = _numbers(distinct)
+    if not moment_of:
+        day_first = _is_day_first(distinct)
+        moment_of = {cell: _timestamp(cell, day_first) for cell in distinct}
+    return np.array([moment_of.get(cell.strip(), np.nan) for cell in cells])
+
+
+def _numbers(cells: Sequence[str]) -> dict[str, float]:
+    """Return each cell's value if all are numbers, and nothing if none is."""
+    values = {}
+    others = []
+    for cell in cells:
+        value = plain_number(cell)
+        if value is None:
+            others.append(cell)
+        else:
+            values[cell] = value
+    if values and others:
         raise InputError(
-            f"The time column holds both numbers, such as {numbers[0][:40]!r}, and {other[:40]!r}.",
+            f"The time column holds both numbers, such as {_quoted(min(values))}, and {_quoted(others[0])}.",
             "Write every time the same way, such as 2026-03-31.",
         )
-    slashed = [found for cell in sorted(distinct) if (found := _SLASHED.fullmatch(cell))]
-    day_first = any(int(found[1]) > 12 or "." in found[0][:3] for found in slashed)
-    if slashed and day_first == any(int(found[2]) > 12 for found in slashed):
+    return values
+
+
+def _is_day_first(cells: Sequence[str]) -> bool:
+    """Settle from the whole column how to read dates such as 01/02/2026."""
+    dates = [found for found in map(_YEAR_LAST.match, cells) if found]
+    # Those who write dates with points put the day first.
+    day_first = any(int(date["first"]) > MONTHS or date["mark"] == "." for date in dates)
+    month_first = any(int(date["second"]) > MONTHS for date in dates)
+    if dates and day_first == month_first:
         raise InputError(
-            f"Dates such as {slashed[0][0]!r} could have the day or the month first.", "Write them as 2026-03-31."
+            f"Dates such as {_quoted(dates[0].string)} could have the day or the month first.",
+            "Write them as 2026-03-31.",
         )
-    known = {cell: _moment(cell, day_first) for cell in distinct}
-    return np.array([known.get(cell.strip(), np.nan) for cell in cells])
+    return day_first
 
 
-def _moment(cell: str, day_first: bool) -> float:
-    def slashed(text: str) -> datetime:
-        if not (found := _SLASHED.fullmatch(text)):
-            raise ValueError(text)
-        first, second, year, hour, minute, seconds = (int(part or 0) for part in found.groups()[:6])
-        hour = hour % 12 + 12 * (found[7].lower() == "pm") if found[7] else hour
-        year += 0 if year > 99 else 2000 if year < 69 else 1900
-        return datetime(year, *((second, first) if day_first else (first, second)), hour, minute, seconds)
-
-    if _NUMBER.fullmatch(cell):
-        return float(cell)
-    spelled = [lambda text, pattern=pattern: datetime.strptime(text, pattern) for pattern in _SPELLED]
-    for parse in (datetime.fromisoformat, slashed, *spelled, parsedate_to_datetime):
-        try:
-            moment = parse(cell)
-        except ValueError:
-            continue
+def _timestamp(cell: str, day_first: bool) -> float:
+    try:
+        moment = _date(cell, day_first)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    raise InputError(f"{cell[:40]!r} in the time column is not a date or a number.", "Write dates as 2026-03-31.")
+    except (ValueError, ArithmeticError):  # dateutil raises the second at very long numbers.
+        raise InputError(
+            f"{_quoted(cell)} in the time column is not a date or a number.", "Write dates as 2026-03-31."
+        ) from None
+
+
+def _date(cell: str, day_first: bool) -> datetime:
+    """Return the date in a cell, or raise ValueError."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(cell)  # Far quicker than dateutil.
+    if found := _YEAR_LAST.match(cell):
+        moment = _parsed(cell, day_first)
+        written_day = int(found["first"] if day_first else found["second"])
+        if moment.day != written_day:
+            raise ValueError("dateutil tried another order, since the column's gives no date")
+        return moment
+    if _YEAR_FIRST.match(cell) or _names_a_month(cell):
+        return _parsed(cell, day_first=False)
+    raise ValueError("no month")
+
+
+def _names_a_month(cell: str) -> bool:
+    return any(_CALENDAR.month(word) for word in _WORD.findall(cell))
+
+
+def _parsed(cell: str, day_first: bool) -> datetime:
+    moment = _PARSER.parse(_MISREAD.sub("", cell), default=_FILLER, dayfirst=day_first, tzinfos=_zone_seconds)
+    if moment.year < _EARLIEST_YEAR:
+        raise ValueError("no year")
+    return moment
+
+
+def _zone_seconds(name: str | None, offset_seconds: int | None) -> int:
+    """Return how far a zone is ahead of UTC. An unknown or missing one is taken for UTC."""
+    if offset_seconds is not None:
+        return offset_seconds
+    return _ZONE_HOURS.get(name or "", 0) * 3600
+
+
+def _quoted(cell: str) -> str:
+    return repr(cell[:QUOTED_CHARACTERS])
