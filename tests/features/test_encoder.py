@@ -128,6 +128,12 @@ def test_a_damaged_cache_is_rebuilt(damage, cached):
     [
         ("Where is my order from the café?", hub.ENGLISH),
         ("USB cable 2m black", hub.ENGLISH),
+        ("WHERE IS MY ORDER", hub.ENGLISH),
+        ("omg luv it 😍😍🔥 @bob #blessed https://t.co/x9Zq", hub.ENGLISH),
+        ("kubectl pod CrashLoopBackOff nginx ERR_502", hub.ENGLISH),
+        ("so good ❤️❤️❤️ “wow”… 🙏🙏", hub.ENGLISH),
+        ("12345", hub.ENGLISH),
+        ("Посылка не пришла", hub.MULTILINGUAL),
         ("No ha llegado el paquete que compre", hub.MULTILINGUAL),
         ("Mijn pakket is niet aangekomen", hub.MULTILINGUAL),
         ("很好吃", hub.MULTILINGUAL),
@@ -135,6 +141,12 @@ def test_a_damaged_cache_is_rebuilt(damage, cached):
 )
 def test_the_language_picks_the_encoder(text, expected):
     assert default_encoder([text] * 5) == expected
+
+
+@pytest.mark.parametrize(("spanish", "expected"), [(8, hub.ENGLISH), (12, hub.MULTILINGUAL)])
+def test_over_a_tenth_in_another_language_picks_the_multilingual_encoder(spanish, expected):
+    texts = ["My parcel has not arrived"] * (100 - spanish) + ["No ha llegado el paquete que compre"] * spanish
+    assert default_encoder(texts) == expected
 
 
 def test_embeddings_that_end_at_the_deadline_still_get_a_head(checkpoint, monkeypatch):
@@ -147,7 +159,9 @@ def test_embeddings_that_end_at_the_deadline_still_get_a_head(checkpoint, monkey
 
 
 def test_offline_the_other_families_finish_and_say_what_was_skipped():
-    model = tellwhich.train(topics(200))
+    made_up = topics(200)
+    english = "is what the customer wrote to us this morning, and they would like to have an answer by the weekend"
+    model = tellwhich.train(tellwhich.Dataset([f"{text} {english}" for text in made_up.texts], made_up.labels))
     assert model.estimate.value > 0.8
     assert any("e5-small-v2" in note and "downloaded" in note for note in model.record.notes)
     with pytest.raises(tellwhich.InputError, match="could not be downloaded"):

@@ -1,105 +1,41 @@
 """Choosing between the English encoder and the multilingual one."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from tellwhich.features.encoder.checkpoint import ENGLISH, MULTILINGUAL
 
-_ENGLISH = frozenset(
-    [
-        "the",
-        "and",
-        "you",
-        "my",
-        "with",
-        "that",
-        "this",
-        "it",
-        "not",
-        "have",
-        "what",
-        "how",
-        "for",
-        "are",
-        "be",
-        "but",
-        "from",
-        "can",
-        "your",
-        "at",
-    ]
-)
-# Common words of other languages written in Latin letters, which are rare in English.
-_OTHER = frozenset(
-    [
-        "de",
-        "la",
-        "que",
-        "el",
-        "los",
-        "las",
-        "una",
-        "por",
-        "con",
-        "para",
-        "les",
-        "des",
-        "est",
-        "une",
-        "pas",
-        "je",
-        "der",
-        "und",
-        "ist",
-        "nicht",
-        "ich",
-        "ein",
-        "het",
-        "een",
-        "ik",
-        "niet",
-        "che",
-        "di",
-        "não",
-        "nao",
-        "uma",
-        "och",
-        "att",
-        "det",
-        "og",
-        "ikke",
-        "ei",
-        "ja",
-        "nie",
-        "się",
-        "na",
-        "je",
-        "și",
-        "bir",
-        "ve",
-        "bu",
-        "yang",
-        "dan",
-        "tidak",
-        "ini",
-        "ang",
-        "ng",
-        "ya",
-        "kwa",
-        "ako",
-        "hai",
-    ]
-)
+# These two bound the time that the choice takes.
+SAMPLED_TEXTS = 1000
+OPENING_CHARACTERS = 600
+
+# Short texts and jargon often lean a little to some other language. A lead up to this decides nothing.
+CLEAR_LEAD = 20.0
+# The multilingual encoder is chosen when the texts in other languages exceed both shares. The second stops a few
+# strays from settling it where most texts are undecided.
+SHARE_OF_DECIDED = 0.1
+SHARE_OF_SAMPLE = 0.05
+
+# py3langid reads bytes, and takes those of curly quotes, symbols and emoji for signs of other languages.
+_SYMBOLS = re.compile("[\u2010-\u2bff\ufe0f\U0001f000-\U0001faff]+")
 
 
 def default_encoder(texts: Sequence[str]) -> str:
     """Return the English encoder unless over a tenth of the texts look like another language."""
-    votes: Counter[bool] = Counter()
-    sample = texts[:: len(texts) // 1000 + 1]
-    for text in sample:
-        words = re.findall(r"[^\W\d_]+", text[:600].lower())
-        english = sum(word in _ENGLISH for word in words)
-        other = sum(word in _OTHER or not word.isascii() for word in words)
-        votes[other > english] += bool(english or other)
-    return MULTILINGUAL if votes[True] > max(0.1 * votes.total(), 0.05 * len(sample)) else ENGLISH
+    step = len(texts) // SAMPLED_TEXTS + 1
+    leads = [_lead_over_english(text) for text in texts[::step]]
+    english = sum(lead <= 0 for lead in leads)
+    other = sum(lead > CLEAR_LEAD for lead in leads)
+    if other > SHARE_OF_DECIDED * (english + other) and other > SHARE_OF_SAMPLE * len(leads):
+        return MULTILINGUAL
+    return ENGLISH
+
+
+def _lead_over_english(text: str) -> float:
+    """Return the log-odds of the likeliest other language against English."""
+    import py3langid
+
+    opening = _SYMBOLS.sub(" ", text[:OPENING_CHARACTERS].lower())
+    log_probabilities = dict(py3langid.rank(opening))
+    english = log_probabilities.pop("en")
+    return float(max(log_probabilities.values()) - english)
