@@ -16,6 +16,10 @@ from tellwhich.cli import cache, evaluate, explore, info, predict, serve, train,
 from tellwhich.cli.terminal import listening
 
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+MISTAKE_STATUS = 2  # As click gives for a mistake in the arguments.
+INTERRUPTED_STATUS = 130  # As a shell gives after Ctrl-C.
+# At its usual pace, the collector takes a third of the time on a large file, and stalls the server's requests.
+ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 class Commands(click.Group):
@@ -40,9 +44,22 @@ def _with_wildcards(context: click.Context, parameter: click.Parameter, names: t
         return names
     expanded = []
     for name in map(os.path.expanduser, names):
-        matches = [] if os.path.exists(name) else sorted(glob.glob(name, recursive=True))  # noqa: PTH110, PTH207
-        expanded += matches or [name]
+        if os.path.exists(name):  # noqa: PTH110
+            expanded.append(name)
+        else:
+            matches = sorted(glob.glob(name, recursive=True))  # noqa: PTH207
+            expanded += matches or [name]
     return tuple(expanded)
+
+
+def _expand_wildcards_in(command: click.Command) -> None:
+    """Make the lists of files in a command, and in those under it, take patterns."""
+    for parameter in command.params:
+        if parameter.name in ("data", "files"):
+            parameter.callback = _with_wildcards
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            _expand_wildcards_in(subcommand)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -53,10 +70,7 @@ def cli() -> None:
 
 for module in (train, predict, evaluate, explore, validate, vectors, serve, info, cache):
     cli.add_command(module.command)
-for command in (*cli.commands.values(), *vectors.command.commands.values()):
-    for parameter in command.params:
-        if parameter.name in ("data", "files"):
-            parameter.callback = _with_wildcards
+_expand_wildcards_in(cli)
 
 
 def _run() -> int | None:
@@ -75,8 +89,7 @@ def _run() -> int | None:
 
 
 def main() -> None:
-    # At its usual pace, the collector takes a third of the time on a large file, and stalls the server's requests.
-    gc.set_threshold(100_000)
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     # Results are UTF-8 wherever they go, and CSV brings its own line ends.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")  # type: ignore[union-attr]
     try:
@@ -86,10 +99,10 @@ def main() -> None:
         from tellwhich.base.display import printable
 
         click.echo(f"Error: {printable(str(error))}", err=True)
-        status = 2
+        status = MISTAKE_STATUS
     except click.ClickException as error:
         error.show()
         status = error.exit_code
     except click.Abort:
-        status = 130
+        status = INTERRUPTED_STATUS
     sys.exit(status)

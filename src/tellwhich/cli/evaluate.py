@@ -36,17 +36,28 @@ def command(
     from tellwhich.workflow.evaluating import evaluate
     from tellwhich.workflow.scoring import score_file
 
-    if (len(files) < 2 and not predicted) or (predicted and (against or suspects)):
-        raise InputError("Give a model and a labelled file,", "or just a file of predictions, with --predicted COLUMN.")
+    _require_one_way_to_score(files, predicted, against, suspects)
     require_page_place(report, [*files, against])
     require_table_place(suspects, [*files, against, report])
     if predicted:
         result = score_file(Request.of(files, **reading), predicted)
     else:
-        result = evaluate(load(files[0]), files[1:], against=load(against) if against else None, **reading)
+        model_file, *data = files
+        model = load(model_file)
+        other_model = load(against) if against else None
+        result = evaluate(model, data, against=other_model, **reading)
     show_result(result, as_json)
     if report:
         write_report(result, report, examples=not no_examples)
         show([f"Wrote the report to {report}."], err=True)
     if suspects and result.every_row:
         show(write_suspects(result.every_row.suspects(), suspects), err=True)
+
+
+def _require_one_way_to_score(
+    files: tuple[str, ...], predicted: str | None, against: str | None, suspects: str | None
+) -> None:
+    lacks_model_or_data = not predicted and len(files) < 2
+    needs_absent_model = predicted and (against or suspects)
+    if lacks_model_or_data or needs_absent_model:
+        raise InputError("Give a model and a labelled file,", "or just a file of predictions, with --predicted COLUMN.")

@@ -20,10 +20,15 @@ def _together(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def _settings(context: Any, parameter: Any, given: tuple[str, ...]) -> dict[str, str]:
-    if lacking := [setting for setting in given if "=" not in setting]:
-        raise InputError(f"--set {lacking[0]} has no value.", "Write it as KEY=VALUE.")
-    return {key.strip().replace("-", "_"): value for key, _, value in (setting.partition("=") for setting in given)}
+def _settings(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    settings = {}
+    for setting in given:
+        if "=" not in setting:
+            raise InputError(f"--set {setting} has no value.", "Write it as KEY=VALUE.")
+        key, value = setting.split("=", maxsplit=1)
+        name = key.strip().replace("-", "_")
+        settings[name] = value
+    return settings
 
 
 def _quiet(context: click.Context, parameter: click.Parameter, given: bool) -> None:

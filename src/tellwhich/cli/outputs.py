@@ -1,4 +1,4 @@
-"""Checks on where a command will write, made before the work starts."""
+"""Checks on where a command will write, made before the work starts, and the writing of `--suspects`."""
 
 import zipfile
 import zlib
@@ -14,13 +14,17 @@ from tellwhich.data.cells import Tags, tags_class
 from tellwhich.data.writing import Output, writer_for
 from tellwhich.model.archive import MANIFEST
 
+MANIFEST_OPENING_BYTES = 100  # A manifest opens by naming its format.
+
 
 def require_model_place(path: Path, inputs: Iterable[PathLike | None]) -> None:
     """Fail unless `path` is free, or holds nothing more than an earlier model."""
     require_writable(path)
     holds_model = _holds_model(path)
-    # A model that lies in a folder of texts is not one of them.
-    require_writable(path, [name for name in inputs if name and not (holds_model and Path(name).is_dir())])
+    named = [name for name in inputs if name]
+    if holds_model:  # A model that lies in a folder of texts is not one of them.
+        named = [name for name in named if not Path(name).is_dir()]
+    require_writable(path, named)
     holds_something = path.exists() and path.stat().st_size > 0
     if holds_something and not holds_model and path.suffix.lower() != ".tellwhich":
         raise InputError(f"{path} looks like data, and would be replaced by a model.", "End the name in .tellwhich.")
@@ -29,7 +33,7 @@ def require_model_place(path: Path, inputs: Iterable[PathLike | None]) -> None:
 def _holds_model(path: Path) -> bool:
     try:
         with zipfile.ZipFile(path) as archive, archive.open(MANIFEST) as manifest:
-            return b'"tellwhich"' in manifest.read(100)  # A manifest opens by naming its format.
+            return b'"tellwhich"' in manifest.read(MANIFEST_OPENING_BYTES)
     except (OSError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error):
         return False
 
@@ -43,18 +47,34 @@ def require_parts_place(folder: Path, inputs: Sequence[PathLike]) -> None:
 
 
 def require_table_place(path: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
-    if path is not None:
-        require_writable(path, inputs)
-        writer_for(path)
-        if any(Path(path).resolve() == Path(other).resolve() for other in inputs if other):
-            raise InputError(f"{path} is named for two purposes.", "Choose another name.")
+    """Fail unless a table can be written to `path`, if there is one, without replacing any of `inputs`."""
+    if path is None:
+        return
+    require_writable(path, inputs)
+    writer_for(path)  # Refuses a format that cannot be written.
+    if any(Path(path).resolve() == Path(other).resolve() for other in inputs if other):
+        raise InputError(f"{path} is named for two purposes.", "Choose another name.")
 
 
 def write_suspects(rows: list[dict[str, Any]], path: str) -> list[str]:
+    """Write the rows whose labels are likely wrong, and return what to tell the user."""
     from tellwhich.workflow.suspecting import COLUMNS
 
-    tags = tags_class(label for row in rows for cell in row.values() if isinstance(cell, Tags) for label in cell)
-    rows = [{name: tags(cell) if isinstance(cell, Tags) else cell for name, cell in row.items()} for row in rows]
     output = Output(COLUMNS)
-    output.write([RecordBatch.of(rows)], path, private=True)
+    output.write([RecordBatch.of(_with_tags_alike(rows))], path, private=True)
     return [f"Wrote {quantity(len(rows), 'row')} to {path}, the likeliest wrong labels first.", *output.notices()]
+
+
+def _with_tags_alike(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the rows with every cell of tags in the one form that suits all of their labels."""
+    labels: list[Any] = []
+    for row in rows:
+        for cell in row.values():
+            if isinstance(cell, Tags):
+                labels.extend(cell)
+    form = tags_class(labels)
+
+    def in_form(cell: Any) -> Any:
+        return form(cell) if isinstance(cell, Tags) else cell
+
+    return [{name: in_form(cell) for name, cell in row.items()} for row in rows]

@@ -1,12 +1,17 @@
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show, show_json
+
+if TYPE_CHECKING:
+    from tellwhich.search.run import TrainedModel
+
+BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multiple of the budget is spent.
 
 
 @click.command("train")
@@ -41,39 +46,56 @@ def command(
 ) -> None:
     """Learn from the labelled rows in DATA; save a model, and a report beside it."""
     started = time.time()
-    import shlex
-
     from tellwhich.cli.outputs import require_model_place, require_table_place, write_suspects
     from tellwhich.report.page import free_page, write_report
     from tellwhich.workflow.suspecting import find_suspects
     from tellwhich.workflow.training import train
 
-    stem = "model" if data[0] == "-" else Path(Path(data[0]).resolve().name.removesuffix(".gz")).stem
-    path = Path(output or f"{stem}.tellwhich")
+    path = Path(output or _default_model_name(data[0]))
     if path.suffix.lower() == ".html":
         raise InputError(f"{path} is the name that the report would take.", "End the model's name in .tellwhich.")
     require_model_place(path, [*data, given["plan"]])
     require_table_place(suspects, [*data, path])
+
     model = train(data, **given)
     model.save(path)
-    saved = [f"Saved the model as {path} ({path.stat().st_size / 1e6:.1f} MB)."]
-    page = None if no_report else free_page(path.with_suffix(".html"), data)
-    if page:
-        write_report(
-            model,
-            page,
-            examples=not no_examples,
-            seconds=started + 1.05 * model.run.options.budget_seconds - time.time(),
-        )
-        taken = f" {path.with_suffix('.html')} is not tellwhich's, and was left alone." * (page.stem != path.stem)
-        saved.append(f"See when it fails, and why, in {page}.{taken}")
+    notices = [f"Saved the model as {path} ({path.stat().st_size / 1e6:.1f} MB)."]
+    page = None
+    if not no_report:
+        wanted_page = path.with_suffix(".html")
+        page = free_page(wanted_page, data)
+        report_ends = started + BUDGET_WITH_REPORT * model.run.options.budget_seconds
+        write_report(model, page, examples=not no_examples, seconds=report_ends - time.time())
+        notices.append(_report_notice(page, wanted_page))
     if suspects:
-        saved += write_suspects(find_suspects(model), suspects)
+        notices += write_suspects(find_suspects(model), suspects)
+
+    about_data = model.run.data.blocks()
     if as_json:
-        show([*model.run.data.blocks()[1:], *saved], err=True)
-        return show_json({**model.to_dict(), "model": str(path), "report": page and str(page)})
-    needs_more = model.columns.pair or model.columns.features
-    following = f"Next: tellwhich predict {shlex.quote(str(path))} " + (
-        "new.csv" if needs_more else '--say "a text to label"'
-    )
-    return show([*model.run.data.blocks(), *model.record.blocks(model.estimate), "", *saved, following])
+        show([*about_data[1:], *notices], err=True)  # Without the opening count of rows and classes.
+        show_json({**model.to_dict(), "model": str(path), "report": str(page) if page else None})
+    else:
+        show([*about_data, *model.record.blocks(model.estimate), "", *notices, _next_step(model, path)])
+
+
+def _default_model_name(first_input: str) -> str:
+    if first_input == "-":
+        return "model.tellwhich"
+    name = Path(first_input).resolve().name  # Resolved, so that "." gives the folder's name.
+    stem = Path(name.removesuffix(".gz")).stem
+    return f"{stem}.tellwhich"
+
+
+def _report_notice(page: Path, wanted_page: Path) -> str:
+    notice = f"See when it fails, and why, in {page}."
+    if page != wanted_page:
+        notice += f" {wanted_page} is not tellwhich's, and was left alone."
+    return notice
+
+
+def _next_step(model: "TrainedModel", path: Path) -> str:
+    import shlex
+
+    needs_more_than_a_text = model.columns.pair or model.columns.features
+    to_label = "new.csv" if needs_more_than_a_text else '--say "a text to label"'
+    return f"Next: tellwhich predict {shlex.quote(str(path))} {to_label}"

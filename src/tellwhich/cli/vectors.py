@@ -7,6 +7,8 @@ from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show
 
+SHOWN_CHARACTERS = 100  # Of each text that is listed.
+
 
 @click.group("vectors")
 def command() -> None:
@@ -57,14 +59,12 @@ def similar(vectors: str, query: str, among: tuple[str, ...], pooling: str, top_
     from tellwhich.features.word_vectors.sources import load_vectors
     from tellwhich.workflow.neighbours import nearest
 
-    if not among and (given := [name for name, value in reading.items() if value not in (None, ())]):
+    given = [name for name, value in reading.items() if value not in (None, ())]
+    if given and not among:
         raise InputError(f"--{given[0]} says how to read the texts of --among.", "Give --among too, or leave it out.")
-    found = nearest(load_vectors(vectors), query, top_k, pooling, _texts(among, reading) if among else None)
-    show(
-        [
-            Grid(
-                ["text" if among else "word", "cosine"],
-                [[shorten(name, 100), f"{cosine:.3f}"] for name, cosine in found],
-            )
-        ]
-    )
+    loaded = load_vectors(vectors)
+    texts = _texts(among, reading) if among else None
+    found = nearest(loaded, query, top_k, pooling, texts)
+    head = ["text" if among else "word", "cosine"]
+    rows = [[shorten(name, SHOWN_CHARACTERS), f"{cosine:.3f}"] for name, cosine in found]
+    show([Grid(head, rows)])
