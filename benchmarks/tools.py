@@ -63,8 +63,8 @@ class TellwhichNgrams(Tellwhich):
         whole = run.line_up
 
         def without_encoders(*arguments):
-            entrants, reasons = whole(*arguments)
-            return [entrant for entrant in entrants if entrant.family.streams], reasons
+            candidates, reasons = whole(*arguments)
+            return [candidate for candidate in candidates if candidate.family.streams], reasons
 
         run.line_up = without_encoders
         super().train(texts, labels)

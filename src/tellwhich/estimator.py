@@ -11,7 +11,7 @@ from tellwhich.base.errors import InputError
 from tellwhich.data.cells import cell_text
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.given import as_list, one_column
-from tellwhich.data.indicators import Marked, marked_rows, names_in, numbered
+from tellwhich.data.indicators import IndicatorVector, indicator_vectors, names_in, numbered
 from tellwhich.data.labels import Label, label_key
 from tellwhich.workflow.training import train
 
@@ -70,7 +70,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _is_row(cell: Any) -> bool:
-    return isinstance(cell, Marked | Collection) and not isinstance(cell, str | bytes)
+    return isinstance(cell, IndicatorVector | Collection) and not isinstance(cell, str | bytes)
 
 
 def _label_cells(y: Any) -> list[Any]:
@@ -83,7 +83,7 @@ def _label_cells(y: Any) -> list[Any]:
 
 def _from_matrix(texts: list[Any], cells: list[Any], groups: Any) -> tuple[np.ndarray, Dataset]:
     """Return the classes and the rows. They stay multi-label even if one-hot, since a matrix is expected back."""
-    rows = marked_rows(cells, width=2)  # Here [0, 1] is never a list of ids.
+    rows = indicator_vectors(cells, width=2)  # Here [0, 1] is never a list of ids.
     if rows is None:
         raise InputError(
             "The labels have several values in a row, but are not a matrix of 0 and 1.",

@@ -61,7 +61,7 @@ def test_every_figure_agrees_with_scikit_learn(outcome):
         expected = metrics.precision_recall_fscore_support(truth, said, average=average)[:3]
         assert [found["averages"][average][rate] for rate in ("precision", "recall", "f1")] == pytest.approx(expected)
     for label, table in enumerate(metrics.multilabel_confusion_matrix(truth, said, labels=labels)):
-        own, members = found["per_class"][label], outcome.members()[:, label]
+        own, members = found["per_class"][label], outcome.has_label()[:, label]
         assert [own[cell] for cell in ("tn", "fp", "fn", "tp")] == table.ravel().tolist()
         if 0 < members.sum() < len(members):
             assert own["auc"] == pytest.approx(metrics.roc_auc_score(members, odds[:, label]))

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import tellwhich
 from tellwhich import Dataset
-from tellwhich.workflow.picking import varied
+from tellwhich.workflow.predicting.picking import varied
 
 
 def test_a_test_file_s_floats_match_whole_numbers_and_stars_have_an_error(tmp_path):

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -6,7 +6,7 @@ import click
 
 from tellwhich.base.errors import InputError
 from tellwhich.cli import options
-from tellwhich.cli.terminal import clear_progress, is_quiet, show
+from tellwhich.cli.terminal import is_quiet, show
 
 
 @click.command("predict")
@@ -47,84 +47,69 @@ def command(
     **reading: Any,
 ) -> None:
     """Label the rows of DATA, or of standard input, with MODEL."""
-    import sys
-
+    from tellwhich.base.cluster import connect
     from tellwhich.base.display import quantity
-    from tellwhich.base.files import require_printable
-    from tellwhich.cli.outputs import require_parts_place, require_table_place
     from tellwhich.data.reading import Request
     from tellwhich.model.classifier import load
-    from tellwhich.workflow.answers import AnswerOptions
-    from tellwhich.workflow.picking import rows_to_label
-    from tellwhich.workflow.predicting import Answered, Answering, table_of_texts
+    from tellwhich.workflow.predicting.answering import Answering, table_of_texts
+    from tellwhich.workflow.predicting.answers import AnswerOptions
+    from tellwhich.workflow.predicting.files import Destination, predict_here, predict_on_cluster
 
-    if (say and data) or (not say and not data and sys.stdin.isatty()):
-        raise InputError(
-            "Give either a file to label or --say with a text.", 'For example: --say "Where is my parcel?"'
-        )
-    if as_json and output:
-        raise InputError(
-            "--json is for printed output, and -o names a file.", "End its name in .jsonl, and leave out --json."
-        )
+    paths = _paths_to_read(data, say)
     _require_reading_to_apply(reading, bool(say))
-    paths = () if say else data or ("-",)
     on_cluster = workers is not None or scheduler is not None
     parts = _format_of_parts(parts, output, on_cluster, to_label)
-    if output is None:
-        require_printable([model, *paths])
-    elif parts:
-        require_parts_place(Path(output), [model, *paths])
-    else:
-        require_table_place(output, [model, *paths])
+    destination = Destination(output, _suffix_of_output(output, parts, as_json), bool(parts), raw, to_label)
+    _require_place(output, bool(parts), [model, *paths])
 
     loaded, request = load(model), Request.of(paths, **reading)
     expectations = [] if precision is None else loaded.automation(precision).blocks()
     follow = output is None and not to_label and not on_cluster
     table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False, follow=follow)
-    suffix = _suffix_of_output(output, parts, as_json)
-    answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), suffix)
-    writer = answering.output(raw)
+    answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), destination.suffix)
     reasons = [] if say or is_quiet() else answering.reasons
     if table.live:  # The end may never come.
-        show([*reasons], err=True)
+        show(reasons, err=True)
         reasons = []
-
-    def write(answered: Iterable[Answered]) -> None:
-        if to_label:
-            picked = rows_to_label(loaded, answered, to_label)
-            batches = iter([answering.with_answers(picked)] if picked else [])
-        else:
-            batches = map(answering.finished, answered)
-        if output:
-            writer.write(batches, output)
-        else:
-            writer.print(batches, suffix)
-
-    notices = []
     if on_cluster:
-        from tellwhich.base.cluster import connect
-        from tellwhich.deploy.parts import PartedRun
-
         with connect(workers, scheduler) as cluster:
-            run = PartedRun(cluster, answering, Path(model))
-            if parts:
-                run.write_folder(Path(str(output)), writer)
-            else:
-                with run.answered(output) as answered:
-                    write(answered)
-        notices.append(f"Predicted {quantity(run.computed, 'part')}, and kept {run.reused:,} from an earlier run.")
+            written = predict_on_cluster(answering, destination, cluster, Path(model))
     else:
-        clear_progress()
-        write(answering.answered())
+        written = predict_here(answering, destination)
     sys.stdout.flush()
-
-    notices += [*answering.notices(), *writer.notices()]
+    show([*reasons, *table.notices, *expectations, *written.notices], err=True)
     if output and not is_quiet():
-        notices.append(f"Wrote {quantity(writer.rows, 'row')} to {output}.")
-    show([*reasons, *table.notices, *expectations, *notices], err=True)
+        show([f"Wrote {quantity(written.rows, 'row')} to {output}."], err=True)
+
+
+def _paths_to_read(data: tuple[str, ...], say: tuple[str, ...]) -> tuple[str, ...]:
+    nothing_given = not say and not data and sys.stdin.isatty()
+    if (say and data) or nothing_given:
+        raise InputError(
+            "Give either a file to label or --say with a text.", 'For example: --say "Where is my parcel?"'
+        )
+    if say:
+        return ()
+    return data or ("-",)
+
+
+def _require_place(output: str | None, in_parts: bool, inputs: list[str]) -> None:
+    from tellwhich.base.files import require_printable
+    from tellwhich.cli.outputs import require_parts_place, require_table_place
+
+    if output is None:
+        require_printable(inputs)
+    elif in_parts:
+        require_parts_place(Path(output), inputs)
+    else:
+        require_table_place(output, inputs)
 
 
 def _suffix_of_output(output: str | None, parts: str | None, as_json: bool) -> str:
+    if as_json and output:
+        raise InputError(
+            "--json is for printed output, and -o names a file.", "End its name in .jsonl, and leave out --json."
+        )
     if parts:
         return f".{parts}"
     if output:

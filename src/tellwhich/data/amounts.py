@@ -66,7 +66,7 @@ def first_format_amounts(cells: Sequence[str], decimal_comma: bool) -> np.ndarra
 
 
 @dataclass(frozen=True)
-class Survey:
+class ColumnSurvey:
     """What a whole column shows about how to read it. The counts are of cells."""
 
     numeric: bool
@@ -77,7 +77,7 @@ class Survey:
     one_off_categories: bool = False  # Whether it is not numeric, and most of its cells are unlike all others.
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "Survey":
+    def of(cls, cells: Sequence[str]) -> "ColumnSurvey":
         typed = Counter(cell for cell in cells if isinstance(cell, Number))
         numbers = Counter({str(cell): count for cell, count in typed.items() if _typed(cell) is not None})
         words: Counter[str] = Counter()
@@ -107,9 +107,9 @@ class Survey:
             one_off_categories=not numeric and _mostly_occur_once(numbers + words),
         )
 
-    def extended(self, more: "Survey") -> "Survey":
+    def extended(self, more: "ColumnSurvey") -> "ColumnSurvey":
         """Count further rows of the column, which are read as these are."""
-        return Survey(
+        return ColumnSurvey(
             self.numeric,
             self.unread + more.unread,
             self.point_only + more.point_only,
@@ -132,7 +132,7 @@ class Survey:
         return count <= STRAY_SHARE * (self.point_only + self.comma_only + self.either_way)
 
 
-def unread_notices(surveys: Mapping[str, Survey]) -> list[str]:
+def unread_notices(surveys: Mapping[str, ColumnSurvey]) -> list[str]:
     """Say which cells are taken as missing although they hold something, and which readings are in doubt."""
     notices = []
     for name, survey in surveys.items():
@@ -152,7 +152,7 @@ def unread_notices(surveys: Mapping[str, Survey]) -> list[str]:
     return notices
 
 
-def require_one_convention(surveys: Mapping[str, Survey]) -> None:
+def require_one_convention(surveys: Mapping[str, ColumnSurvey]) -> None:
     if undecided := [name for name, survey in surveys.items() if survey.undecided]:
         raise InputError(
             f"The column {listing(undecided)} has both decimal points and decimal commas, so its numbers with "

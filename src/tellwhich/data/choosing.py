@@ -9,7 +9,7 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells, labels_in
 from tellwhich.data.guessing import Choice, all_columns, guess_label, guess_pair, guess_text, profile_columns
-from tellwhich.data.indicators import marked_rows, unnamed_width
+from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.labels import find_tag_separator
 from tellwhich.data.matching import find_model_labels
 from tellwhich.data.table import Table
@@ -200,7 +200,7 @@ def _with_form_of_cells(columns: Columns, batch: Batch) -> Columns:
         one_hot = all(len(tags) == 1 for tags in labels_in(batch, columns) if tags is not None)
         return replace(columns, one_hot=one_hot)
     cells = label_cells(batch, columns.label[0], columns.tag_separator)
-    width = unnamed_width(marked_rows(cells))
+    width = numbered_width(indicator_vectors(cells))
     if not width and set(map(type, cells)) <= {str}:
         columns = replace(columns, tag_separator=find_tag_separator(cells))
     return replace(columns, vector_width=width)
@@ -210,7 +210,7 @@ def _with_form_of_model(columns: Columns, batch: Batch, trained_width: int | Non
     if len(columns.label) > 1:
         return columns
     cells = label_cells(batch, columns.label[0], columns.tag_separator)
-    width = unnamed_width(marked_rows(cells, trained_width or None))
+    width = numbered_width(indicator_vectors(cells, trained_width or None))
     if width and trained_width and width != trained_width:
         raise InputError(
             f"{listing(columns.label)} has {width:,} values in a row, and the model has {trained_width:,} labels.",

@@ -12,10 +12,10 @@ import numpy as np
 from tellwhich.base import limits
 from tellwhich.base.display import Block, Shown, quantity
 from tellwhich.base.errors import InputError, listing
-from tellwhich.data.amounts import Survey, require_one_convention, unread_notices
+from tellwhich.data.amounts import ColumnSurvey, require_one_convention, unread_notices
 from tellwhich.data.columns import Columns
 from tellwhich.data.given import as_list, as_texts, inputs_of, row_places
-from tellwhich.data.indicators import marked_rows, names_in, unnamed_width
+from tellwhich.data.indicators import indicator_vectors, names_in, numbered_width
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label, look_alikes, natural_order, standard_spellings, tags_or_classes
 from tellwhich.data.targets import Targets, targets_of
@@ -65,7 +65,7 @@ class Account:
     sampled: bool = False  # Whether the rows that are held are a sample of a larger file.
     reasons: tuple[str, ...] = ()  # Why the columns were chosen.
     notices: tuple[str, ...] = ()
-    surveys: Mapping[str, Survey] = field(default_factory=dict)  # Of the extra columns.
+    surveys: Mapping[str, ColumnSurvey] = field(default_factory=dict)  # Of the extra columns.
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,7 +220,7 @@ class Dataset(Shown):
 def sorted_out(rows: Rows, label_cells: Sequence[Any]) -> Contents:
     """Read the labels, and set aside the rows that lack a label or a text."""
     rows.inputs.require_short_texts()
-    vectors = marked_rows(label_cells)
+    vectors = indicator_vectors(label_cells)
     if vectors:
         labels, notices = _one_hot_as_classes(tags_or_classes(vectors)), list[str]()
     else:
@@ -244,10 +244,10 @@ def sorted_out(rows: Rows, label_cells: Sequence[Any]) -> Contents:
         # Every place of a vector is a class, even one without rows, so that predictions line up with the vectors.
         classes = list(names_in(vectors))
     inputs = labelled.inputs
-    surveys = {name: Survey.of(cells) for name, cells in inputs.features.items()}
+    surveys = {name: ColumnSurvey.of(cells) for name, cells in inputs.features.items()}
     notices += look_alikes(classes) + unread_notices(surveys)
     pair = None if inputs.pairs is None else "text_pair"
-    columns = Columns(pair=pair, features=tuple(inputs.features), vector_width=unnamed_width(vectors))
+    columns = Columns(pair=pair, features=tuple(inputs.features), vector_width=numbered_width(vectors))
     account = Account(columns, len(rows), len(labelled), notices=tuple(notices), surveys=surveys)
     return Contents(labelled, Labels(labels, classes, multi_label), unlabelled, account)
 

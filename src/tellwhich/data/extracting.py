@@ -9,7 +9,7 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.cells import cell_text
 from tellwhich.data.columns import Columns
 from tellwhich.data.given import feature_cells
-from tellwhich.data.indicators import marked_rows, unnamed_width
+from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import FLAGS, label_key, tags_or_classes, written_list
 from tellwhich.data.table import Table
@@ -44,8 +44,8 @@ def labels_in(batch: Batch, columns: Columns) -> list[Any]:
     cells = label_cells(batch, columns.label[0], columns.tag_separator)
     if columns.vector_width is None:
         return cells
-    marked = marked_rows(cells, columns.vector_width)
-    if unnamed_width(marked) != columns.vector_width and any(cells):
+    marked = indicator_vectors(cells, columns.vector_width)
+    if numbered_width(marked) != columns.vector_width and any(cells):
         form = f"rows of {columns.vector_width:,} zeros and ones" if columns.vector_width else "classes or tags"
         raise InputError(
             f"Some labels in {listing(columns.label)} are {form}, but others are like "

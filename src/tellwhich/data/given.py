@@ -30,7 +30,7 @@ def inputs_of(texts: Any, pairs: Any = None, features: Any = None) -> Inputs:
 
 
 def as_list(column: Any, what: str, length: int | None = None) -> list[Any]:
-    """Return a new list with a plain value per row. A table's rows are mappings, and a 0/1 matrix's are Marked."""
+    """Return a new list with a plain value per row. A table's rows are mappings, and a 0/1 matrix's are vectors."""
     shape = getattr(column, "shape", None)
     if _is_single_value(column, shape):
         raise InputError(f"The {what} are a single {type(column).__name__}.", "Give a list or a column, one per row.")

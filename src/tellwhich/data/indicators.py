@@ -24,7 +24,7 @@ _REMEDY = "Give every row a 0 or a 1 for each label, or list each row's labels b
 
 
 @dataclass(frozen=True, slots=True)
-class Marked:
+class IndicatorVector:
     """One indicator vector."""
 
     names: tuple[str, ...]  # Of all its places, and the same in every row.
@@ -39,16 +39,16 @@ def numbered(width: int) -> tuple[str, ...]:
 def names_in(cells: Sequence[Any] | None) -> tuple[str, ...]:
     """Return the names of the vectors' places, or nothing if the cells hold no vectors."""
     first = next((cell for cell in cells or () if cell is not None), None)
-    return first.names if isinstance(first, Marked) else ()
+    return first.names if isinstance(first, IndicatorVector) else ()
 
 
-def unnamed_width(cells: Sequence[Any] | None) -> int:
+def numbered_width(cells: Sequence[Any] | None) -> int:
     """Return the length of vectors whose places go by number, and 0 for any other cells."""
     names = names_in(cells)
     return len(names) if names == numbered(len(names)) else 0
 
 
-def matrix_rows(matrix: Any) -> list[Marked]:
+def matrix_rows(matrix: Any) -> list[IndicatorVector]:
     """Return the rows of a dense or sparse matrix of 0 and 1."""
     from scipy.sparse import csr_array
 
@@ -59,17 +59,17 @@ def matrix_rows(matrix: Any) -> list[Marked]:
         raise _not_flags(strange)
     names = numbered(matrix.shape[1])
     tags = [names[place] for place in ones.indices.tolist()]
-    return [Marked(names, tuple(tags[start:end])) for start, end in pairwise(ones.indptr.tolist())]
+    return [IndicatorVector(names, tuple(tags[start:end])) for start, end in pairwise(ones.indptr.tolist())]
 
 
-def marked_rows(cells: Sequence[Any], width: int | None = None) -> list[Marked | None] | None:
+def indicator_vectors(cells: Sequence[Any], width: int | None = None) -> list[IndicatorVector | None] | None:
     """Return a vector per cell, with None for a missing one; or None if the cells hold classes or tags.
 
     Raises InputError for numbers that are neither. The rows [0, 1] and [1, 0] can be both, so `width` is what is known
     from elsewhere: the length of the vectors, or 0 if lists are tags.
     """
     kinds = set(map(type, cells))
-    if Marked in kinds:
+    if IndicatorVector in kinds:
         return list(cells)
     if any(issubclass(kind, Mapping) for kind in kinds):
         return _from_records(cells)
@@ -81,7 +81,7 @@ def marked_rows(cells: Sequence[Any], width: int | None = None) -> list[Marked |
     return None
 
 
-def _from_lists(rows: list[Any], width: int | None) -> list[Marked | None] | None:
+def _from_lists(rows: list[Any], width: int | None) -> list[IndicatorVector | None] | None:
     """Read rows such as [0, 1, 1], or return None if the lists hold tags."""
     lists = [row for row in rows if isinstance(row, list | tuple)]
     others = [row for row in rows if not isinstance(row, list | tuple) and cell_text(row).strip()]
@@ -96,7 +96,7 @@ def _from_lists(rows: list[Any], width: int | None) -> list[Marked | None] | Non
         return None
     names = numbered(len(lists[0]))
     return [
-        Marked(names, tuple(compress(names, map(numbers.get, row)))) if isinstance(row, list | tuple) else None
+        IndicatorVector(names, tuple(compress(names, map(numbers.get, row)))) if isinstance(row, list | tuple) else None
         for row in rows
     ]
 
@@ -172,10 +172,10 @@ class _NumberLists:
         )
 
 
-def _from_records(cells: Sequence[Any]) -> list[Marked | None]:
+def _from_records(cells: Sequence[Any]) -> list[IndicatorVector | None]:
     """Read rows such as {"rude": 1, "late": 0}. A name that a row lacks counts as 0."""
     names = tuple(dict.fromkeys(str(name) for cell in cells if isinstance(cell, Mapping) for name in cell))
-    rows: list[Marked | None] = []
+    rows: list[IndicatorVector | None] = []
     for cell in cells:
         if not isinstance(cell, Mapping):
             if cell_text(cell).strip():
@@ -184,7 +184,7 @@ def _from_records(cells: Sequence[Any]) -> list[Marked | None]:
         elif cell and not any(cell_text(value).strip() for value in cell.values()):
             rows.append(None)
         else:
-            rows.append(Marked(names, tuple(str(name) for name, value in cell.items() if _flag(name, value))))
+            rows.append(IndicatorVector(names, tuple(str(name) for name, value in cell.items() if _flag(name, value))))
     return rows
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.cells import cell_text
-from tellwhich.data.indicators import Marked, marked_rows, names_in, unnamed_width
+from tellwhich.data.indicators import IndicatorVector, indicator_vectors, names_in, numbered_width
 from tellwhich.data.numbers import plain_number
 
 Label = str | tuple[str, ...]
@@ -36,9 +36,9 @@ def label_key(label: str) -> str:
 def parse_both(truth: Sequence[Any], predicted: Sequence[Any]) -> tuple[list[Any], list[Any]]:
     """Parse true and predicted labels so that they name the classes alike, or refuse if they cannot."""
     width = _shared_width(truth, predicted)
-    true_rows = marked_rows(truth, width)
-    said_rows = marked_rows(predicted, width)
-    if true_rows and said_rows and (unnamed_width(true_rows) or unnamed_width(said_rows)):
+    true_rows = indicator_vectors(truth, width)
+    said_rows = indicator_vectors(predicted, width)
+    if true_rows and said_rows and (numbered_width(true_rows) or numbered_width(said_rows)):
         true_rows, said_rows = _matched_by_place(true_rows, said_rows)
     true_cells = tags_or_classes(true_rows or truth)
     said_cells = tags_or_classes(said_rows or predicted)
@@ -50,12 +50,12 @@ def parse_both(truth: Sequence[Any], predicted: Sequence[Any]) -> tuple[list[Any
 
 
 def _shared_width(truth: Sequence[Any], predicted: Sequence[Any]) -> int | None:
-    """Return the `width` for `marked_rows`: what either column shows alone, or else what they show together."""
+    """Return the `width` for `indicator_vectors`: what either column shows alone, or else what they show together."""
     for cells in (truth, predicted):
-        if names := names_in(marked_rows(cells, width=0)):
+        if names := names_in(indicator_vectors(cells, width=0)):
             return len(names)
     if _holds_lists(truth) and _holds_lists(predicted):
-        return len(names_in(marked_rows([*truth, *predicted])))
+        return len(names_in(indicator_vectors([*truth, *predicted])))
     return None
 
 
@@ -64,8 +64,8 @@ def _holds_lists(cells: Sequence[Any]) -> bool:
 
 
 def _matched_by_place(
-    true_rows: list[Marked | None], said_rows: list[Marked | None]
-) -> tuple[list[Marked | None], list[Marked | None]]:
+    true_rows: list[IndicatorVector | None], said_rows: list[IndicatorVector | None]
+) -> tuple[list[IndicatorVector | None], list[IndicatorVector | None]]:
     """Give vectors whose places go by number the names of the other column's places."""
     true_names = names_in(true_rows)
     said_names = names_in(said_rows)
@@ -76,18 +76,18 @@ def _matched_by_place(
         )
     if set(true_names) == set(said_names):
         return true_rows, said_rows
-    names = said_names if unnamed_width(true_rows) else true_names
+    names = said_names if numbered_width(true_rows) else true_names
     return _renamed(true_rows, names), _renamed(said_rows, names)
 
 
-def _renamed(rows: list[Marked | None], names: tuple[str, ...]) -> list[Marked | None]:
-    renamed: list[Marked | None] = []
+def _renamed(rows: list[IndicatorVector | None], names: tuple[str, ...]) -> list[IndicatorVector | None]:
+    renamed: list[IndicatorVector | None] = []
     for row in rows:
         if row is None:
             renamed.append(None)
         else:
             is_marked = map(row.tags.__contains__, row.names)
-            renamed.append(Marked(names, tuple(compress(names, is_marked))))
+            renamed.append(IndicatorVector(names, tuple(compress(names, is_marked))))
     return renamed
 
 
@@ -110,14 +110,14 @@ def _require_shared_names(true: Sequence[str], said: Sequence[str]) -> None:
 
 
 def tags_or_classes(cells: Sequence[Any]) -> list[Any]:
-    """Return a string per cell or, if any is a list of tags or is Marked, a tuple of tags per cell.
+    """Return a string per cell or, if any is a list of tags or is IndicatorVector, a tuple of tags per cell.
 
     A missing label is None or empty.
     """
     kinds = set(map(type, cells))
     if kinds <= {str}:
         return list(cells)
-    if Marked in kinds:
+    if IndicatorVector in kinds:
         return [cell and cell.tags for cell in cells]
     if not any(issubclass(kind, _LISTS) for kind in kinds):
         return list(map(cell_text, cells))

@@ -9,7 +9,7 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
 from tellwhich.data.guessing import NEARLY_ALL, PROFILED_ROWS, Profile, guess_label
-from tellwhich.data.indicators import marked_rows, unnamed_width
+from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.labels import find_tag_separator, label_key, tags_or_classes
 from tellwhich.data.numbers import plain_number
 from tellwhich.data.table import Table
@@ -55,10 +55,10 @@ def _label_counts(batch: Batch, name: str, trained: Columns, keys: set[str]) -> 
     """Count a column's labels by key. There are none if it cannot be read as the model's labels were."""
     try:
         cells = label_cells(batch, name, trained.tag_separator)
-        marked = marked_rows(cells, trained.vector_width or None)
+        marked = indicator_vectors(cells, trained.vector_width or None)
     except InputError:
         return Counter()
-    if unnamed_width(marked) not in (0, len(keys)):
+    if numbered_width(marked) not in (0, len(keys)):
         return Counter()
     parsed = tags_or_classes(marked or cells)
     strings = [cell for cell in parsed if isinstance(cell, str)]

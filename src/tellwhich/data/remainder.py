@@ -16,7 +16,7 @@ from tellwhich.data.amounts import require_one_convention, unread_notices
 from tellwhich.data.batches import Batch, concatenated
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import labels_in
-from tellwhich.data.indicators import Marked
+from tellwhich.data.indicators import IndicatorVector
 from tellwhich.data.labels import Label, find_tag_separator, label_key, look_alikes, natural_order, tags_or_classes
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.reading import Request, Sample, dataset_of, even_batches, kept_notices
@@ -157,7 +157,7 @@ class Remainder:
 
 
 def _is_one_class(cell: Any) -> bool:
-    return len(cell.tags) == 1 if isinstance(cell, Marked) else not isinstance(cell, list | tuple)
+    return len(cell.tags) == 1 if isinstance(cell, IndicatorVector) else not isinstance(cell, list | tuple)
 
 
 def _tags(label: str | tuple[str, ...]) -> tuple[str, ...]:

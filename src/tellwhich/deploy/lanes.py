@@ -8,13 +8,21 @@ from typing import Any
 
 from fastapi import Response
 
-from tellwhich.deploy import answering
-from tellwhich.deploy.answering import Options, Pace, Piece, Question
 from tellwhich.deploy.aside import Aside
 from tellwhich.deploy.batching import Batcher
 from tellwhich.deploy.gate import SMALL_BODY_BYTES
 from tellwhich.deploy.messages import Refusal
 from tellwhich.deploy.piecewise import JSON, PiecewiseResponse
+from tellwhich.deploy.questions import (
+    Options,
+    Pace,
+    Piece,
+    Question,
+    answer_piece,
+    answers,
+    cut_into_pieces,
+    read_question,
+)
 from tellwhich.model.classifier import Model
 
 TINY_BODY_BYTES = 2_000  # Thousands of these can be parsed in one go without a pause that matters.
@@ -73,18 +81,18 @@ class Lanes:
 
     async def _parsed(self, body: bytes) -> Question:
         if len(body) <= TINY_BODY_BYTES:
-            return answering.read_question(self.model, body)
+            return read_question(self.model, body)
         async with self._parsing:
             await asyncio.sleep(0)  # With the lock, this gives all else a turn between any two bodies.
-            return answering.read_question(self.model, body)
+            return read_question(self.model, body)
 
     async def _score_here(self, questions: list[Question], seconds: float) -> list[bytes]:
         self.on_batch(sum(len(question.inputs) for question in questions))
         # The pace does not cover cleaning's worst case, nor finding the threshold for a new precision.
         pace_is_reliable = questions[0].options == Options() and not self.model.clean
         if seconds <= INLINE_SECONDS and pace_is_reliable:
-            return answering.answers(self.model, questions)
-        return await asyncio.get_running_loop().run_in_executor(self._thread, answering.answers, self.model, questions)
+            return answers(self.model, questions)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, answers, self.model, questions)
 
     async def _call_aside(self, functions: list[Callable[[Model], Any]], seconds: float) -> list[Any]:
         return [await self._aside.call(function) for function in functions]
@@ -96,14 +104,14 @@ class Lanes:
         self._large_requests += 1
         texts = 0
         try:
-            cutting = partial(answering.cut_into_pieces, body=body, pace=self._pace)
+            cutting = partial(cut_into_pieces, body=body, pace=self._pace)
             pieces: list[Piece] = await self._large.ask(cutting, len(body) * PARSING_SECONDS_PER_BYTE)
             texts = sum(piece.texts for piece in pieces)
             self.queued_texts += texts
             seconds_left = sum(piece.seconds for piece in pieces)
             yield b"["
             for place, piece in enumerate(pieces):
-                scores = await self._large.ask(partial(answering.answer_piece, piece=piece), seconds_left)
+                scores = await self._large.ask(partial(answer_piece, piece=piece), seconds_left)
                 self.on_batch(piece.texts)
                 seconds_left -= piece.seconds
                 separator = b", " if place > 0 else b""

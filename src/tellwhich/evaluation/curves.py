@@ -50,7 +50,7 @@ class Ranking:
 
 def rankings(outcome: Outcome) -> list[Ranking]:
     assert outcome.probabilities is not None
-    per_class = zip(outcome.members().T, outcome.probabilities.T, strict=True)
+    per_class = zip(outcome.has_label().T, outcome.probabilities.T, strict=True)
     return [Ranking.of(positive, scores) for positive, scores in per_class]
 
 
@@ -59,7 +59,7 @@ def auc_estimate(outcome: Outcome) -> Estimate | None:
     assert outcome.probabilities is not None
     influences = np.zeros(len(outcome))
     areas = []
-    for positive, scores in zip(outcome.members().T, outcome.probabilities.T, strict=True):
+    for positive, scores in zip(outcome.has_label().T, outcome.probabilities.T, strict=True):
         if positive.all() or not positive.any():
             continue
         # For each row, the share of its pairs with the other side that are in the right order.

@@ -117,7 +117,7 @@ class Outcome:
         same = self.truth == self.predicted
         return same.all(axis=1) if self.multi_label else same
 
-    def members(self) -> np.ndarray:
+    def has_label(self) -> np.ndarray:
         """Return the truth as a boolean per row and class."""
         return self.truth if self.multi_label else self.truth[:, None] == np.arange(self.classes)
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from tellwhich.base.display import shorten
-from tellwhich.data.labels import Label
+from tellwhich.data.cells import Tags
 from tellwhich.model.explaining import Explanation, split_words
 from tellwhich.workflow.probes import Mistake
 
@@ -47,7 +47,7 @@ class QuotedMistake:
         )
 
 
-def _shown_label(label: Label) -> str:
+def _shown_label(label: str | Tags) -> str:
     return shorten(str(label), LABEL_CHARACTERS) or "no label"
 
 

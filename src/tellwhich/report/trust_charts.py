@@ -66,7 +66,7 @@ def _rankings_to_draw(card: Scorecard) -> dict[str, Ranking]:
         return rankings
     probabilities = card.outcome.probabilities
     assert probabilities is not None
-    has_label = card.outcome.members()
+    has_label = card.outcome.has_label()
     step = probabilities.size // POOLED_PROBABILITIES + 1
     return {"all labels": Ranking.of(has_label[::step].ravel(), probabilities[::step].ravel())}
 

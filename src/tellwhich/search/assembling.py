@@ -43,7 +43,7 @@ def assemble(
     rows, outcome = blended.evidence
     expected = estimate(blended.metric, outcome)
 
-    distinct = np.unique(job.relations.originals)
+    distinct = job.relations.distinct_rows()
     seen, class_counts = _of_every_row(data, store, job, distinct)
     shares = np.array([class_counts[label] for label in job.classes]) / data.account.rows_used
     known_words, strangeness = KnownWords.fit(store, distinct, shares)

@@ -72,17 +72,18 @@ class Run:
     options: Options
     job: Job
     folds: Folds
-    entries: list[TrainedCandidate]
+    candidates: list[TrainedCandidate]
     copies: np.ndarray  # As `exact_copies` gives them.
     blended: Blended
 
     def without(self, fold: int) -> Blend | None:
         """Return the model as it was when it had not seen this fold, if every member was trained that way."""
         recipe = self.blended.recipe
-        if any(fold not in self.entries[member].by_fold for member in recipe.members):
+        if any(fold not in self.candidates[member].by_fold for member in recipe.members):
             return None
         members = [
-            candidate.by_fold[fold] if place in recipe.members else None for place, candidate in enumerate(self.entries)
+            candidate.by_fold[fold] if place in recipe.members else None
+            for place, candidate in enumerate(self.candidates)
         ]
         return Blend(tuple(members), recipe)
 

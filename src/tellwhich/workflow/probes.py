@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tellwhich.base.deadline import Deadline
+from tellwhich.data.cells import Tags
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.labels import Label, star_values
+from tellwhich.data.labels import star_values
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import default_metric
 from tellwhich.evaluation.scorecard import Scorecard
@@ -63,8 +64,8 @@ UnseenBy = Callable[[int], Blend | None]  # From a row to a blend that has not s
 class Mistake:
     row_id: int
     text: str
-    label: Label
-    prediction: Label
+    label: str | Tags
+    prediction: str | Tags
     confidence: float
     explanation: Explanation | None  # None if time ran out, or if no blend is left that has not seen the row.
 
@@ -128,7 +129,7 @@ def _probe_training(model: Model, deadline: Deadline, most_mistakes: int) -> Tra
     curve = _learning_curve(run) if deadline.seconds_left > CURVE_SECONDS else {}
     speeds = [
         _texts_per_second(candidate.predictor, run.data.inputs) if deadline.seconds_left > SPEED_SECONDS else None
-        for candidate in run.entries
+        for candidate in run.candidates
     ]
     mistakes = _surest_mistakes(predicted, lambda row: run.without(run.folds.of_row[row]), most_mistakes, deadline)
     typos = _typos_in_first_fold(run, rows, deadline)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tellwhich.base.errors import InputError
-from tellwhich.data.amounts import Number, Survey, amounts, first_format_amounts
+from tellwhich.data.amounts import ColumnSurvey, Number, amounts, first_format_amounts
 from tellwhich.features.side.counted import counted_features
 from tellwhich.features.side.overlap import overlap_features
 from tellwhich.features.side.quantiles import knots_of, quantiles_of, spread
@@ -46,7 +46,7 @@ class ExtraColumn:
     @classmethod
     def fit(cls, name: str, cells: list[str], originals: np.ndarray) -> "ExtraColumn":
         """`originals` has a number per row, equal for near-duplicates. What only one text has is not kept."""
-        survey = Survey.of(cells)
+        survey = ColumnSurvey.of(cells)
         if not survey.numeric:
             return cls(name, None, categories=_shared_categories(cells, originals))
         knots = knots_of(amounts(cells, survey.decimal_comma), originals)

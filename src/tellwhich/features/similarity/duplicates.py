@@ -72,7 +72,8 @@ def _by_words(store: FeatureStore) -> tuple[ndarray, ndarray]:
 
 def _find(store: FeatureStore) -> Duplicates:
     everything = np.arange(len(store))
-    counts, (same_words, in_form) = side_by_side(lambda: word_counts(store), lambda: _by_words(store))
+    counts, by_words = side_by_side(lambda: word_counts(store), lambda: _by_words(store))
+    same_words, in_form = by_words
     # Of rows with the same plain words, the first stands for all in the search. A form's rows stand for themselves.
     stand_ins = np.where(in_form, everything, same_words)[exact_copies(store)]
     searched = _firsts(stand_ins)

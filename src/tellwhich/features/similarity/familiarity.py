@@ -85,7 +85,7 @@ class KnownWords:
         trust = [1.0]
         for degree in (ODD, FOREIGN):
             rows = strangeness == degree
-            said, true = held_out.probabilities[rows] - self.shares, held_out.take(rows).members() - self.shares
+            said, true = held_out.probabilities[rows] - self.shares, held_out.take(rows).has_label() - self.shares
             trust.append(float(np.clip((said * true).sum() / ((said**2).sum() + DOUBT), LEAST_TRUST, 1)))
         return replace(self, trust=tuple(trust))
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.threads import one_step_ahead
-from tellwhich.data.amounts import Survey
+from tellwhich.data.amounts import ColumnSurvey
 from tellwhich.data.arrays import numpy_of
 from tellwhich.data.batches import Batch, RecordBatch
 from tellwhich.data.cells import unique_names
@@ -22,7 +22,7 @@ from tellwhich.data.reading import Request, even_batches
 from tellwhich.data.table import Table
 from tellwhich.data.writing import Output
 from tellwhich.model.classifier import Model
-from tellwhich.workflow.answers import AnswerOptions, answer, as_written_in
+from tellwhich.workflow.predicting.answers import AnswerOptions, answer, as_written_in
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Answering:
         self.empty_rows = 0  # Of the rows read.
         self.unread_numbers: Counter[str] = Counter()  # By extra column.
         self.rows_answered = 0  # Fewer than were read, if an earlier run's parts are kept.
-        self.marked_rows = 0  # Of the rows answered.
+        self.indicator_vectors = 0  # Of the rows answered.
         self.clashing_records = 0  # Those that have a key with an answer's name, where the first ones had none.
 
     def output(self, raw: bool) -> Output:
@@ -64,7 +64,7 @@ class Answering:
             self.rows_read += len(batch)
             self.empty_rows += int(inputs.blank_rows().sum())
             for name in self.model.record.numeric_features:
-                self.unread_numbers[name] += Survey.of(inputs.features.get(name, [])).unread
+                self.unread_numbers[name] += ColumnSurvey.of(inputs.features.get(name, [])).unread
             yield batch, inputs
 
     def _check_names(self, batch: Batch) -> None:
@@ -97,7 +97,7 @@ class Answering:
         """Count the rows, and return them with their answers added."""
         self.rows_answered += len(answered.batch)
         if self.options.precision is not None:
-            self.marked_rows += int(numpy_of(answered.answers["review"]).sum())
+            self.indicator_vectors += int(numpy_of(answered.answers["review"]).sum())
         return self.with_answers(answered)
 
     def with_answers(self, answered: Answered) -> Batch:
@@ -115,7 +115,7 @@ class Answering:
                 notices.append(f"Read {cells} of {name!r} as missing, since the model needs a number there.")
         if self.options.precision is not None and self.rows_answered:
             noun = "row" if self.rows_answered == self.rows_read else "newly predicted row"
-            notices.append(f"Marked {self.marked_rows:,} of {quantity(self.rows_answered, noun)} for review.")
+            notices.append(f"Marked {self.indicator_vectors:,} of {quantity(self.rows_answered, noun)} for review.")
         if self.clashing_records:
             records = quantity(self.clashing_records, "record")
             notices.append(f"Gave an answer's name a suffix in {records} that had such a key.")

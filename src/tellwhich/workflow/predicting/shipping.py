@@ -11,7 +11,7 @@ from tellwhich.base.cluster import Cluster
 from tellwhich.data.inputs import Inputs
 from tellwhich.model.archive import read_archive
 from tellwhich.model.classifier import Model
-from tellwhich.workflow.answers import AnswerOptions, answer
+from tellwhich.workflow.predicting.answers import AnswerOptions, answer
 
 _PREFIX = "tellwhich-model-of-"
 _models: dict[str, Model] = {}  # On a worker, by the name of each run's plugin.
@@ -53,12 +53,12 @@ def _model_plugin(name: str, contents: bytes) -> Any:
 
         def setup(self, worker: Any) -> None:
             # Dask sends this class by value, so it must find the worker's own copy of the module.
-            from tellwhich.deploy import shipping
+            from tellwhich.workflow.predicting import shipping
 
             shipping._models[name] = read_archive(io.BytesIO(contents), Model)
 
         def teardown(self, worker: Any) -> None:
-            from tellwhich.deploy import shipping
+            from tellwhich.workflow.predicting import shipping
 
             shipping._models.pop(name, None)
 

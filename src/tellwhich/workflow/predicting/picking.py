@@ -12,7 +12,7 @@ from tellwhich.features.ngrams.packing import fingerprints
 from tellwhich.features.ngrams.words import spoken_words
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
-from tellwhich.workflow.predicting import Answered
+from tellwhich.workflow.predicting.answering import Answered
 
 POOL_PER_PICK = 5  # The picks are the most varied among so many times as many of the least sure rows.
 LEAST_DOUBT = 1e-6  # Among rows that the model is wholly sure of, variety alone decides.

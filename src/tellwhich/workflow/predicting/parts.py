@@ -25,8 +25,8 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.writers.parquet import schema_of
 from tellwhich.data.writing import Output
-from tellwhich.deploy.shipping import shipped
-from tellwhich.workflow.predicting import Answered, Answering
+from tellwhich.workflow.predicting.answering import Answered, Answering
+from tellwhich.workflow.predicting.shipping import shipped
 
 # Where new parts wait. Spark, Arrow and Dask pass over a name that starts with an underscore.
 UNFINISHED = "_unfinished"
