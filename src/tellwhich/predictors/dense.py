@@ -1,4 +1,4 @@
-"""Heads on dense vectors: a stack of layers, or a kernel."""
+"""Heads on dense vectors: a stack of layers, or a kernel head."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,20 +20,25 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 # As `paired` takes them. A file that names none was trained with these, so other weights must be passed in.
 PAIR_WEIGHTS = (0.3, 0.7, 0.2)
+LEAST_LENGTH = 1e-9  # So that a vector of zeros is not divided by zero.
+LEAST_STEP = 1e-12  # Likewise for a row of zeros that is rounded.
+HIGHEST_LEVEL = 127  # Of a signed byte.
+
+Layer = tuple[str, np.ndarray, np.ndarray]  # The name of the activation before it, then its weights and its bias.
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), LEAST_LENGTH)
 
 
 def paired(first: np.ndarray, second: np.ndarray, weights: tuple[float, float, float]) -> np.ndarray:
     """Return one vector for two of unit length: how they agree, how they differ, and a little of each."""
     agreeing, differing, each = weights
     product = first * second
-    likeness = product.sum(axis=1, keepdims=True)
+    cosine = product.sum(axis=1, keepdims=True)
     agreement = agreeing * np.sqrt(first.shape[1]) * product
     difference = differing * np.abs(first - second)
-    return np.hstack([likeness, agreement, difference, each * first, each * second], dtype=first.dtype)
+    return np.hstack([cosine, agreement, difference, each * first, each * second], dtype=first.dtype)
 
 
 @stored
@@ -55,7 +60,9 @@ class EncoderVectors:
 
     @property
     def cost(self) -> int:
-        return 12 * self.encoder.transformer.layers * self.encoder.transformer.width**2
+        transformer = self.encoder.transformer
+        layer_weights = 12 * transformer.width**2  # Four squares for attention, and usually eight for the rest.
+        return transformer.layers * layer_weights
 
     def scores(self, store: FeatureStore) -> np.ndarray:
         return self.vectors(_pooled_layers(store, self.encoder, self.max_tokens), self.side.matrix(store))
@@ -84,23 +91,24 @@ class Pooled:
     cost = 0
 
     def scores(self, store: FeatureStore) -> np.ndarray:
-        def of(texts: Sequence[str]) -> np.ndarray:
-            return (self.vectors.pooled(texts, self.pooling) - self.centre) / self.spread
-
-        vectors = of(store.inputs.texts)
+        vectors = self._standardised(store.inputs.texts)
         if store.inputs.pairs is not None:
-            vectors = paired(unit_length(vectors), unit_length(of(store.inputs.pairs)), self.pair_weights) * np.sqrt(
-                len(self.centre)
-            )
+            first = unit_length(vectors)
+            second = unit_length(self._standardised(store.inputs.pairs))
+            usual_length = np.sqrt(len(self.centre))  # Of a standardised vector.
+            vectors = paired(first, second, self.pair_weights) * usual_length
         return np.hstack([vectors, self.side.matrix(store)], dtype=np.float32)
+
+    def _standardised(self, texts: Sequence[str]) -> np.ndarray:
+        return (self.vectors.pooled(texts, self.pooling) - self.centre) / self.spread
 
 
 @dataclass(frozen=True, eq=False)
 class Layers:
-    """Dense layers on another predictor's scores. Each has an activation before it, then weights and a bias."""
+    """Dense layers on another predictor's scores."""
 
     source: Predictor
-    layers: tuple[tuple[str, np.ndarray, np.ndarray], ...]
+    layers: tuple[Layer, ...]
 
     @property
     def cost(self) -> int:
@@ -134,7 +142,7 @@ class Rounded:
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> "Rounded":
-        steps = np.abs(matrix).max(axis=1, keepdims=True) / 127 + 1e-12
+        steps = np.abs(matrix).max(axis=1, keepdims=True) / HIGHEST_LEVEL + LEAST_STEP
         return cls(np.rint(matrix / steps).astype(np.int8), steps.astype(np.float32))
 
     def values(self) -> np.ndarray:
@@ -162,4 +170,5 @@ class KernelHead:
     def scores(self, store: FeatureStore) -> np.ndarray:
         landmarks, weights = self._precise
         vectors = self.source.scores(store).astype(float)
-        return np.hstack([likeness(vectors, landmarks, self.gamma), vectors]) @ weights + self.bias
+        features = np.hstack([likeness(vectors, landmarks, self.gamma), vectors])
+        return features @ weights + self.bias

@@ -15,7 +15,14 @@ from tellwhich.features.side.columns import SideFeatures
 from tellwhich.features.store import FeatureStore
 from tellwhich.features.word_vectors.vectors import WordIndex
 
-Sequences = list[tuple[list[int], list[int]]]
+Sequences = list[tuple[list[int], list[int]]]  # For each row, its token ids and their types.
+BATCH_TOKENS = 512
+MOST_THREADS = 64
+STANDARD_DOMAINS = ("", "ai.onnx")
+
+
+def lengths_of(sequences: Sequences) -> np.ndarray:
+    return np.array([len(ids) for ids, _ in sequences])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +48,10 @@ def scores_in_batches(
     """Call `run` on unpadded batches of `ids`, `types` and `side`, and put the scores back in order."""
 
     def run_batch(places: list[int]) -> np.ndarray:
-        ids, types = (np.array([sequences[place][part] for place in places], np.int64) for part in (0, 1))
-        return run({"ids": ids, "types": types, "side": side[places]})
+        batch = [sequences[place] for place in places]
+        batch_ids = np.array([ids for ids, _ in batch], np.int64)
+        batch_types = np.array([types for _, types in batch], np.int64)
+        return run({"ids": batch_ids, "types": batch_types, "side": side[places]})
 
     batches = equal_length_batches([ids for ids, _ in sequences], batch_tokens)
     scores = np.concatenate(in_threads(run_batch, batches, threads))
@@ -60,8 +69,9 @@ class Graph:
         import onnx
 
         for part in _messages(onnx.load_from_string(self.graph)):
-            outside = isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location)
-            if outside or (isinstance(part, onnx.NodeProto) and part.domain not in ("", "ai.onnx")):
+            reads_a_file = isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location)
+            is_custom_operator = isinstance(part, onnx.NodeProto) and part.domain not in STANDARD_DOMAINS
+            if reads_a_file or is_custom_operator:
                 raise ValueError("a graph may hold only standard operators and its own weights")
 
     @cached_property
@@ -75,18 +85,24 @@ class Graph:
         session = self._session
         names = [given.name for given in session.get_inputs()]  # An exporter drops inputs that go unused.
 
-        def run(feed: dict[str, np.ndarray]) -> np.ndarray:
-            return session.run(None, {name: feed[name] for name in names})[0]
+        def run(arrays: dict[str, np.ndarray]) -> np.ndarray:
+            outputs = session.run(None, {name: arrays[name] for name in names})
+            return outputs[0]
 
-        return scores_in_batches(run, self.tokens.sequences(store.inputs), self.side.matrix(store), 512, 64)
+        sequences = self.tokens.sequences(store.inputs)
+        return scores_in_batches(run, sequences, self.side.matrix(store), BATCH_TOKENS, MOST_THREADS)
 
 
 def _messages(message: Any) -> Iterator[Any]:
     """Yield a protocol buffer message and every one inside it."""
     yield message
     for field in message.DESCRIPTOR.fields:
-        if field.message_type is not None:
-            value = getattr(message, field.name)
-            repeated = not hasattr(value, "DESCRIPTOR")
-            for inner in value if repeated else [value] * message.HasField(field.name):
+        if field.message_type is None:
+            continue
+        value = getattr(message, field.name)
+        is_repeated = not hasattr(value, "DESCRIPTOR")
+        if is_repeated:
+            for inner in value:
                 yield from _messages(inner)
+        elif message.HasField(field.name):
+            yield from _messages(value)

@@ -1,14 +1,14 @@
 """How members' scores become logits, and logits labels."""
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.probabilities import probabilities_of
+
+ScoresOf = Callable[[int], np.ndarray]  # From a member's place to its scores.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +20,21 @@ class Combination:
     mixing: np.ndarray  # A slope per output, or a matrix. The matrix is what lets four stars lend support to five.
     bias: np.ndarray
 
-    def logits(self, scores_of: Callable[[int], np.ndarray]) -> np.ndarray:
-        slopes = self.mixing if self.mixing.ndim == 1 else np.ones(1)
-        terms = (
-            scores_of(member) * (weight * slopes) for member, weight in zip(self.members, self.weights, strict=True)
-        )
-        total = reduce(operator.iadd, terms)
-        return operator.iadd(total if self.mixing.ndim == 1 else total @ self.mixing, self.bias)
+    def logits(self, scores_of: ScoresOf) -> np.ndarray:
+        if self.mixing.ndim == 1:
+            logits = self._weighted_sum(scores_of, slopes=self.mixing)
+        else:
+            logits = self._weighted_sum(scores_of, slopes=np.ones(1)) @ self.mixing
+        logits += self.bias
+        return logits
+
+    def _weighted_sum(self, scores_of: ScoresOf, slopes: np.ndarray) -> np.ndarray:
+        weighted = zip(self.members, self.weights, strict=True)
+        terms = (scores_of(member) * (weight * slopes) for member, weight in weighted)
+        total = next(terms)
+        for term in terms:
+            total += term
+        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +48,9 @@ class Rule:
         moved = logits + self.offsets if self.offsets.any() else logits
         if self.multi_label:
             return moved > 0
-        return moved.argmax(axis=1) if len(self.offsets) > 1 else (moved[:, 0] > 0).astype(np.int64)
+        if len(self.offsets) > 1:
+            return moved.argmax(axis=1)
+        return (moved[:, 0] > 0).astype(np.int64)  # Two classes have one logit, which is the second's.
 
     def margins(self, logits: np.ndarray) -> np.ndarray:
         """Return how far each row is from being decided otherwise."""
@@ -68,21 +78,27 @@ class Recipe:
     def members(self) -> list[int]:
         return sorted({member for stage in self.stages for member in stage.members})
 
-    def run(
-        self, size: int, scorer: Callable[[np.ndarray], Callable[[int], np.ndarray]]
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def run(self, size: int, scorer: Callable[[np.ndarray], ScoresOf]) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's logits and last stage. Given some rows, `scorer` returns a way to get a member's scores."""
-        rows, reached = np.arange(size), np.zeros(size, int)
-        known: dict[int, np.ndarray] = {}
+        rows = np.arange(size)  # Those that no stage has decided yet.
+        known_scores: dict[int, np.ndarray] = {}  # For those rows, by member.
+        last_stages = np.zeros(size, int)
         for number, stage in enumerate(self.stages):
             scores_of = scorer(rows)
-            known |= {member: scores_of(member) for member in stage.members if member not in known}
-            own = stage.logits(known.__getitem__)
+            for member in stage.members:
+                if member not in known_scores:
+                    known_scores[member] = scores_of(member)
+            stage_logits = stage.logits(known_scores.__getitem__)
             if number == 0:
-                logits = own
+                logits = stage_logits
             else:
-                logits[rows], reached[rows] = own, number
-            if number == len(self.cuts) or not (unsure := self.rule.margins(own) < self.cuts[number]).any():
+                logits[rows] = stage_logits
+                last_stages[rows] = number
+            if number == len(self.cuts):
                 break
-            rows, known = rows[unsure], {member: scores[unsure] for member, scores in known.items()}
-        return logits, reached
+            unsure = self.rule.margins(stage_logits) < self.cuts[number]
+            if not unsure.any():
+                break
+            rows = rows[unsure]
+            known_scores = {member: scores[unsure] for member, scores in known_scores.items()}
+        return logits, last_stages

@@ -11,8 +11,13 @@ from tellwhich.features.ngrams.vocabulary import Vocabulary
 from tellwhich.features.side.columns import SideFeatures
 from tellwhich.features.store import FeatureStore
 
+FIRST_NODE, OUTPUT = range(2)  # The columns of `Trees.roots`.
+FEATURE, IF_BELOW, IF_NOT_BELOW, IF_ABSENT = range(4)  # The columns of `Trees.nodes`.
+LEAF = -1  # In place of a feature.
+
 
 def with_side(matrix: Any, side: ndarray) -> Any:
+    """Return a SciPy sparse matrix with the side features as further columns."""
     from scipy import sparse
 
     joined = sparse.hstack([matrix, sparse.csr_matrix(side)], "csr", np.float32)
@@ -32,10 +37,12 @@ class Trees:
 
     def __post_init__(self) -> None:
         size = len(self.values)
-        children = self.nodes[:, 1:]
-        forward = (self.nodes[:, :1] < 0) | ((children > np.arange(size)[:, None]) & (children < size))
-        rooted = (self.roots >= 0) & (self.roots < (size, len(self.bias)))
-        if self.nodes.shape != (size, 4) or not forward.all() or not rooted.all():
+        is_leaf = self.nodes[:, FEATURE : FEATURE + 1] < 0
+        children = self.nodes[:, IF_BELOW:]
+        # A child comes after its parent, so every walk ends.
+        children_follow = (children > np.arange(size)[:, None]) & (children < size)
+        roots_exist = (self.roots >= 0) & (self.roots < (size, len(self.bias)))
+        if self.nodes.shape != (size, 4) or not (is_leaf | children_follow).all() or not roots_exist.all():
             raise ValueError("a tree points outside itself")
 
     def scores(self, store: FeatureStore) -> ndarray:
@@ -43,9 +50,11 @@ class Trees:
         return self.apply(with_side(matrix, self.side.matrix(store)))
 
     def apply(self, matrix: Any) -> ndarray:
-        width = max(matrix.shape[1], int(self.nodes[:, 0].max(initial=0)) + 1)
-        arrays = (matrix.indptr, matrix.indices, matrix.data)
-        return _walk(*arrays, width, self.roots, self.nodes, self.values, len(self.bias)) + self.bias
+        last_feature = int(self.nodes[:, FEATURE].max(initial=0))
+        width = max(matrix.shape[1], last_feature + 1)
+        outputs = len(self.bias)
+        sums = _walk(matrix.indptr, matrix.indices, matrix.data, width, self.roots, self.nodes, self.values, outputs)
+        return sums + self.bias
 
 
 @compiled
@@ -59,16 +68,23 @@ def _walk(
     values: ndarray,
     outputs: int,
 ) -> ndarray:
-    scores, features = np.zeros((len(starts) - 1, outputs)), np.full(width, np.nan, np.float32)
+    scores = np.zeros((len(starts) - 1, outputs))
+    features = np.full(width, np.nan, np.float32)  # One row's at a time; NaN means absent.
     for row in range(len(scores)):
         for place in range(starts[row], starts[row + 1]):
             features[columns[place]] = data[place]
         for tree in range(len(roots)):
-            node = roots[tree, 0]
-            while nodes[node, 0] >= 0:
-                feature = features[nodes[node, 0]]
-                node = nodes[node, 3 if np.isnan(feature) else 1 if feature < values[node] else 2]
-            scores[row, roots[tree, 1]] += values[node]
+            node = roots[tree, FIRST_NODE]
+            while nodes[node, FEATURE] >= 0:
+                feature = features[nodes[node, FEATURE]]
+                if np.isnan(feature):
+                    branch = IF_ABSENT
+                elif feature < values[node]:
+                    branch = IF_BELOW
+                else:
+                    branch = IF_NOT_BELOW
+                node = nodes[node, branch]
+            scores[row, roots[tree, OUTPUT]] += values[node]
         for place in range(starts[row], starts[row + 1]):
             features[columns[place]] = np.nan
     return scores
