@@ -13,7 +13,8 @@ import tellwhich
 from tellwhich.data.targets import Targets
 from tellwhich.families import family_named
 from tellwhich.families.neural import export, loop
-from tellwhich.families.protocol import NO_ROWS, Job
+from tellwhich.families.neural.progress_file import BestEpoch, Progress, Snapshot, load_snapshot, save_snapshot
+from tellwhich.families.protocol import Job
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 from tellwhich.search.guide import advise
@@ -27,9 +28,10 @@ JOB = Job(FeatureStore(DATA.inputs), DATA.targets(), Relations.none(300))
     [("cnn", {}), ("sepcnn", {"blocks": 3}), ("rnn", {"cell": "gru"}), ("stacked-rnn", {}), ("cnn-rnn", {})],
 )
 def test_padding_never_changes_a_score(name, settings):
-    network = family_named(name, settings).learner(JOB).network(np.arange(300)).eval()
-    together = network(*network.batch(np.arange(12)))
-    alone = torch.cat([network(*network.batch(np.array([row]))[:3]) for row in range(12)])
+    trainee = family_named(name, settings).learner(JOB).trainee(np.arange(300))
+    network, feed = trainee.network.eval(), trainee.feed
+    together = network(*feed.batch(np.arange(12)))
+    alone = torch.cat([network(*feed.batch(np.array([row]))[:3]) for row in range(12)])
     assert torch.allclose(together, alone, atol=1e-5)
 
 
@@ -44,10 +46,10 @@ def test_padding_never_changes_a_score(name, settings):
     ],
 )
 def test_a_saved_mlp_scores_as_its_network_does(settings):
-    learner = family_named("mlp", settings).learner(JOB)
-    network = learner.network(np.arange(300)).eval()
-    expected = network(*network.batch(np.arange(20))).detach().numpy()
-    assert learner.predictor(network, True).scores(JOB.store.take(range(20))) == pytest.approx(expected, abs=1e-3)
+    trainee = family_named("mlp", settings).learner(JOB).trainee(np.arange(300))
+    network = trainee.network.eval()
+    expected = network(*trainee.feed.batch(np.arange(20))).detach().numpy()
+    assert trainee.final_predictor().scores(JOB.store.take(range(20))) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(("embeddings", "moves"), [("frozen", False), ("tuned", True)])
@@ -66,7 +68,7 @@ def test_early_stopping_ends_training_and_sets_the_last_fit():
     )
     judged = learner.fit(np.arange(250), np.arange(250, 300)).curves
     assert len(judged["validation_loss"]) < 50
-    assert len(learner.fit(np.arange(300), NO_ROWS).curves["loss"]) == len(judged["loss"]) - 3
+    assert len(learner.final_fit(np.arange(300)).curves["loss"]) == len(judged["loss"]) - 3
 
 
 def test_fine_tuning_resumes_where_it_was_killed(checkpoint, monkeypatch, tmp_path):
@@ -87,6 +89,15 @@ def test_fine_tuning_resumes_where_it_was_killed(checkpoint, monkeypatch, tmp_pa
         family.learner(JOB).fit(*rows)
     assert family.learner(JOB).fit(*rows).scores == pytest.approx(unbroken, abs=1e-6)
     assert len(steps) == 2 * 20 + 1
+
+
+def test_a_progress_file_keeps_the_best_epoch(tmp_path):
+    best = BestEpoch(number=2, merit=0.5, weights={"bias": torch.ones(3)})
+    snapshot = Snapshot(Progress(epochs_done=3, curves={"loss": [3.0, 2.0, 1.0]}, best=best), {}, {})
+    assert save_snapshot(tmp_path / "progress.pt", snapshot)
+    loaded = load_snapshot(tmp_path / "progress.pt").progress
+    assert (loaded.epochs_done, loaded.curves) == (3, {"loss": [3.0, 2.0, 1.0]})
+    assert (loaded.best.number, loaded.best.merit, loaded.best.weights["bias"].tolist()) == (2, 0.5, [1, 1, 1])
 
 
 @pytest.mark.parametrize("damage", ["emptied", "cut", "flipped"])
@@ -183,7 +194,7 @@ def test_a_sequence_model_is_the_same_whatever_order_only_one_text_has(family):
         near_copies = [f"{' '.join(planted)} {ending}" for ending in ("today", "tonight")]
         both = tellwhich.Dataset([*data.texts, *near_copies], [*data.labels, "login", "login"])
         job = Job(FeatureStore(both.inputs), both.targets(), Relations.of(FeatureStore(both.inputs), None))
-        fit = family_named(family, settings).learner(job).fit(np.arange(62), NO_ROWS)
+        fit = family_named(family, settings).learner(job).final_fit(np.arange(62))
         answers.append(fit.predictor.graph)
     assert answers[0] == answers[1]
 

@@ -81,11 +81,13 @@ def test_a_slow_machine_gives_up_rows_then_tokens_then_the_encoder(seconds, expe
     monkeypatch.setattr(Deadline, "seconds_left", seconds)
     data = topics(20_000)
     job = Job(FeatureStore(data.inputs), data.targets(), Relations.none(len(data)), deadline=Deadline(0))
+    request = embedding.EmbeddingRequest(Long, max_tokens=0, rows=0)
     if expected:
-        assert embedding.plan_embedding(job, Long, 0, 0, 0) == expected
+        planned = embedding.plan_embedding(job, request, head_tokens=0)
+        assert (planned.max_tokens, planned.rows) == expected
     else:
         with pytest.raises(Skipped, match="needs about"):
-            embedding.plan_embedding(job, Long, 0, 0, 0)
+            embedding.plan_embedding(job, request, head_tokens=0)
 
 
 def test_with_no_time_at_all_there_is_still_a_model():

@@ -17,8 +17,8 @@ def fine_tuned(monkeypatch):
     """The settings of each fine-tuning that begins. It then fails, which is quicker."""
     begun = []
 
-    def begin(self, learner, *_):
-        begun.append(learner.family)
+    def begin(self, family, *_):
+        begun.append(family)
         raise tellwhich.InputError("That is enough.")
 
     monkeypatch.setattr(loop.Loop, "__init__", begin)

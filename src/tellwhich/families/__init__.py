@@ -32,5 +32,6 @@ FAMILIES = {
 def family_named(name: str, settings: Mapping[str, Any] | None = None) -> "Family":
     """Return a family with those of the settings that it has."""
     require_choice("family", name, FAMILIES)
-    module, kind = FAMILIES[name].split(":")
-    return with_settings(getattr(import_module(f"{__name__}.{module}"), kind)(), settings or {})
+    module_name, class_name = FAMILIES[name].split(":")
+    family_class = getattr(import_module(f"{__name__}.{module_name}"), class_name)
+    return with_settings(family_class(), settings or {})

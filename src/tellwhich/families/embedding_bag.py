@@ -1,7 +1,7 @@
-"""fastText's model: the mean of learned word and n-gram embeddings, then a linear output (Joulin et al. 2016)."""
+"""fastText's model: the mean of learned word and n-gram vectors, then a linear output (Joulin et al. 2016)."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy import float32, ndarray, uint64
@@ -10,8 +10,34 @@ from tellwhich.base.compiling import compiled
 from tellwhich.base.settings import require_within
 from tellwhich.families.ngram import NgramFamily, NgramLearner
 from tellwhich.families.protocol import Curves, Fit
-from tellwhich.features.ngrams.vocabulary import VALUES
+from tellwhich.features.ngrams.vocabulary import VALUES, Vocabulary
+from tellwhich.features.side.columns import SideFeatures
 from tellwhich.predictors.linear import Linear
+
+# Beside its n-grams, a row has dense features: a constant, whose weight gives the bias, and then its side features.
+CONSTANT_FEATURE = 0.1
+SIDE_SCALE = 0.3
+LEAST_PROBABILITY = 1e-15  # Keeps the loss finite.
+
+
+class _Features(NamedTuple):
+    """All the rows, in a form that compiled code can take."""
+
+    starts: ndarray
+    columns: ndarray
+    counts: ndarray
+    value_of_count: ndarray
+    inverse_lengths: ndarray  # One per row.
+    scale: ndarray  # One per n-gram.
+    dense: ndarray
+
+
+class _Weights(NamedTuple):
+    """What is learned. An epoch changes these arrays in place."""
+
+    vectors: ndarray  # One per n-gram.
+    output: ndarray  # For each output, a weight per coordinate of the mean vector.
+    dense_output: ndarray  # For each output, a weight per dense feature.
 
 
 @dataclass(frozen=True)
@@ -31,66 +57,76 @@ class EmbeddingBag(NgramFamily):
         return 3 * self.epochs
 
     def fit(self, learner: NgramLearner, train: ndarray, scored: ndarray) -> Fit:
-        job, vocabulary, counts = learner.job, learner.vocabulary(train), learner.counts
-        random, width = np.random.default_rng(job.seed), self.dimensions or (16 if job.outputs <= 10 else 64)
-        embeddings = (2 * random.random((len(counts.keys), width), np.float32) - 1) / width
-        dense = np.hstack([np.full((len(counts), 1), 0.1, np.float32), 0.3 * learner.side_matrix])
-        output, dense_output = (
-            np.zeros((job.outputs, width), np.float32),
-            np.zeros((job.outputs, dense.shape[1]), np.float32),
-        )
-        matrix = (*counts.arrays, VALUES[self.values], vocabulary.inverse_lengths(counts), vocabulary.scale, dense)
-        softmax = job.softmax
+        job = learner.job
+        vocabulary = learner.vocabulary(train)
+        features = self._features(learner, vocabulary)
+        chance = np.random.default_rng(job.seed)
+        weights = self._first_weights(len(learner.counts.keys), features.dense.shape[1], job.outputs, chance)
         curves: Curves = {"loss": [], "accuracy": []}
         for epoch in range(self.epochs):
             job.deadline.check()
-            rates = self.learning_rate * (1 - (epoch + np.arange(len(train)) / len(train)) / self.epochs)
-            order = random.permutation(train)
-            figures = _epoch(
-                matrix,
-                order,
-                rates * job.targets.weights[order],
-                job.targets.values,
-                embeddings,
-                output,
-                dense_output,
-                softmax,
-            )
-            for name, total in zip(curves, figures, strict=True):
-                curves[name].append(total / len(train))
-        # A mean followed by a linear layer is linear, so the two multiply out into one weight per n-gram and output.
-        weights = np.einsum("ij,kj->ik", embeddings, output) * vocabulary.scale[:, None]
-        linear = Linear.of(vocabulary, weights, 0.1 * dense_output[:, 0], learner.side, 0.3 * dense_output[:, 1:].T)
+            order = chance.permutation(train)
+            share_done = (epoch + np.arange(len(train)) / len(train)) / self.epochs
+            rates = self.learning_rate * (1 - share_done) * job.targets.weights[order]
+            loss, right = _epoch(features, weights, order, rates, job.targets.values, job.softmax)
+            curves["loss"].append(loss / len(train))
+            curves["accuracy"].append(right / len(train))
+        linear = _multiplied_out(weights, vocabulary, learner.side)
         return Fit(linear, linear.scores(job.store.take(scored)), curves)
+
+    def _features(self, learner: NgramLearner, vocabulary: Vocabulary) -> _Features:
+        starts, columns, counts = learner.counts.arrays
+        inverse_lengths = vocabulary.inverse_lengths(learner.counts)
+        constant = np.full((len(learner.counts), 1), CONSTANT_FEATURE, np.float32)
+        dense = np.hstack([constant, SIDE_SCALE * learner.side_matrix])
+        return _Features(starts, columns, counts, VALUES[self.values], inverse_lengths, vocabulary.scale, dense)
+
+    def _first_weights(self, ngrams: int, dense_width: int, outputs: int, chance: np.random.Generator) -> _Weights:
+        usual_width = 16 if outputs <= 10 else 64
+        width = self.dimensions or usual_width
+        return _Weights(
+            vectors=(2 * chance.random((ngrams, width), np.float32) - 1) / width,
+            output=np.zeros((outputs, width), np.float32),
+            dense_output=np.zeros((outputs, dense_width), np.float32),
+        )
 
     def space(self, trial: Any) -> dict[str, Any]:
         rate = trial.suggest_float("learning_rate", 0.05, 1.5, log=True)
         return {**super().space(trial), "learning_rate": rate, "epochs": trial.suggest_int("epochs", 5, 50, log=True)}
 
 
+def _multiplied_out(weights: _Weights, vocabulary: Vocabulary, side: SideFeatures) -> Linear:
+    """A mean followed by a linear layer is linear, so the two come to one weight per n-gram and output."""
+    ngram_weights = np.einsum("ij,kj->ik", weights.vectors, weights.output) * vocabulary.scale[:, None]
+    bias = CONSTANT_FEATURE * weights.dense_output[:, 0]
+    side_weights = SIDE_SCALE * weights.dense_output[:, 1:].T
+    return Linear.of(vocabulary, ngram_weights, bias, side, side_weights)
+
+
 @compiled
 def _epoch(
-    matrix: tuple,
-    order: ndarray,
-    rates: ndarray,
-    shares: ndarray,
-    embeddings: ndarray,
-    output: ndarray,
-    dense_output: ndarray,
-    softmax: bool,
+    features: _Features, weights: _Weights, order: ndarray, rates: ndarray, shares: ndarray, softmax: bool
 ) -> tuple[float, int]:
-    starts, columns, counts, values, inverse, scale, dense = matrix
-    outputs, width = output.shape[0], uint64(output.shape[1])
-    hidden, back, scores = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(outputs)
-    loss, right = 0.0, 0
+    """Take a gradient step for each row in `order`, and return the summed loss and the number of rows right."""
+    starts, columns, counts, value_of_count, inverse_lengths, scale, dense = features
+    vectors, output, dense_output = weights
+    outputs = output.shape[0]
+    width = uint64(output.shape[1])
+    hidden = np.empty(width, np.float32)
+    hidden_step = np.empty(width, np.float32)
+    scores = np.empty(outputs)
+    loss = 0.0
+    right = 0
     for visit in range(len(order)):
         row = order[visit]
-        hidden[:], back[:] = 0, 0
+
+        # Forwards: the mean of the row's vectors, and from it the scores.
+        hidden[:] = 0
         for place in range(uint64(starts[row]), uint64(starts[row + 1])):
             column = columns[place]
-            value = values[counts[place]] * scale[column] * inverse[row]
+            value = value_of_count[counts[place]] * scale[column] * inverse_lengths[row]
             for unit in range(width):
-                hidden[unit] += value * embeddings[column, unit]
+                hidden[unit] += value * vectors[column, unit]
         for target in range(outputs):
             total = 0.0
             for unit in range(width):
@@ -100,24 +136,37 @@ def _epoch(
             scores[target] = total
         top = scores.max()
         normaliser = top + np.log(np.exp(scores - top).sum()) if softmax else 0.0
+
+        # Backwards: each output's error moves its weights, and adds to the step for the mean.
+        hidden_step[:] = 0
         wrong = False
         for target in range(outputs):
-            share, score = float32(shares[row, target]), scores[target]
-            member = bool(share > 0.5)
-            probability = np.exp(score - normaliser) if softmax else 1 / (1 + np.exp(-score))
-            wrong |= (member and score < top) if softmax else (score > 0) != member
-            if member or not softmax:
-                loss -= np.log(max(1e-15, probability if member else 1 - probability))
+            share = float32(shares[row, target])
+            score = scores[target]
+            has_label = bool(share > 0.5)
+            if softmax:
+                probability = np.exp(score - normaliser)
+                wrong |= has_label and score < top
+            else:
+                probability = 1 / (1 + np.exp(-score))
+                wrong |= (score > 0) != has_label
+            if has_label:
+                loss -= np.log(max(LEAST_PROBABILITY, probability))
+            elif not softmax:
+                loss -= np.log(max(LEAST_PROBABILITY, 1 - probability))
             step = float32(rates[visit] * (share - probability))
             for unit in range(width):
-                back[unit] += step * output[target, unit]
+                hidden_step[unit] += step * output[target, unit]
                 output[target, unit] += step * hidden[unit]
             for place in range(dense.shape[1]):
                 dense_output[target, place] += step * dense[row, place]
-        right += not wrong
+        if not wrong:
+            right += 1
+
+        # Each vector takes its share of the step for the mean.
         for place in range(uint64(starts[row]), uint64(starts[row + 1])):
             column = columns[place]
-            value = values[counts[place]] * scale[column] * inverse[row]
+            value = value_of_count[counts[place]] * scale[column] * inverse_lengths[row]
             for unit in range(width):
-                embeddings[column, unit] += value * back[unit]
+                vectors[column, unit] += value * hidden_step[unit]
     return loss, right

@@ -18,7 +18,9 @@ from tellwhich.features.ngrams.weighting import Weighting
 from tellwhich.features.privacy.keeping import Keeping
 
 MOST_ENTRIES = 120_000_000  # In a count matrix made under a budget; each takes five bytes, twice over.
-PROBE_ROWS = 200
+PROBE_ROWS = 200  # Counted to forecast the time and memory that all will take.
+FEWEST_PROBED_ROWS = 5 * PROBE_ROWS  # A smaller job gets no forecast.
+FITS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,20 @@ class NgramFamily(SideSettings, Weighting, Family):
         return 3
 
     def planned(self, job: Job, fits: int) -> list[Family]:
-        if math.isinf(job.deadline.at) or len(job) < 5 * PROBE_ROWS:
+        if math.isinf(job.deadline.at) or len(job) < FEWEST_PROBED_ROWS:
             return [self]
         probe = job.store.take(range(0, len(job), len(job) // PROBE_ROWS))
-        count_ngrams(probe, self.ngrams())
+        count_ngrams(probe, self.ngrams())  # Only to warm up.
         started = time.perf_counter()
-        entries = len(count_ngrams(probe, self.ngrams()).columns) * len(job) / len(probe)
-        counting = (time.perf_counter() - started) * len(job) / len(probe)
-        if entries > MOST_ENTRIES:
+        counts = count_ngrams(probe, self.ngrams())
+        probe_seconds = time.perf_counter() - started
+        if len(counts.columns) * len(job) / len(probe) > MOST_ENTRIES:
             raise Skipped("its n-grams would take too much memory")
+        counting_seconds = probe_seconds * len(job) / len(probe)
         # A pass costs about a tenth of what counting does, and as much again for every ten outputs.
-        one_fit = counting * self.passes() * (1 + job.outputs / 10) / 10
-        job.deadline.require(counting + one_fit * math.ceil(fits / min(4, thread_count())))
+        pass_seconds = counting_seconds / 10 * (1 + job.outputs / 10)
+        fits_in_turn = math.ceil(fits / min(FITS_AT_ONCE, thread_count()))
+        job.deadline.require(counting_seconds + pass_seconds * self.passes() * fits_in_turn)
         return [self]
 
     def learner(self, job: Job) -> Learner:
@@ -54,35 +58,38 @@ class NgramFamily(SideSettings, Weighting, Family):
         raise NotImplementedError
 
     def space(self, trial: Any) -> dict[str, Any]:
+        longest_words = trial.suggest_int("longest_word_ngram", 1, 3)
+        with_characters = trial.suggest_categorical("with_characters", [False, True])
+        top_k_choices = [5_000, 20_000, 50_000] if self.top_k else [20_000, 100_000, 0]
         return {
-            "words": (1, trial.suggest_int("longest_word_ngram", 1, 3)),
-            "characters": (2, 5) if trial.suggest_categorical("with_characters", [False, True]) else (0, 0),
+            "words": (1, longest_words),
+            "characters": (2, 5) if with_characters else (0, 0),
             "min_count": trial.suggest_int("min_count", 1, 3),
-            "top_k": trial.suggest_categorical(
-                "top_k", [5_000, 20_000, 50_000] if self.top_k else [20_000, 100_000, 0]
-            ),
+            "top_k": trial.suggest_categorical("top_k", top_k_choices),
         }
 
 
 class NgramLearner(Learner):
-    threads = 4
+    threads = FITS_AT_ONCE
 
     def __init__(self, family: NgramFamily, job: Job) -> None:
-        self.family, self.job = family, job
-        ngrams, every_row = family.ngrams(), np.arange(len(job))
+        self.family = family
+        self.job = job
+        ngrams = family.ngrams()
         counts = counts_for(job.store, ngrams)
         job.deadline.check()
         # What is private or too rare in all the rows is so in any fold, so dropping it now changes no fit.
+        every_row = np.arange(len(job))
         keepable = Keeping.of(counts, job.store, ngrams).columns(every_row, job.relations.text_chains)
-        self.least = family.least_count(counts.frequencies[keepable], job.outputs)
-        self.counts = counts.by_frequency(keepable & (counts.frequencies >= self.least))
+        self.least_count = family.least_count(counts.frequencies[keepable], job.outputs)
+        self.counts = counts.by_frequency(keepable & (counts.frequencies >= self.least_count))
         self.keeping = Keeping.of(self.counts, job.store, ngrams)
         self.side = family.side(job)
         self.side_matrix = self.side.matrix(job.store)
 
     def vocabulary(self, train: np.ndarray) -> Vocabulary:
         keepable = self.keeping.columns(train, self.job.relations.text_chains)
-        return self.family.vocabulary(self.counts, keepable, train, self.job.targets.labels, self.least)
+        return self.family.vocabulary(self.counts, keepable, train, self.job.targets.labels, self.least_count)
 
     def selected(self, train: np.ndarray) -> tuple[Vocabulary, Any]:
         """Return the vocabulary without its dropped n-grams, and all rows' values as a SciPy matrix."""

@@ -17,6 +17,8 @@ from tellwhich.predictors import Predictor
 
 Curves = dict[str, list[float]]  # A value per epoch for `loss`, `accuracy`, `validation_loss`, `validation_accuracy`.
 NO_ROWS = np.zeros(0, np.int64)
+LEAST_NOTED_SHARE = 0.001  # If fewer of the texts are shortened, no note says so: it shows tenths of a percent.
+UNDESCRIBED_SETTINGS = ("epochs", "export")  # They say how long to train and where to write, not which model it is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +70,13 @@ class Job:
         return np.array(list(first_rows.values()), np.int64)
 
     def take(self, rows: np.ndarray) -> "Job":
-        store, targets, relations = self.store.take(rows), self.targets.take(rows), self.relations.take(rows)
-        return replace(self, store=store, targets=targets, relations=relations, shards=None)
+        return replace(
+            self,
+            store=self.store.take(rows),
+            targets=self.targets.take(rows),
+            relations=self.relations.take(rows),
+            shards=None,
+        )
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,7 @@ class Learner:
     threads = 1  # How many fits may run at once.
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
-        """Learn from the `train` rows alone, and score the others."""
+        """Learn from the `train` rows alone, and score the others. The predictor need not be one that can be saved."""
         raise NotImplementedError
 
     def final_fit(self, train: np.ndarray) -> Fit:
@@ -126,16 +133,24 @@ class Family:
 
     def describe(self) -> str:
         """Return the name, and the settings that make this a different model from the default."""
+        changed = changed_settings(self)
+        shown = [f"{name}={_shown(value)}" for name, value in changed.items() if name not in UNDESCRIBED_SETTINGS]
+        if not shown:
+            return self.name
+        details = ", ".join(shown)
+        details = details.replace("words=0-0, characters=", "characters ")  # Character n-grams alone.
+        return f"{self.name} ({details})"
 
-        def shown(value: Any) -> str:
-            if isinstance(value, tuple):
-                return "-".join(map(str, value)) if value and isinstance(value[0], int) else f"{len(value)} listed"
-            return f"{value:.3g}" if isinstance(value, float) else str(value)
 
-        changed = {name: value for name, value in changed_settings(self).items() if name not in ("epochs", "export")}
-        details = ", ".join(f"{name}={shown(value)}" for name, value in changed.items())
-        details = details.replace("words=0-0, characters=", "characters ")
-        return f"{self.name} ({details})" if details else self.name
+def _shown(setting: object) -> str:
+    if isinstance(setting, float):
+        return f"{setting:.3g}"
+    if not isinstance(setting, tuple):
+        return str(setting)
+    is_range = len(setting) > 0 and isinstance(setting[0], int)
+    if is_range:
+        return "-".join(map(str, setting))
+    return f"{len(setting)} listed"
 
 
 @dataclass(frozen=True)
@@ -147,8 +162,7 @@ class SideSettings:
     parts_of_speech: bool = False
 
     def side(self, job: Job) -> SideFeatures:
-        wanted = (self.counted, self.word_list, self.parts_of_speech)
-        return _side(job.store, job.relations, *wanted)
+        return _side(job.store, job.relations, self.counted, self.word_list, self.parts_of_speech)
 
 
 @stored

@@ -43,5 +43,5 @@ def _unused_by_sequences(family: SequenceFamily) -> dict[str, str]:
 
 def _unused_by_encoder(family: FrozenEncoder) -> dict[str, str]:
     # A kernel head with too few texts for its landmarks becomes a logistic one, so `c` may yet be used.
-    unused = {"logistic": ["ridge"], "names": ["c", "ridge", "layers"]}.get(family.head, [])
-    return dict.fromkeys(unused, f"the head is {family.head}")
+    unused_by_head = {"logistic": ["ridge"], "names": ["c", "ridge", "layers"]}
+    return dict.fromkeys(unused_by_head.get(family.head, []), f"the head is {family.head}")

@@ -7,18 +7,23 @@ from tellwhich.data.targets import Targets
 from tellwhich.evaluation.probabilities import log_loss
 from tellwhich.predictors.dense import Rounded, likeness
 
-GAMMA = 1.5
+GAMMA = 1.5  # How fast likeness to a landmark falls with the squared distance from it.
 # Multiples of the ridge. The vector itself joins the landmarks as features, but is trusted less.
 KERNEL_PENALTY, LINEAR_PENALTY = 0.5, 3.0
 CHUNK_ROWS = 2048
-CONSTANT = 0.3
+# The logistic head's bias is the weight of a constant feature. That is small, like the other features, which keeps the
+# problem well scaled. It is barely penalised.
+CONSTANT_FEATURE = 0.3
+CONSTANT_PENALTY = 0.01  # A multiple of the other features'.
+LBFGS_OPTIONS = {"maxiter": 60, "ftol": 1e-5, "maxcor": 6}
 
 
 class KernelRidge:
     """Nyström kernel ridge regression. Work and memory grow linearly with rows, and the folds share most of it."""
 
     def __init__(self, vectors: np.ndarray, landmarks: Rounded, targets: Targets) -> None:
-        self.landmarks, self.targets = landmarks, targets
+        self.landmarks = landmarks
+        self.targets = targets
         marks = landmarks.values()
         self.features = np.empty((len(vectors), len(marks) + vectors.shape[1]), np.float32)
 
@@ -30,10 +35,13 @@ class KernelRidge:
         self.centre = self.features.mean(axis=0)
         self.features -= self.centre  # Centred, their products lose little in single precision.
         self.among_landmarks = likeness(marks, marks, GAMMA)
-        self.gram = sum(in_threads(self._gram, np.array_split(np.arange(len(vectors)), 2)))
+        halves = np.array_split(np.arange(len(vectors)), 2)
+        self.gram = sum(in_threads(self._gram, halves))
 
     def _gram(self, rows: np.ndarray) -> np.ndarray:
-        total = np.zeros((self.features.shape[1],) * 2, np.float32)
+        """Return the weighted sum, over these rows, of the product of each two features."""
+        width = self.features.shape[1]
+        total = np.zeros((width, width), np.float32)
         for start in range(0, len(rows), 2 * CHUNK_ROWS):
             chunk_rows = rows[start : start + 2 * CHUNK_ROWS]
             chunk = self.features[chunk_rows]
@@ -45,23 +53,39 @@ class KernelRidge:
         """Return weights and biases learned from these distinct rows."""
         from scipy.linalg import cho_solve
 
-        others = np.setdiff1d(np.arange(len(self.features)), rows)
-        system = (self.gram - self._gram(others) if len(others) < len(rows) else self._gram(rows)).astype(float)
-        values, row_weights = self.targets.values[rows], self.targets.weights[rows].astype(float)
-        total_weight, shares = row_weights.sum(), np.average(values, axis=0, weights=row_weights)
+        values = self.targets.values[rows]
+        row_weights = self.targets.weights[rows].astype(float)
+        total_weight = row_weights.sum()
+        mean_values = np.average(values, axis=0, weights=row_weights)
         # One product gives each output's right-hand side and, in a last column, the features' mean.
         factors = np.zeros((len(self.features), self.targets.outputs + 1), np.float32)
-        factors[rows] = np.column_stack([(values - shares) * row_weights[:, None], row_weights / total_weight])
+        factors[rows] = np.column_stack([(values - mean_values) * row_weights[:, None], row_weights / total_weight])
         products = (self.features.T @ factors).astype(float)
-        mean, marks = products[:, -1], len(self.among_landmarks)
-        system -= np.outer(total_weight * mean, mean)
-        system[:marks, :marks] += ridge * KERNEL_PENALTY * self.among_landmarks
-        diagonal = np.einsum("ii->i", system)
-        diagonal[marks:] += ridge * LINEAR_PENALTY
+        right_sides = products[:, :-1]
+        mean_features = products[:, -1]
+
+        system = self._gram_by_shorter_way(rows).astype(float)
+        system -= np.outer(total_weight * mean_features, mean_features)  # Centres the features on these rows.
+        self._add_penalties(system, ridge)
+        upper = np.linalg.cholesky(system).T
+        weights = cho_solve((upper, False), right_sides, check_finite=False).astype(np.float32)
+
+        undecided = 0.5 if self.targets.outputs == 1 else 0  # A single score decides at zero, not at a half.
+        bias = mean_values - undecided - (mean_features + self.centre) @ weights
+        return weights, bias
+
+    def _gram_by_shorter_way(self, rows: np.ndarray) -> np.ndarray:
+        others = np.setdiff1d(np.arange(len(self.features)), rows)
+        if len(others) < len(rows):
+            return self.gram - self._gram(others)
+        return self._gram(rows)
+
+    def _add_penalties(self, system: np.ndarray, ridge: float) -> None:
+        landmark_count = len(self.among_landmarks)
+        system[:landmark_count, :landmark_count] += ridge * KERNEL_PENALTY * self.among_landmarks
+        diagonal = np.einsum("ii->i", system)  # A view that can be written to.
+        diagonal[landmark_count:] += ridge * LINEAR_PENALTY
         diagonal += 1e-3 + 1e-6 * diagonal.sum() / np.sqrt(len(diagonal))  # Outweighs the rounding in the products.
-        weights = cho_solve((np.linalg.cholesky(system).T, False), products[:, :-1], check_finite=False)
-        weights = weights.astype(np.float32)
-        return weights, shares - (0.5 if self.targets.outputs == 1 else 0) - (mean + self.centre) @ weights
 
     def scores(self, rows: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
         return self.features[rows] @ weights + (self.centre.astype(float) @ weights + bias)
@@ -72,9 +96,9 @@ def fit_logistic(vectors: np.ndarray, targets: Targets, c: float) -> tuple[np.nd
     from scipy.optimize import minimize
 
     truth = np.ascontiguousarray(targets.values.T, np.float32)
-    # The constant feature is small, like the others, which keeps the problem well scaled. It is barely penalised.
-    features = np.hstack([vectors, np.full((len(vectors), 1), CONSTANT)], dtype=np.float32)
-    stiffness = np.r_[np.ones(vectors.shape[1]), 0.01] / c
+    constant = np.full((len(vectors), 1), CONSTANT_FEATURE)
+    features = np.hstack([vectors, constant], dtype=np.float32)
+    stiffness = np.append(np.ones(vectors.shape[1]), CONSTANT_PENALTY) / c
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(len(truth), -1)
@@ -83,6 +107,6 @@ def fit_logistic(vectors: np.ndarray, targets: Targets, c: float) -> tuple[np.nd
         return loss + 0.5 * (pull * weights).sum(), (errors @ features + pull).ravel()
 
     start = np.zeros(len(truth) * features.shape[1])
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5, "maxcor": 6})
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", options=LBFGS_OPTIONS)
     weights = found.x.reshape(len(truth), -1).T.astype(np.float32)
-    return weights[:-1], CONSTANT * weights[-1]
+    return weights[:-1], CONSTANT_FEATURE * weights[-1]

@@ -13,8 +13,8 @@ from os.path import commonprefix
 import numpy as np
 
 from tellwhich.data.inputs import Inputs
+from tellwhich.families.encoder.embedding import run_encoder
 from tellwhich.families.protocol import Job
-from tellwhich.features.encoder.embedding_cache import run_cached
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.features.encoder.subwords import Subwords
 from tellwhich.features.side.columns import SideFeatures
@@ -46,8 +46,8 @@ def _landmark_count(job: Job, rows: int) -> int:
 
 def landmark_tokens(job: Job, rows: int) -> int:
     """Return about how many tokens `landmarks_for` embeds."""
-    sides = 1 if job.inputs.pairs is None else 2
-    return _landmark_count(job, rows) * sides * (JUMBLE_TOKENS + USUAL_FRAME_TOKENS)
+    texts_per_row = 1 if job.inputs.pairs is None else 2
+    return _landmark_count(job, rows) * texts_per_row * (JUMBLE_TOKENS + USUAL_FRAME_TOKENS)
 
 
 def landmarks_for(job: Job, source: EncoderVectors, rows: int) -> Rounded | None:
@@ -56,9 +56,11 @@ def landmarks_for(job: Job, source: EncoderVectors, rows: int) -> Rounded | None
     if count < FEWEST_LANDMARKS:
         return None
     # Not in the order of embedding, which follows a hash of each text and so would betray its wording.
-    drawn = np.random.default_rng(job.seed).permutation(np.unique(job.relations.chains))[: TEXTS_PER_LANDMARK * count]
+    unrelated_rows = np.random.default_rng(job.seed).permutation(np.unique(job.relations.chains))
+    drawn = unrelated_rows[: TEXTS_PER_LANDMARK * count]
     extras = SideFeatures(source.side.extras).matrix(job.store.take(drawn))
-    made, key = _jumbles_made(job.store), (source.encoder.identity, source.max_tokens, count, job.seed)
+    made = _jumbles_made(job.store)
+    key = (source.encoder.identity, source.max_tokens, count, job.seed)
     if key not in made:
         made[key] = _jumbles(job, job.inputs.take(drawn), extras, source.encoder, source.max_tokens)
     jumbles = made[key]
@@ -79,38 +81,52 @@ def _jumbles_made(store: FeatureStore) -> dict[tuple[bytes, int, int, int], Jumb
 
 def _jumbles(job: Job, inputs: Inputs, extras: np.ndarray, encoder: Encoder, max_tokens: int) -> Jumbles:
     opening, closing = _frame(encoder.subwords)
-    sides = [inputs.texts] if inputs.pairs is None else [inputs.texts, inputs.pairs]
-    bags_by_side = [_bags(texts, encoder.subwords, {*opening, *closing}, job.seed) for texts in sides]
-    row_bags = [sorted(set().union(*bags)) for bags in zip(*bags_by_side, strict=True)]
-    texts_with = Counter(token for bag in row_bags for token in bag)
-    common_bags = [[token for token in bag if texts_with[token] >= COMMON_TEXTS] for bag in row_bags]
+    columns = [inputs.texts] if inputs.pairs is None else [inputs.texts, inputs.pairs]
+    bags_by_column = [_bags(texts, encoder.subwords, {*opening, *closing}, job.seed) for texts in columns]
+    common_bags = _common_bags(bags_by_column)
     threes = _alike_threes(_nearness(common_bags, extras))
 
-    chance, length = random.Random(job.seed), min(JUMBLE_TOKENS, max_tokens - len(opening) - len(closing))
-    # Both sides of a pair are drawn in one order, so that their jumbles overlap about as much as they do.
-    orders = [sorted({token for row in three for token in common_bags[row]}) for three in threes]
+    # Both texts of a pair are drawn in one order, so that their jumbles overlap about as much as they do.
+    chance = random.Random(job.seed)
+    orders = [sorted(_tokens_in(common_bags, three)) for three in threes]
     for order in orders:
         chance.shuffle(order)
+
+    length = min(JUMBLE_TOKENS, max_tokens - len(opening) - len(closing))
     tokens = []
-    for bags in bags_by_side:
+    for bags in bags_by_column:
         for three, order in zip(threes, orders, strict=True):
-            own = {token for row in three for token in bags[row]}
-            jumble = [token for token in order if token in own][:length]
-            tokens.append([*opening, *jumble, *closing] or [0])
-    return Jumbles(threes, run_cached(encoder, tokens) if job.cache else encoder.run(tokens))
+            available = _tokens_in(bags, three)
+            jumble = [token for token in order if token in available][:length]
+            framed = [*opening, *jumble, *closing]
+            tokens.append(framed or [0])  # The encoder needs at least one token.
+    return Jumbles(threes, run_encoder(job, encoder, tokens))
+
+
+def _common_bags(bags_by_column: list[list[Bag]]) -> list[Bag]:
+    """Return a bag for each row, with those tokens of its one or two texts that enough rows have."""
+    row_bags = [sorted(set().union(*bags)) for bags in zip(*bags_by_column, strict=True)]
+    rows_with = Counter(token for bag in row_bags for token in bag)
+    return [[token for token in bag if rows_with[token] >= COMMON_TEXTS] for bag in row_bags]
+
+
+def _tokens_in(bags: list[Bag], rows: np.ndarray) -> set[int]:
+    return {token for row in rows for token in bags[row]}
 
 
 def _frame(subwords: Subwords) -> tuple[list[int], list[int]]:
     """Return the tokens that come before and after those of any text."""
     empty, word = subwords.tokens(["", "a"], TOKENS_PER_TEXT)
     opening = list(commonprefix([empty, word]))
-    closing = list(commonprefix([empty[len(opening) :][::-1], word[::-1]]))[::-1]
-    return opening, closing
+    after_opening = empty[len(opening) :]
+    closing_backwards = list(commonprefix([after_opening[::-1], word[::-1]]))
+    return opening, closing_backwards[::-1]
 
 
 def _bags(texts: Sequence[str], subwords: Subwords, framing: set[int], seed: int) -> list[Bag]:
     """Return bags that would be the same for any order of each text's words."""
-    chance, samples = random.Random(seed), []
+    chance = random.Random(seed)
+    samples = []
     for text in texts:
         words = sorted(set(text.split()))
         samples.append(" ".join(chance.sample(words, min(len(words), WORDS_PER_TEXT))))
@@ -127,17 +143,21 @@ def _nearness(bags: list[Bag], extras: np.ndarray) -> np.ndarray:
     lengths = np.sqrt(np.bincount(rows, rarity**2, len(bags)))
     shape = (len(bags), tokens.max(initial=0) + 1)
     tf_idf = csr_array((rarity / lengths[rows], (rows, tokens)), shape, dtype=np.float32)
-    return (tf_idf @ tf_idf.T).toarray() + extras @ extras.T - (extras**2).sum(axis=1) / 2
+    cosines = (tf_idf @ tf_idf.T).toarray()
+    # The rest is minus half the extras' squared distance, less a term that is the same for all of a row's neighbours.
+    return cosines + extras @ extras.T - (extras**2).sum(axis=1) / 2
 
 
 def _alike_threes(nearness: np.ndarray) -> np.ndarray:
     """Split the rows into threes, each a row and its two nearest still free."""
-    free, threes = np.ones(len(nearness), bool), []
+    free = np.ones(len(nearness), bool)
+    threes = []
     for row in range(len(nearness)):
         if free[row]:
             free[row] = False
             others = np.flatnonzero(free)
-            nearest = others[np.argsort(-nearness[row, others], kind="stable")[: TEXTS_PER_LANDMARK - 1]]
+            nearest_first = others[np.argsort(-nearness[row, others], kind="stable")]
+            nearest = nearest_first[: TEXTS_PER_LANDMARK - 1]
             free[nearest] = False
             threes.append([row, *nearest])
     return np.array(threes)

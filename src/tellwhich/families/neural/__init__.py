@@ -1,1 +1,4 @@
-"""Families that train with PyTorch. Their settings import without it; `loop`, `networks` and `export` need it."""
+"""Families that train with PyTorch.
+
+`settings`, `base`, `mlp`, `sequence` and `finetune` can be imported without it. The other modules need it.
+"""

@@ -13,9 +13,11 @@ _MEMORY_PHRASES = ("out of memory", "invalid buffer size", "can't allocate memor
 
 def device_named(name: str) -> torch.device:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name != "auto" and not present[name]:
+    if name == "auto":
+        return torch.device(next(kind for kind in present if present[kind]))
+    if not present[name]:
         raise InputError(f"PyTorch finds no {name} device.", "Leave the device setting out, or set it to cpu.")
-    return torch.device(next(found for found in present if present[found]) if name == "auto" else name)
+    return torch.device(name)
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -33,9 +35,8 @@ def device_failures(name: str) -> Iterator[None]:
         yield
     except (RuntimeError, MemoryError) as error:
         message = str(error).partition("\n")[0].removesuffix(".")
-        if isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
-            phrase in message.lower() for phrase in _MEMORY_PHRASES
-        ):
+        speaks_of_memory = any(phrase in message.lower() for phrase in _MEMORY_PHRASES)
+        if isinstance(error, torch.OutOfMemoryError | MemoryError) or speaks_of_memory:
             cause = "it ran out of memory"
         elif on_gpu or isinstance(error, torch.AcceleratorError):
             cause = message

@@ -4,7 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,18 +12,36 @@ from tellwhich.base.cache import cache_folder
 from tellwhich.base.deadline import Skipped
 from tellwhich.base.errors import InputError, require_extra
 from tellwhich.base.settings import require_within
-from tellwhich.families.neural.base import NeuralFamily, NeuralLearner
-from tellwhich.families.protocol import Family, Fit, Job, Learner
-from tellwhich.features.encoder.checkpoint import find_checkpoint
+from tellwhich.families.neural.base import NeuralFamily, NeuralLearner, Trainee
+from tellwhich.families.neural.settings import LoopStyle
+from tellwhich.families.protocol import LEAST_NOTED_SHARE, NO_ROWS, Family, Fit, Job
+from tellwhich.families.stopping import Schedule
+from tellwhich.features.encoder.checkpoint import Checkpoint, find_checkpoint
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.features.side.columns import SideFeatures
 from tellwhich.features.store import FeatureStore, stored
-from tellwhich.predictors.graph import Tokens
+from tellwhich.predictors import Predictor
+from tellwhich.predictors.graph import Tokens, lengths_of
+
+if TYPE_CHECKING:
+    from tellwhich.families.neural.export import Live
+    from tellwhich.families.neural.pretrained import Classifier
+
+OFFSET_POSITIONS = 2  # RoBERTa spends so many of its positions on an offset.
+USUAL_POSITIONS = 512 + OFFSET_POSITIONS  # For a checkpoint that states none.
 
 
 @dataclass(frozen=True)
 class Finetune(NeuralFamily):
     name = "finetune"
+    loop_style = LoopStyle(
+        weight_decay=0.01,
+        most_gradient_norm=1.0,
+        schedules_rate=True,
+        allows_bfloat16=True,
+        seeds_each_step=True,
+        announces_epochs=True,
+    )
     encoder: str = ""
     epochs: int = 3
     patience: int = 2
@@ -48,15 +66,14 @@ class Finetune(NeuralFamily):
             raise Skipped("it reads texts alone, and there are extra columns")
         if self.export:
             _require_new_folder(Path(self.export))
-        from tellwhich.families.neural.rehearsal import rehearse
-
         named = replace(self, encoder=self.encoder or default_encoder(job.inputs.texts))
-        if (named.encoder, named.max_tokens) not in _rehearsed(job.store):
-            rehearse(named.learner(job))
-            _rehearsed(job.store).add((named.encoder, named.max_tokens))
+        rehearsed = _rehearsed(job.store)
+        if (named.encoder, named.max_tokens) not in rehearsed:
+            named.learner(job).rehearse()
+            rehearsed.add((named.encoder, named.max_tokens))
         return NeuralFamily.planned(named, job, fits)
 
-    def learner(self, job: Job) -> Learner:
+    def learner(self, job: Job) -> "FinetuneLearner":
         return FinetuneLearner(self, job)
 
 
@@ -69,73 +86,100 @@ def _rehearsed(store: FeatureStore) -> set[tuple[str, int]]:
 def _require_new_folder(folder: Path) -> None:
     if folder.is_file() or (folder.exists() and any(folder.iterdir())):
         raise InputError(f"{folder} already exists.", "Set export to a new or empty folder.")
-    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"Cannot make the folder {folder}.", "Set export to another place.")
 
 
+def _tokens_for(source: Checkpoint, max_tokens: int) -> Tokens:
+    config = source.config
+    positions = config.get("max_position_embeddings", config.get("n_positions", USUAL_POSITIONS))
+    # BART and T5 read a text's class at its last end mark, and fail unless all texts of a batch have as many.
+    end_mark = config.get("eos_token_id") if config.get("is_encoder_decoder") else None
+    subwords = source.subwords(() if end_mark is None else (end_mark,))
+    return Tokens(subwords, min(max_tokens, positions - OFFSET_POSITIONS))
+
+
+@dataclass(frozen=True, eq=False)
+class FinetuneTrainee(Trainee):
+    network: "Classifier"
+    tokens: Tokens
+    job: Job
+    export_folder: str  # Empty for none.
+
+    def predictor(self) -> "Live":
+        from tellwhich.families.neural.export import Live
+
+        cost = sum(parameter.numel() for parameter in self.network.parameters())
+        return Live(self.network, self.tokens, SideFeatures(), cost)
+
+    def final_predictor(self) -> Predictor:
+        from tellwhich.families.neural.export import export_by_capture
+
+        if self.export_folder:
+            self.network.write_folder(self.export_folder, self.job)
+        return self.predictor().exported(self.job.inputs, export_by_capture)
+
+
 class FinetuneLearner(NeuralLearner):
     family: Finetune
-    decays = True
     finishing_seconds = 25.0
 
     def __init__(self, family: Finetune, job: Job) -> None:
-        self.family, self.job, self.source = family, job, find_checkpoint(family.encoder)
-        config = self.source.config
-        # RoBERTa spends two of its positions on an offset.
-        max_tokens = min(family.max_tokens, config.get("max_position_embeddings", config.get("n_positions", 514)) - 2)
-        # BART and T5 read a text's class at its last end mark, and fail unless all texts of a batch have as many.
-        end_mark = config.get("eos_token_id") if config.get("is_encoder_decoder") else None
-        self.tokens = Tokens(self.source.subwords(() if end_mark is None else (end_mark,)), max_tokens)
+        super().__init__(family, job)
+        self.source = find_checkpoint(family.encoder)
+        self.tokens = _tokens_for(self.source, family.max_tokens)
         self.sequences = self.tokens.sequences(job.inputs)
-        self.lengths = np.array([len(ids) for ids, _ in self.sequences])
-        if (cut := np.mean(self.lengths >= max_tokens)) >= 0.001:
-            self.notes = (f"{cut:.1%} of texts pass {max_tokens} tokens; finetune reads their start and end.",)
+        max_tokens = self.tokens.max_tokens
+        shortened = np.mean(lengths_of(self.sequences) >= max_tokens)
+        if shortened >= LEAST_NOTED_SHARE:
+            self.notes = (f"{shortened:.1%} of texts pass {max_tokens} tokens; finetune reads their start and end.",)
         self.settled = replace(family, export="")  # Replaying a plan must not write there again.
-        self.kept: list[Path] = []
-        self.adapting = False
+        self.progress_paths: list[Path] = []  # Of every fit so far. They are kept until the final one is done.
 
-    def checkpoint(self, train: np.ndarray, stage: str = "labels") -> Path | None:
+    def rehearse(self) -> None:
+        """Raise an `InputError` unless the checkpoint can go all the way to a saved model."""
+        from tellwhich.families.neural.rehearsal import rehearse
+
+        rehearse(self.source, self.tokens, self.sequences, self.job, self.family.dropout)
+
+    def trainee(self, train: np.ndarray) -> Trainee:
+        from tellwhich.families.neural.pretrained import Classifier
+
+        network = Classifier(self.source, self.job.outputs, self.family.dropout)
+        return FinetuneTrainee(network, network.feed_for(self.sequences), self.tokens, self.job, self.family.export)
+
+    def pretrain(self, trainee: Trainee, train: np.ndarray) -> None:
+        """Train the classifier's body further, to fill in hidden tokens of these rows' texts."""
+        if self.family.mlm_epochs <= 0:
+            return
+        from tellwhich.families.neural.pretrained import MaskedLoop
+
+        loop = MaskedLoop(self.family, self.job, self.source, trainee.feed, self._progress_path(train, "masked"))
+        loop.run(Schedule(train, NO_ROWS, self.family.mlm_epochs))
+        trainee.network.take_body_from(loop.network)
+
+    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        return super().fit(self.job.without_repeats(train), scored)
+
+    def final_fit(self, train: np.ndarray) -> Fit:
+        fit = super().final_fit(self.job.without_repeats(train))
+        for path in self.progress_paths:
+            path.unlink(missing_ok=True)
+        return fit
+
+    def progress_path(self, train: np.ndarray) -> Path | None:
+        return self._progress_path(train, "labels")
+
+    def _progress_path(self, train: np.ndarray, stage: str) -> Path | None:
+        """Return a path named after all that this stage of a fit depends on, or None if there is no cache."""
         folder = cache_folder("finetune") if self.job.cache else None
         if folder is None:
             return None
-        run = (replace(self.family, export=""), self.job.seed, stage, self.source.stamps, self.sequences)
-        targets = self.job.targets
-        digest = hashlib.sha256(
-            repr(run).encode() + train.tobytes() + targets.values.tobytes() + targets.weights.tobytes()
-        )
-        self.kept.append(folder / f"{digest.hexdigest()[:32]}.pt")
-        return self.kept[-1]
-
-    def network(self, train: np.ndarray) -> Any:
-        from tellwhich.families.neural import pretrained
-
-        network = pretrained.Classifier(self)
-        if self.adapting:
-            pretrained.adapt(self, network, train)
-        return network
-
-    def predictor(self, network: Any, final: bool) -> Any:
-        from tellwhich.families.neural.export import Live
-
-        del network.batch
-        live = Live(
-            network, self.tokens, SideFeatures(), cost=sum(parameter.numel() for parameter in network.parameters())
-        )
-        if not final:
-            return live
-        network.cpu()
-        if self.family.export:
-            network.write_folder(self.family.export, self.source, self.job)
-        return live.exported(self.job.inputs, traced=False)
-
-    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
-        self.adapting = self.family.mlm_epochs > 0
-        fit = super().fit(self.job.without_repeats(train), scored)
-        if not len(scored):
-            self.close()
-        return fit
-
-    def close(self) -> None:
-        for path in self.kept:
-            path.unlink(missing_ok=True)
+        setup = (replace(self.family, export=""), self.job.seed, stage, self.source.stamps, self.sequences)
+        digest = hashlib.sha256(repr(setup).encode())
+        for array in (train, self.job.targets.values, self.job.targets.weights):
+            digest.update(array.tobytes())
+        path = folder / f"{digest.hexdigest()[:32]}.pt"
+        self.progress_paths.append(path)
+        return path

@@ -1,7 +1,6 @@
 """The networks that are trained from scratch. Each gives raw scores, and padding never changes them."""
 
-from collections.abc import Callable
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -9,27 +8,27 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tellwhich.features.word_vectors.vectors import PADDING
-from tellwhich.predictors.graph import Sequences
+from tellwhich.predictors.dense import Layer
 
 ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "identity": nn.Identity}
+CELLS = {"lstm": nn.LSTM, "gru": nn.GRU}
+FIRST_NGRAM_WEIGHT = 0.02  # Each starts within this of zero.
 
 
 class Perceptrons(nn.Module):
-    """Dense layers on a SciPy sparse matrix, which may have no columns, and a dense one."""
+    """Dense layers on the rows of a sparse matrix, which may have no columns, and of a dense one."""
 
-    def __init__(self, sparse: Any, dense: np.ndarray, widths: list[int], activation: str, dropout: float) -> None:
+    def __init__(self, sparse_width: int, dense_width: int, widths: list[int], activation: str, dropout: float) -> None:
         super().__init__()
-        self.sparse, self.dense, self.dropout = sparse, dense, dropout
-        self.first = nn.EmbeddingBag(max(1, sparse.shape[1]), widths[0], mode="sum")
-        nn.init.uniform_(self.first.weight, -0.02, 0.02)
-        self.first_dense = nn.Parameter(torch.randn(dense.shape[1], widths[0]) / (dense.shape[1] + 10) ** 0.5)
+        self.sparse_width = sparse_width
+        self.dropout = dropout
+        self.first = nn.EmbeddingBag(max(1, sparse_width), widths[0], mode="sum")
+        nn.init.uniform_(self.first.weight, -FIRST_NGRAM_WEIGHT, FIRST_NGRAM_WEIGHT)
+        self.first_dense = nn.Parameter(torch.randn(dense_width, widths[0]) / (dense_width + 10) ** 0.5)
         self.first_bias = nn.Parameter(torch.zeros(widths[0]))
-        self.later = nn.ModuleList(nn.Linear(*pair) for pair in zip(widths, widths[1:], strict=False))
+        self.later = nn.ModuleList(nn.Linear(given, width) for given, width in pairwise(widths))
+        self.activation_name = activation
         self.activation = ACTIVATIONS[activation]()
-
-    def batch(self, rows: np.ndarray) -> tuple[Tensor, ...]:
-        part = self.sparse[rows]
-        return tuple(map(torch.from_numpy, (part.indices, part.indptr[:-1], part.data, self.dense[rows])))
 
     def forward(self, columns: Tensor, starts: Tensor, values: Tensor, dense: Tensor) -> Tensor:
         values = functional.dropout(values, self.dropout, self.training)
@@ -38,18 +37,16 @@ class Perceptrons(nn.Module):
             hidden = layer(functional.dropout(self.activation(hidden), self.dropout, self.training))
         return hidden
 
+    def first_layer(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the weights of the sparse columns, those of the dense ones, and the bias."""
+        return _array(self.first.weight)[: self.sparse_width], _array(self.first_dense), _array(self.first_bias)
 
-def padded(sequences: Sequences, side: np.ndarray, padding: int) -> Callable[[np.ndarray], tuple[Tensor, ...]]:
-    """Return a function from rows to their ids, types, side features and mask."""
+    def later_layers(self) -> tuple[Layer, ...]:
+        return tuple((self.activation_name, _array(layer.weight).T, _array(layer.bias)) for layer in self.later)
 
-    def batch(rows: np.ndarray) -> tuple[Tensor, ...]:
-        lengths = np.array([len(sequences[row][0]) for row in rows])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        ids, types = np.full(mask.shape, padding), np.zeros(mask.shape, np.int64)
-        ids[mask], types[mask] = (np.concatenate([sequences[row][part] for row in rows]) for part in (0, 1))
-        return tuple(map(torch.from_numpy, (ids, types, side[rows], mask)))
 
-    return batch
+def _array(parameter: Tensor) -> np.ndarray:
+    return parameter.detach().cpu().numpy()
 
 
 # The stages below take and give values of shape (texts, channels, steps), with a mask of shape (texts, 1, steps).
@@ -67,8 +64,10 @@ class Convolution(nn.Module):
         self.channels = width * len(sizes)
 
     def forward(self, values: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        # A filter of even size gives one step too many.
-        found = [own(values)[..., 1 - own.kernel_size[0] % 2 :] for own in self.filters]
+        found = []
+        for filters in self.filters:
+            surplus_steps = 1 if filters.kernel_size[0] % 2 == 0 else 0  # An even size gives one step too many.
+            found.append(filters(values)[..., surplus_steps:])
         return _masked(torch.cat(found, 1).relu(), mask), mask
 
 
@@ -77,12 +76,13 @@ class SeparableBlock(nn.Module):
 
     def __init__(self, channels: int, width: int, size: int, pooled: bool) -> None:
         super().__init__()
-        self.layers, self.channels, self.pooled = nn.ModuleList(), width, pooled
+        self.layers = nn.ModuleList()
+        self.channels = width
+        self.pooled = pooled
+        odd_size = size if size % 2 else size + 1
         for given in (channels, width):
-            depthwise, pointwise = (
-                nn.Conv1d(given, given, size | 1, padding=size // 2, groups=given),
-                nn.Conv1d(given, width, 1),
-            )
+            depthwise = nn.Conv1d(given, given, odd_size, padding=odd_size // 2, groups=given)
+            pointwise = nn.Conv1d(given, width, 1)
             nn.init.kaiming_normal_(depthwise.weight, nonlinearity="linear")
             nn.init.kaiming_normal_(pointwise.weight)
             nn.init.zeros_(depthwise.bias)
@@ -94,7 +94,7 @@ class SeparableBlock(nn.Module):
         if not self.pooled:
             return values, mask
         mask = None if mask is None else mask[..., ::2]
-        return _masked(functional.max_pool1d(values, 3, 2, 1), mask), mask
+        return _masked(functional.max_pool1d(values, kernel_size=3, stride=2, padding=1), mask), mask
 
 
 class Recurrent(nn.Module):
@@ -102,40 +102,48 @@ class Recurrent(nn.Module):
 
     def __init__(self, channels: int, width: int, cell: str) -> None:
         super().__init__()
-        self.onward, self.backward = ({"lstm": nn.LSTM, "gru": nn.GRU}[cell](channels, width) for _ in range(2))
+        self.onward = CELLS[cell](channels, width)
+        self.backward = CELLS[cell](channels, width)
         self.channels = 2 * width
 
     def forward(self, values: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        def reverse(steps: Tensor) -> Tensor:
-            if mask is None:
-                return steps.flip(0)
-            # Each text is reversed within its own length, so its padding still comes last and is never read first.
-            places = (
-                mask.sum(2).T - 1 - torch.arange(len(steps), device=steps.device)[:, None, None].squeeze(2)
-            ) % len(steps)
-            return steps.gather(0, places[..., None].expand_as(steps))
-
         steps = values.permute(2, 0, 1)
-        both = torch.cat([self.onward(steps)[0], reverse(self.backward(reverse(steps))[0])], 2)
+        onward, _ = self.onward(steps)
+        backward, _ = self.backward(_reversed(steps, mask))
+        both = torch.cat([onward, _reversed(backward, mask)], 2)
         return _masked(both.permute(1, 2, 0), mask), mask
 
 
+def _reversed(steps: Tensor, mask: Tensor | None) -> Tensor:
+    """Reverse values of shape (steps, texts, channels) within each text's length, so its padding still comes last."""
+    if mask is None:
+        return steps.flip(0)
+    lengths = mask.sum(2).T
+    places = torch.arange(len(steps), device=steps.device)[:, None]
+    mirrored = (lengths - 1 - places) % len(steps)
+    return steps.gather(0, mirrored[..., None].expand_as(steps))
+
+
 class SequenceNetwork(nn.Module):
-    """Embeddings, then stages, then the maximum over steps, then a linear output."""
+    """Word vectors, then stages, then the maximum over steps, then a linear output."""
 
     def __init__(
-        self, vectors: np.ndarray, frozen: bool, stages: list[Any], side_width: int, outputs: int, dropout: float
+        self, vectors: np.ndarray, frozen: bool, stages: list[nn.Module], side_width: int, outputs: int, dropout: float
     ) -> None:
         super().__init__()
         self.words = nn.Embedding.from_pretrained(torch.tensor(vectors), freeze=frozen, padding_idx=PADDING)
         self.second_text = nn.Parameter(torch.zeros(vectors.shape[1]))
-        self.stages, self.dropout = nn.ModuleList(stages), nn.Dropout(dropout)
+        self.stages = nn.ModuleList(stages)
+        self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(stages[-1].channels + side_width, outputs)
 
     def forward(self, ids: Tensor, types: Tensor, side: Tensor, mask: Tensor | None = None) -> Tensor:
         mask = None if mask is None else mask[:, None]
-        values = _masked((self.words(ids) + types[..., None] * self.second_text).transpose(1, 2), mask)
+        vectors = self.words(ids) + types[..., None] * self.second_text
+        values = _masked(vectors.transpose(1, 2), mask)
         for stage in self.stages:
             values, mask = stage(self.dropout(values), mask)
-        pooled = (values if mask is None else values.masked_fill(~mask, -torch.inf)).amax(2)
+        if mask is not None:
+            values = values.masked_fill(~mask, -torch.inf)
+        pooled = values.amax(2)
         return self.output(torch.cat([self.dropout(pooled), side], 1))

@@ -1,0 +1,105 @@
+"""A learner for each head, on rows that have been embedded already."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from tellwhich.base.deadline import Skipped
+from tellwhich.families.encoder import heads
+from tellwhich.families.encoder.embedding import Embedded
+from tellwhich.families.protocol import Fit, Job, Learner
+from tellwhich.predictors.dense import EncoderVectors, KernelHead, Layers, Rounded, unit_length
+
+_WORD_BREAK = re.compile(r"[_.\-/]+|(?<=[a-z])(?=[A-Z])")  # As in snake_case or camelCase.
+_WORDY = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]")  # Three letters together, or any character beyond ASCII.
+_DIGIT_OR_SPACE = re.compile(r"[\d\s]")
+
+
+@dataclass(frozen=True, eq=False)
+class HeadInputs:
+    """The vectors that a head reads, for those of a job's rows that were embedded."""
+
+    job: Job
+    source: EncoderVectors
+    rows: np.ndarray
+    vectors: np.ndarray  # In the order of `rows`: the embeddings, then the side features.
+    side_width: int
+    places: np.ndarray  # For each of the job's rows that was embedded, its place in `rows`.
+
+    @classmethod
+    def of(cls, job: Job, source: EncoderVectors, embedded: Embedded) -> "HeadInputs":
+        side_matrix = source.side.matrix(job.store)[embedded.rows]
+        vectors = source.vectors(embedded.pooled, side_matrix)
+        places = np.zeros(len(job), np.int64)
+        places[embedded.rows] = np.arange(len(embedded.rows))
+        return cls(job, source, embedded.rows, vectors, side_matrix.shape[1], places)
+
+    def vectors_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.vectors[self.places[rows]]
+
+    def linear_fit(self, weights: np.ndarray, bias: np.ndarray, scored: np.ndarray) -> Fit:
+        linear = Layers(self.source, (("identity", weights, bias),))
+        return Fit(linear, linear.apply(self.vectors_of(scored)))
+
+
+class LogisticHeadLearner(Learner):
+    def __init__(self, inputs: HeadInputs, c: float) -> None:
+        self.inputs = inputs
+        self.c = c
+
+    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        targets = self.inputs.job.targets.take(train)
+        weights, bias = heads.fit_logistic(self.inputs.vectors_of(train), targets, self.c)
+        return self.inputs.linear_fit(weights, bias, scored)
+
+
+class KernelHeadLearner(Learner):
+    def __init__(self, inputs: HeadInputs, landmarks: Rounded, ridge: float) -> None:
+        self.source = inputs.source
+        self.places = inputs.places
+        self.ridge = ridge
+        self.regression = heads.KernelRidge(inputs.vectors, landmarks, inputs.job.targets.take(inputs.rows))
+
+    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        weights, bias = self.regression.fit(self.places[train], self.ridge)
+        head = KernelHead(self.source, self.regression.landmarks, heads.GAMMA, weights, bias)
+        return Fit(head, self.regression.scores(self.places[scored], weights, bias))
+
+
+class NamesHeadLearner(Learner):
+    """Scores a text by how like each class's name it is, and so learns nothing from the rows' labels."""
+
+    def __init__(self, inputs: HeadInputs) -> None:
+        phrases = as_phrases(inputs.job.classes)
+        if not phrases or inputs.source.side.pairs:
+            raise Skipped("the labels are not words that describe single texts")
+        self.inputs = inputs
+        directions = _directions(phrases, inputs.source, inputs.job.outputs)
+        # Only the last layer's part of a vector gets weights. It comes just before the side features.
+        width = inputs.vectors.shape[1]
+        end = width - inputs.side_width
+        start = end - directions.shape[1]
+        self.weights = np.zeros((width, inputs.job.outputs), np.float32)
+        self.weights[start:end] = directions.T
+
+    def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
+        return self.inputs.linear_fit(self.weights, np.zeros(self.inputs.job.outputs), scored)
+
+
+def _directions(phrases: list[str], source: EncoderVectors, outputs: int) -> np.ndarray:
+    """Return, for each output, the direction in the encoder's last layer that speaks for it."""
+    embeddings = source.encoder.embed(phrases, source.max_tokens)[:, -1]
+    centre = embeddings.mean(axis=0) if len(phrases) > 1 else source.centres[-1]
+    directions = unit_length(embeddings - centre)
+    if outputs < len(phrases):  # Two classes have one score: the second's less the first's.
+        return directions[1:] - directions[:1]
+    return directions
+
+
+def as_phrases(classes: list[str]) -> list[str]:
+    """Return the classes' names as phrases, or none unless they are all words and most differ by more than a number."""
+    phrases = [_WORD_BREAK.sub(" ", name).strip() for name in classes]
+    all_wordy = all(_WORDY.search(phrase) for phrase in phrases)
+    stems = {_DIGIT_OR_SPACE.sub("", phrase) for phrase in phrases}
+    return phrases if all_wordy and len(stems) > len(classes) / 2 else []
