@@ -39,6 +39,10 @@ class Batch(ABC):
 
     def texts(self, name: str) -> Sequence[str]:
         """Return a column as it was written, with a missing cell empty."""
+        return self.repeating_texts(name)
+
+    def repeating_texts(self, name: str) -> list[str]:
+        """As `texts`, for a column such as the labels, whose few values will each be looked at in Python."""
         cells = self.cells(name)
         return cells if set(map(type, cells)) <= {str} else list(map(cell_text, cells))
 

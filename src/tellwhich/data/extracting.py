@@ -99,7 +99,7 @@ def _flagged(batch: Batch, columns: Columns) -> list[Any]:
 
 
 def _flag_keys(batch: Batch, column: str) -> list[str]:
-    cells = list(map(cell_text, batch.cells(column)))
+    cells = batch.repeating_texts(column)
     keys = {cell: label_key(cell) for cell in set(cells)}
     if strange := sorted(cell for cell, key in keys.items() if key not in FLAGS):
         raise InputError(

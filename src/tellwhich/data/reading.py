@@ -13,7 +13,6 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.base.progress import status
 from tellwhich.data.batches import Batch, concatenated
-from tellwhich.data.cells import cell_text
 from tellwhich.data.choosing import NamedColumns, choose_columns, require_column
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset, Rows, sorted_out
@@ -128,7 +127,7 @@ def dataset_of(table: Table, batch: Batch, columns: Columns, request: Request, l
     def texts_in(name: str | None) -> list[str] | None:
         if name is None:
             return None
-        return list(map(cell_text, batch.cells(require_column(name, all_columns(table, batch), table))))
+        return batch.repeating_texts(require_column(name, all_columns(table, batch), table))
 
     rows = Rows(inputs_in(batch, columns, table), batch.numbers, texts_in(columns.group), texts_in(request.named.time))
     return Dataset.holding(sorted_out(rows, labels)).cleaned(request.clean)
@@ -147,7 +146,7 @@ def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, r
 
 def _label_examples(batch: Batch, columns: Columns) -> Batch:
     """Return a row for each way that the label cells are filled, rarest first, since one odd cell can decide a form."""
-    fillings = list(zip(*(map(cell_text, batch.cells(name)) for name in columns.label), strict=True))
+    fillings = list(zip(*map(batch.repeating_texts, columns.label), strict=True))
     example, counts = dict(zip(fillings, range(len(batch)), strict=True)), Counter(fillings)
     return batch.take([example[filling] for filling in sorted(counts, key=counts.__getitem__)[:LABEL_EXAMPLES]])
 

@@ -92,6 +92,7 @@ class Learner:
     rows: np.ndarray | None = None  # The only rows that it can use, if not all.
     notes: tuple[str, ...] = ()
     settled: "Family | None" = None  # The settings that repeat this run, if the deadline changed them.
+    finishing_seconds = 0.0  # About how long it takes to make the final predictor, beyond the fit.
     threads = 1  # How many fits may run at once.
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
@@ -109,12 +110,16 @@ class Family:
 
     name: ClassVar[str]
     slow: ClassVar[bool] = False  # Scored on one fold, not on each.
+    needs_calibration: ClassVar[bool] = False  # Its raw scores do not decide between classes well.
     streams: ClassVar[bool] = False  # Can learn from a job's shards.
 
     @property
     def trust(self) -> float:
         """Its share of a blend before there is any evidence, relative to the other members."""
         return 1.0
+
+    def without_row_limit(self) -> "Family":
+        return self
 
     def replayed(self, rows: int) -> "Family":
         """Return the family for other data, given that these settings were planned for so many rows."""

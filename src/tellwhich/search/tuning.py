@@ -14,7 +14,6 @@ from tellwhich.base.settings import setting_names, with_settings
 from tellwhich.base.threads import in_threads
 from tellwhich.base.workers import Workers
 from tellwhich.evaluation.metrics import default_metric, merit
-from tellwhich.families.neural.base import NeuralLearner
 from tellwhich.families.protocol import Family, Job
 from tellwhich.search.calibration import calibrate_alone
 from tellwhich.search.contest import HOLDOUT_FITS, TOO_RELATED, Contest, Folds, usable_rows
@@ -146,9 +145,7 @@ class Tuner:
         learner = family.learner(self.job)
         if self.workers:
             overhead_seconds += time.perf_counter() - started  # A worker has to repeat it.
-        if isinstance(learner, NeuralLearner):
-            overhead_seconds += learner.finishing_seconds
-        return family, overhead_seconds
+        return family, overhead_seconds + learner.finishing_seconds
 
     def final_seconds(self) -> float:
         """Return about how long it will take to train with the settings that are found."""

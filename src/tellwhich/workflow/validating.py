@@ -123,18 +123,12 @@ class _Validator:
             return self.learner.fit(train, held).scores
         # A row drawn twice must be two rows to the learner.
         drawn = self.job.take(np.concatenate([train, held]))
-        learner = self._family_for_any_rows().learner(drawn)
+        learner = self.family.without_row_limit().learner(drawn)
         places = np.arange(len(drawn))
         return learner.fit(places[: len(train)], places[len(train) :]).scores
 
-    def _family_for_any_rows(self) -> Family:
-        """Return the family without any limit on rows, since a draw and its held-out rows outnumber the job's."""
-        if self.learner.rows is None:
-            return self.family
-        return replace(self.family, rows=0)  # type: ignore[call-arg]
-
     def _raw_scores_will_do(self) -> bool:
-        return self.metric != "log-loss" and not self.job.multi_label and self.family.name != "encoder"
+        return self.metric != "log-loss" and not self.job.multi_label and not self.family.needs_calibration
 
     def _outcome(self, rows: np.ndarray, scores: np.ndarray) -> Outcome:
         if len(rows) < FEWEST_CALIBRATED_ROWS or self._raw_scores_will_do():

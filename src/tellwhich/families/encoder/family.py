@@ -41,6 +41,7 @@ LAST_LAYER_WEIGHT = 2.0  # In a mixture, since it is the layer that the encoder 
 @dataclass(frozen=True)
 class FrozenEncoder(SideSettings, Family):
     name = "encoder"
+    needs_calibration = True
     encoder: str = ""  # A hub name or a folder; by default one that suits the language.
     pooling: Literal["auto", "mean", "cls"] = "auto"
     head: Literal["auto", "kernel", "logistic", "names"] = "auto"  # `auto` enters each that suits the data.
@@ -74,6 +75,9 @@ class FrozenEncoder(SideSettings, Family):
         weights = np.ones(layers) if mixed else np.zeros(layers)
         weights[-1] = LAST_LAYER_WEIGHT
         return tuple((weights / weights.sum()).tolist())
+
+    def without_row_limit(self) -> Family:
+        return replace(self, rows=0)
 
     def replayed(self, rows: int) -> Family:
         """An encoder that covered every row does so again. One that a budget or a setting held back keeps its rows."""

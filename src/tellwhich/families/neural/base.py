@@ -79,8 +79,6 @@ class Trainee:
 class NeuralLearner(Learner):
     """Subclasses say how to make a trainee; the loop that trains it is the same for all."""
 
-    finishing_seconds = 0.0  # About how long it takes to make the final predictor.
-
     def __init__(self, family: NeuralFamily, job: Job) -> None:
         self.family = family
         self.job = job
