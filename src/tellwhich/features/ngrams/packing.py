@@ -16,7 +16,7 @@ from tellwhich.features.ngrams.words import words
 from tellwhich.features.store import FeatureStore, stored
 
 T = TypeVar("T")
-SMALLEST_PART, LARGEST_PART = 20_000, 500_000  # In characters.
+SMALLEST_PART, LARGEST_PART = 20_000, 500_000  # In characters: worth waking a thread for, and still in its cache.
 MEASURED_ROWS = 64  # Enough to tell about how long the texts are.
 EVENING_TURNS = 3  # With several parts each, threads finish at about the same time.
 
@@ -28,7 +28,7 @@ def encode(text: str) -> bytes:
 def in_parts(store: FeatureStore, function: Callable[[np.ndarray, np.ndarray], T]) -> list[T]:
     """Call `function` on the data and offsets of successive runs of the rows, as `PackedTexts` holds them.
 
-    Each thread packs its own run if need be, which overlaps the others' work and leaves the bytes in its cache.
+    Of many texts, each thread packs its own run, which overlaps the others' work and leaves the bytes in its cache.
     """
     texts = store.inputs.texts if store.inputs.pairs is None else _pair_fields(store)
 
@@ -39,6 +39,8 @@ def in_parts(store: FeatureStore, function: Callable[[np.ndarray, np.ndarray], T
     size = _rough_size(texts)
     if size < 2 * SMALLEST_PART:
         return [run(texts)]
+    if size < 2 * LARGEST_PART:  # Threads would lose more by taking turns at the interpreter lock than they gain.
+        texts = packed_in_nfc(texts)
     threads = min(thread_count(), size // SMALLEST_PART)
     turns = max(min(EVENING_TURNS, size // (threads * SMALLEST_PART)), size // (threads * LARGEST_PART))
     step = math.ceil(len(texts) / (threads * turns))
