@@ -7,18 +7,23 @@ import sys
 import unicodedata
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from in_process import call
 from samples import topics, write_csv
 
+import tellwhich
 from tellwhich import InputError
-from tellwhich.data import source
-from tellwhich.data.batches import RecordBatch
+from tellwhich.data import reading, source
+from tellwhich.data.batches import ArrowBatch, RowBatch
 from tellwhich.data.formats import grid, open_table, splitting
 from tellwhich.data.table import Layout
 from tellwhich.data.texts import PackedTexts, blank_rows, concatenated_texts, packed_in_nfc
 from tellwhich.data.writing import Output
+from tellwhich.workflow.predicting.answers import as_written_in
 
 CELLS = st.text('ab é",;\t\r\n\u3000\ufeff=-1', max_size=6)
 TEXTS = st.lists(st.text("ae \x1c\x85\u2003\u3000é\u0301\u0323\u1100\u1161\u212b好😀", max_size=4), max_size=8)
@@ -92,7 +97,7 @@ def test_a_regular_file_never_reaches_the_csv_module(here, monkeypatch):
 def test_the_bytes_written_are_the_csv_modules(tmp_path_factory, rows, form):
     suffix, separator = form
     path = tmp_path_factory.getbasetemp() / f"written.{suffix}"
-    Output(["a", "b"], raw=True).write([RecordBatch.of([{"a": a, "b": b} for a, b in rows])], path)
+    Output(["a", "b"], raw=True).write([RowBatch.of([{"a": a, "b": b} for a, b in rows])], path)
     assert path.read_bytes().decode("utf-8-sig") == as_csv([("a", "b"), *rows], separator)
 
 
@@ -106,6 +111,45 @@ def test_packed_texts_act_as_the_list_does(texts, data):
     assert list(concatenated_texts([packed[part], packed])) == texts[part] + texts
     assert blank_rows(packed).tolist() == [not text.strip() for text in texts]
     assert list(packed_in_nfc(packed)) == [unicodedata.normalize("NFC", text) for text in texts]
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=5), st.data(), st.sampled_from([pa.string(), pa.string_view()]))
+def test_rows_are_taken_from_any_chunks_in_any_order(sizes, data, kind):
+    texts = [str(number) for number in range(sum(sizes))]
+    chunks = [texts[end - size : end] for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+    batch = ArrowBatch(np.arange(len(texts)), pa.table({"text": pa.chunked_array(chunks, kind)}))
+    places = data.draw(st.lists(st.sampled_from(range(len(texts))))) if texts else []
+    assert batch.take(places).column("text") == list(map(str, places))
+
+
+def test_a_column_of_over_two_gigabytes_can_be_sampled():
+    one_chunk = pa.table({"text": ["x" * 2000] * 1000})
+    assert len(ArrowBatch(np.arange(1_100_000), pa.concat_tables([one_chunk] * 1100)).sample(50).column("text")) == 50
+
+
+def test_files_whose_categories_cannot_be_joined_are_read_together(model_file, here):
+    data = topics(3000)
+    for name in "ab":
+        cities = pa.array([f"{name}{row % 100}" for row in range(3000)], pa.dictionary(pa.int8(), pa.string()))
+        pq.write_table(pa.table({"text": data.texts, "label": data.labels, "city": cities}), f"{name}.parquet")
+    assert tellwhich.read(["a.parquet", "b.parquet"]).texts == data.texts * 2
+    call("predict", model_file, "a.parquet", "b.parquet", "-o", "out.parquet")
+    assert pq.read_table("out.parquet")["city"].to_pylist()[2999:3001] == ["a99", "b0"]
+
+
+def test_categorical_texts_take_no_more_room_than_plain_ones(model_file, here, monkeypatch):
+    data = topics(20_000)
+    pq.write_table(pa.table({"text": pa.array(data.texts).dictionary_encode(), "label": data.labels}), "a.parquet")
+    monkeypatch.setattr(reading, "MEMORY_BYTES", 2 * sum(map(len, data.texts)))
+    assert not reading.read_sample(reading.Request.of("a.parquet")).data.account.sampled
+    call("predict", model_file, "a.parquet", "-o", "b.parquet")
+    written = pq.read_table("b.parquet")["text"]
+    assert (written.to_pylist(), written.type) == (data.texts, pq.read_schema("a.parquet").field("text").type)
+
+
+def test_a_whole_probability_is_written_with_its_point():
+    answers = pa.table({"prediction": ["a", "b", "a", None], "confidence": [1.0, 0.25, 0.0, None]})
+    assert as_written_in(".csv", answers, ["a", "b"])["confidence"].to_pylist() == ["1.0", "0.25", "0.0", None]
 
 
 def test_the_main_commands_do_not_wait_for_pandas(here):

@@ -10,7 +10,7 @@ from samples import SHARED, needs_shared, topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
-from tellwhich.data.batches import RecordBatch
+from tellwhich.data.batches import RowBatch
 from tellwhich.data.choosing import NamedColumns, choose_columns
 from tellwhich.data.columns import Columns
 from tellwhich.data.table import Table
@@ -143,9 +143,9 @@ def stand_in(labels, **columns):
         dict(zip(["text", *columns], cells, strict=True)) for cells in zip(DATA.texts, *columns.values(), strict=True)
     ]
     table = Table("new.csv", list(rows[0]), iter(()))
-    return choose_columns(
-        table, RecordBatch.of(rows), NamedColumns(), Columns(label=("product",)), model_labels=labels
-    )[0].label
+    return choose_columns(table, RowBatch.of(rows), NamedColumns(), Columns(label=("product",)), model_labels=labels)[
+        0
+    ].label
 
 
 @pytest.mark.parametrize(

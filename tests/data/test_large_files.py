@@ -1,16 +1,18 @@
 """In a file that is larger than memory, the rows outside the sample are held to what the sample decided."""
 
+import itertools
 import json
 import os
 import threading
 
 import pytest
-from samples import topics
+from samples import topics, write_csv
 
 import tellwhich
 from tellwhich import InputError
 from tellwhich.base import limits
 from tellwhich.data import reading
+from tellwhich.families.linear import sharded
 
 DATA = topics(1200)
 ROWS = list(zip(DATA.texts, DATA.labels, strict=True))
@@ -119,3 +121,20 @@ def test_blank_flags_mean_the_same_in_every_batch(tmp_path):
         "Set aside 30 rows with no label or an empty text.",
         "Kept 300 rows to which no label applies.",
     ]
+
+
+@pytest.mark.parametrize("failing_fit", [0, 1])
+def test_the_failure_of_either_sharded_fit_is_the_one_reported(failing_fit, tmp_path, monkeypatch):
+    write_csv(tmp_path / "t.csv", topics(900))
+    monkeypatch.setattr(reading, "MEMORY_ROWS", 300)
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 300)
+    calls, elect = itertools.count(), sharded.vocabulary_of
+
+    def full_once(*arguments):
+        if next(calls) == failing_fit:
+            raise InputError("The disk is full.")
+        return elect(*arguments)
+
+    monkeypatch.setattr(sharded, "vocabulary_of", full_once)
+    with pytest.raises(InputError, match="The disk is full"):
+        tellwhich.train(tmp_path / "t.csv", fast=True, settings={"epochs": 300})

@@ -1,5 +1,6 @@
 import json
 import sys
+import unicodedata
 import zipfile
 import zlib
 from decimal import Decimal
@@ -167,3 +168,9 @@ def test_a_category_that_only_near_duplicates_of_one_text_have_is_not_kept(tmp_p
 @pytest.mark.parametrize(("pattern", "words"), [("EUR {}.50", "as categories"), ("1.{}", "decimal mark")])
 def test_a_doubtful_reading_of_a_column_is_announced(pattern, words):
     assert words in " ".join(with_column([pattern.format(number) for number in range(100, 160)]).notices)
+
+
+def test_counted_features_ignore_how_accents_are_encoded():
+    composed, decomposed = (unicodedata.normalize(form, "OK 한국어 été") for form in ("NFC", "NFD"))
+    first, second = counted_features([composed, decomposed], True, (), False).tolist()
+    assert first == second

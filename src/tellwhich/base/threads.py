@@ -86,7 +86,7 @@ def side_by_side(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]
 
 
 def one_step_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Yield `function` of each item. Another thread works on one while the caller uses the last, and gets the next."""
+    """Yield `function` of each item. Other threads work on up to two, while the caller uses one and gets the next."""
     if thread_count() == 1:
         yield from map(function, items)
         return

@@ -9,7 +9,7 @@ from typing import Any
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError
 from tellwhich.base.files import PathLike, is_read_from, require_writable
-from tellwhich.data.batches import RecordBatch
+from tellwhich.data.batches import RowBatch
 from tellwhich.data.cells import Tags, tags_class
 from tellwhich.data.writing import Output, writer_for
 from tellwhich.model.archive import MANIFEST
@@ -61,7 +61,7 @@ def write_suspects(rows: list[dict[str, Any]], path: str) -> list[str]:
     from tellwhich.workflow.suspecting import COLUMNS
 
     output = Output(COLUMNS)
-    output.write([RecordBatch.of(_with_tags_alike(rows))], path, private=True)
+    output.write([RowBatch.of(_with_tags_alike(rows))], path, private=True)
     return [f"Wrote {quantity(len(rows), 'row')} to {path}, the likeliest wrong labels first.", *output.notices()]
 
 

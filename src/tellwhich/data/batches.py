@@ -135,26 +135,37 @@ class ArrowBatch(Batch):
 
 
 def _rows_at(table: pa.Table, places: np.ndarray) -> pa.Table:
+    """Arrow's `take` first joins a table's chunks, which copies them all, and fails past 2 GB or on some categories."""
+    order = np.argsort(places, kind="stable")
+    ascending, pieces, start = places[order], [table.slice(0, 0)], 0
+    for chunk in table.to_batches():
+        first, end = np.searchsorted(ascending, [start, start + len(chunk)])
+        if end > first:
+            pieces.append(_taken(pa.Table.from_batches([chunk]), ascending[first:end] - start))
+        start += len(chunk)
+    found = pa.concat_tables(pieces[1:] or pieces)
+    return found if np.array_equal(ascending, places) else _taken(found, np.argsort(order))
+
+
+def _taken(table: pa.Table, places: np.ndarray) -> pa.Table:
     try:
         return table.take(arrow_of(places))
-    except pa.ArrowNotImplementedError:  # For some types, such as string views.
-        return pa.concat_tables(
-            [table.slice(0, 0), *(table.slice(place, 1) for place in places.tolist())]
-        ).combine_chunks()
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # String views, or categories that cannot be joined.
+        return pa.concat_tables([table.slice(place, 1) for place in places.tolist()])
 
 
 @dataclass(frozen=True, eq=False)
-class RecordBatch(Batch):
+class RowBatch(Batch):
     """From a format in which each cell has a type of its own, or each record its own keys: JSON and workbooks."""
 
     records: list[Row]
 
     @classmethod
-    def of(cls, records: list[Row]) -> "RecordBatch":
+    def of(cls, records: list[Row]) -> "RowBatch":
         return cls(np.arange(1, len(records) + 1), records)
 
     @classmethod
-    def of_numbered(cls, numbered: Sequence[tuple[int, Row]]) -> "RecordBatch":
+    def of_numbered(cls, numbered: Sequence[tuple[int, Row]]) -> "RowBatch":
         return cls(np.array([number for number, _ in numbered], np.int64), [row for _, row in numbered])
 
     def names(self) -> list[str]:
@@ -169,16 +180,16 @@ class RecordBatch(Batch):
     def rows(self) -> list[Row]:
         return self.records
 
-    def take(self, places: Places) -> "RecordBatch":
-        return RecordBatch(self.numbers[np.asarray(places, np.int64)], items_at(self.records, places))
+    def take(self, places: Places) -> "RowBatch":
+        return RowBatch(self.numbers[np.asarray(places, np.int64)], items_at(self.records, places))
 
-    def renamed(self, names: dict[str, str]) -> "RecordBatch":
+    def renamed(self, names: dict[str, str]) -> "RowBatch":
         if not names:
             return self
         records = [{names.get(name, name): cell for name, cell in row.items()} for row in self.records]
-        return RecordBatch(self.numbers, records)
+        return RowBatch(self.numbers, records)
 
-    def with_columns(self, added: pa.Table) -> "RecordBatch":
+    def with_columns(self, added: pa.Table) -> "RowBatch":
         """In a record that already has a key of one of the names, the added one gets a suffix."""
         names, records = added.column_names, []
         for row, cells in zip(
@@ -186,7 +197,7 @@ class RecordBatch(Batch):
         ):
             own_names = names if row.keys().isdisjoint(names) else unique_names(names, row)
             records.append(row | dict(zip(own_names, cells, strict=True)))
-        return RecordBatch(self.numbers, records)
+        return RowBatch(self.numbers, records)
 
     def size_bytes(self) -> int:
         measured = self.records[:: len(self) // MEASURED_ROWS + 1]
@@ -204,11 +215,11 @@ def concatenated(batches: Sequence[Batch]) -> Batch:
     tables = [batch.table for batch in batches if isinstance(batch, ArrowBatch)]
     if batches and len(tables) == len(batches) and all(table.schema == tables[0].schema for table in tables):
         return ArrowBatch(numbers, pa.concat_tables(tables))
-    return RecordBatch(numbers, [row for batch in batches for row in batch.rows()])
+    return RowBatch(numbers, [row for batch in batches for row in batch.rows()])
 
 
 def gathered(numbered: Iterable[tuple[int, Row]]) -> Iterator[Batch]:
     """Yield a reader's rows as batches."""
     rows = iter(numbered)
     while some := list(islice(rows, GATHERED_ROWS)):
-        yield RecordBatch.of_numbered(some)
+        yield RowBatch.of_numbered(some)

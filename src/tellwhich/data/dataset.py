@@ -91,7 +91,7 @@ class Dataset(Shown):
         label_cells = as_list(labels, "labels", len(inputs))
         groups = None if groups is None else as_texts(groups, "groups", len(inputs))
         times = None if times is None else as_texts(times, "times", len(inputs))
-        self._contents = sorted_out(Rows(inputs, np.arange(1, len(inputs) + 1), groups, times), label_cells)
+        self._contents = contents_of(Rows(inputs, np.arange(1, len(inputs) + 1), groups, times), label_cells)
 
     @classmethod
     def holding(cls, contents: Contents) -> "Dataset":
@@ -217,7 +217,7 @@ class Dataset(Shown):
         return [opening, *account.reasons, *account.notices]
 
 
-def sorted_out(rows: Rows, label_cells: Sequence[Any]) -> Contents:
+def contents_of(rows: Rows, label_cells: Sequence[Any]) -> Contents:
     """Read the labels, and set aside the rows that lack a label or a text."""
     rows.inputs.require_short_texts()
     vectors = indicator_vectors(label_cells)
@@ -225,21 +225,14 @@ def sorted_out(rows: Rows, label_cells: Sequence[Any]) -> Contents:
         labels, notices = _one_hot_as_classes(tags_or_classes(vectors)), list[str]()
     else:
         labels, notices = _in_standard_spellings(tags_or_classes(label_cells))
-    distinct = set(labels)
-    multi_label = any(isinstance(label, tuple) for label in distinct)
-
-    no_label = np.array([label is None for label in labels]) if None in distinct else np.zeros(len(rows), bool)
-    no_text = rows.inputs.blank_rows()
-    for count, lack in ((no_label.sum(), "no label"), ((no_text & ~no_label).sum(), "an empty text")):
-        if count:
-            notices.append(f"Set aside {quantity(count, 'row')} with {lack}.")
-    labelled, unlabelled = rows, rows.take(np.flatnonzero(no_label & ~no_text))
-    if no_label.any() or no_text.any():
-        usable = np.flatnonzero(~no_label & ~no_text)
+    multi_label = tuple in set(map(type, labels))
+    usable, unlabelled, set_aside = _usable_rows(rows, labels)
+    notices += set_aside
+    labelled = rows
+    if len(usable) < len(rows):
         labelled, labels = rows.take(usable), items_at(labels, usable)
-        distinct = set(labels)
 
-    classes = natural_order(set(chain.from_iterable(distinct)) if multi_label else distinct)
+    classes = natural_order(set(chain.from_iterable(labels) if multi_label else labels))
     if vectors and (multi_label or len(classes) > 1):
         # Every place of a vector is a class, even one without rows, so that predictions line up with the vectors.
         classes = list(names_in(vectors))
@@ -249,12 +242,21 @@ def sorted_out(rows: Rows, label_cells: Sequence[Any]) -> Contents:
     pair = None if inputs.pairs is None else "text_pair"
     columns = Columns(pair=pair, features=tuple(inputs.features), vector_width=numbered_width(vectors))
     account = Account(columns, len(rows), len(labelled), notices=tuple(notices), surveys=surveys)
-    return Contents(labelled, Labels(labels, classes, multi_label), unlabelled, account)
+    return Contents(labelled, Labels(labels, classes, multi_label), rows.take(unlabelled), account)
+
+
+def _usable_rows(rows: Rows, labels: list[Any]) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Return the places of the rows with a text and a label, of those with only a text, and notices of what is left."""
+    no_label = np.array([label is None for label in labels]) if None in labels else np.zeros(len(rows), bool)
+    no_text = rows.inputs.blank_rows()
+    lacking = {"no label": no_label.sum(), "an empty text": (no_text & ~no_label).sum()}
+    notices = [f"Set aside {quantity(count, 'row')} with {lack}." for lack, count in lacking.items() if count]
+    return np.flatnonzero(~no_label & ~no_text), np.flatnonzero(no_label & ~no_text), notices
 
 
 def _one_hot_as_classes(cells: list[Any]) -> list[Any]:
     if all(len(tags) == 1 for tags in set(cells) - {None}):
-        return [tags and tags[0] for tags in cells]
+        return [None if tags is None else tags[0] for tags in cells]
     return cells
 
 
@@ -263,8 +265,9 @@ def _in_standard_spellings(cells: list[Any]) -> tuple[list[Any], list[str]]:
     counts = Counter(cells)
     if any(isinstance(cell, tuple) for cell in counts):
         standard, notices = standard_spellings(Counter(chain.from_iterable(filter(None, cells))))
-        respelled = {tags: tags and tuple(filter(None, dict.fromkeys(map(standard.get, tags)))) for tags in counts}
-        return [respelled[tags] for tags in cells], notices
+        tagged = (tags for tags in counts if tags is not None)
+        respelled = {tags: tuple(dict.fromkeys(standard[tag] for tag in tags if standard[tag])) for tags in tagged}
+        return list(map(respelled.get, cells)), notices
     standard, notices = standard_spellings(counts)
     if notices or "" in standard.values():
         cells = [standard[cell] or None for cell in cells]

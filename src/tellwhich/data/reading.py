@@ -15,7 +15,7 @@ from tellwhich.base.progress import status
 from tellwhich.data.batches import Batch, concatenated
 from tellwhich.data.choosing import NamedColumns, choose_columns, require_column
 from tellwhich.data.columns import Columns
-from tellwhich.data.dataset import Dataset, Rows, sorted_out
+from tellwhich.data.dataset import Dataset, Rows, contents_of
 from tellwhich.data.extracting import inputs_in, labels_in
 from tellwhich.data.formats import open_table
 from tellwhich.data.guessing import all_columns
@@ -130,7 +130,7 @@ def dataset_of(table: Table, batch: Batch, columns: Columns, request: Request, l
         return batch.repeating_texts(require_column(name, all_columns(table, batch), table))
 
     rows = Rows(inputs_in(batch, columns, table), batch.numbers, texts_in(columns.group), texts_in(request.named.time))
-    return Dataset.holding(sorted_out(rows, labels)).cleaned(request.clean)
+    return Dataset.holding(contents_of(rows, labels)).cleaned(request.clean)
 
 
 def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, rows_without_tags: int) -> list[str]:

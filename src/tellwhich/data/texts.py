@@ -52,7 +52,7 @@ class PackedTexts(Sequence[str]):
 
         array = in_one_piece(strings.cast(pa.large_string()))
         if array.null_count:
-            array = array.fill_null(cls.of([""]).to_arrow()[0])
+            array = array.fill_null(text_scalar(""))
         if not len(array):
             return cls.of([])
         _, offset_bytes, text_bytes = array.buffers()
@@ -99,6 +99,11 @@ def _offsets(pieces: Sequence[str] | Sequence[bytes]) -> np.ndarray:
     offsets = np.zeros(len(pieces) + 1, np.int64)
     np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum(out=offsets[1:])
     return offsets
+
+
+def text_scalar(text: str) -> "pa.Scalar":
+    """As `pyarrow.scalar`, which would import pandas."""
+    return PackedTexts.of([text]).to_arrow()[0]
 
 
 def packed_in_nfc(texts: Sequence[str]) -> PackedTexts:

@@ -143,7 +143,7 @@ def make_folds(job: Job, options: Options) -> Folds:
 
 
 def _one_fold_will_do(job: Job, fast: bool) -> bool:
-    distinct = np.flatnonzero(job.relations.originals == np.arange(len(job)))
+    distinct = job.targets.may_score(job.relations.distinct_rows())
     if effective_draws(job.relations.groups[distinct]) < HOLDOUT_GROUPS:
         return False
     if job.shards or len(distinct) >= ONE_FOLD_ROWS:

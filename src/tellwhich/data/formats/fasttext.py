@@ -3,7 +3,7 @@
 import re
 
 from tellwhich.data import names
-from tellwhich.data.batches import Batch, RecordBatch
+from tellwhich.data.batches import Batch, RowBatch
 from tellwhich.data.cells import Row
 from tellwhich.data.source import Source
 from tellwhich.data.table import Table
@@ -31,7 +31,7 @@ def read(source: Source) -> Table:
 
 
 def _batch_of(lines: list[tuple[int, str]]) -> Batch:
-    return RecordBatch.of_numbered([(number, _row(line)) for number, line in lines if not line.isspace()])
+    return RowBatch.of_numbered([(number, _row(line)) for number, line in lines if not line.isspace()])
 
 
 def _row(line: str) -> Row:

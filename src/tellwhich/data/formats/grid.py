@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from tellwhich.base.display import quantity, shorten
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.arrays import arrow_of, numpy_of
-from tellwhich.data.batches import ArrowBatch, Batch, RecordBatch
+from tellwhich.data.batches import ArrowBatch, Batch, RowBatch
 from tellwhich.data.cells import cell_text, unique_names
 from tellwhich.data.formats.header import (
     Cells,
@@ -48,7 +48,7 @@ def batch_of_texts(numbers: np.ndarray, names: list[str], rows: list[Sequence[An
 
 
 def batch_of_values(numbers: np.ndarray, names: list[str], rows: list[Sequence[Any]]) -> Batch:
-    return RecordBatch(numbers, [dict(zip(names, cells, strict=True)) for cells in rows])
+    return RowBatch(numbers, [dict(zip(names, cells, strict=True)) for cells in rows])
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,10 @@ def table_from_grid(
     if doubtful:
         table.notices.append(f"Took row {start + 1} for the header. If it is data, give --no-header.")
     cell_count = max(len(header), median_low(list(map(len, filled)) or [1]))
-    after_text = longest_column(filled[named:]) + 1
+    header_rows = 1 if named else 0
+    after_text = longest_column(filled[header_rows:]) + 1
     shape = _Shape(header, doubtful, cell_count, after_text if after_text < own_width else None)
-    rows_above = start + named
+    rows_above = start + header_rows
     body = _Body(table, shape, batch_of, rows_above, keep_gaps=not layout.labelled)
     table.batches = body.batches(chain([opening[rows_above:]], grid))
     return table
@@ -157,7 +158,7 @@ class _Body:
 
     def _are_all_ordinary(self, records: pa.Table) -> bool:
         """Say whether `_kept_rows` would keep every row as it is."""
-        if self.gaps or not records.num_columns == self.width <= self.shape.cell_count:
+        if self.gaps or records.num_columns != self.width or self.width > self.shape.cell_count:
             return False
         blank = np.ones(len(records), bool)
         for column in records.columns:

@@ -37,14 +37,22 @@ def read(source: Source) -> Table:
         rows_read = 0
         try:
             for batch in file.iter_batches(BATCH_ROWS):
-                batch.validate(full=True)  # The kernel trusts its texts to be UTF-8.
+                table = pa.table(list(map(_without_unused_values, batch.columns)), schema=schema)
+                table.validate(full=True)  # The kernel trusts its texts to be UTF-8.
                 numbers = np.arange(rows_read, rows_read + len(batch)) + 1
                 rows_read += len(batch)
-                yield ArrowBatch(numbers, pa.table(batch.columns, schema=schema))
+                yield ArrowBatch(numbers, table)
         except (pa.ArrowException, OSError) as error:
             raise damaged(error) from error
 
     return Table(source.name, names, batches(), arrow_schema=schema)
+
+
+def _without_unused_values(column: pa.Array) -> pa.Array:
+    """Each batch of a categorical column comes with the whole file's values, which may be all of its texts."""
+    if not pa.types.is_dictionary(column.type) or column.type.ordered or len(column.dictionary) <= BATCH_ROWS:
+        return column
+    return column.dictionary_decode().dictionary_encode().cast(column.type)
 
 
 def _distinct(names: list[str]) -> list[str]:

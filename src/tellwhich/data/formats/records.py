@@ -8,7 +8,7 @@ from typing import Any
 
 from tellwhich.base import limits
 from tellwhich.base.errors import InputError
-from tellwhich.data.batches import Batch, RecordBatch
+from tellwhich.data.batches import Batch, RowBatch
 from tellwhich.data.cells import Row
 from tellwhich.data.formats.document import Document
 from tellwhich.data.formats.grid import GUESSING_ROWS, batch_of_values, table_from_grid
@@ -41,7 +41,7 @@ def read(source: Source, layout: Layout) -> Table:
         return table_from_grid(source.name, grid, layout, batch_of_values, live=source.live)
 
     def batch_of(run: Values) -> Batch:
-        return RecordBatch.of_numbered([(number, _row(source, number, value)) for number, value in run])
+        return RowBatch.of_numbered([(number, _row(source, number, value)) for number, value in run])
 
     return Table(source.name, batch_of(opening).names() or ["text"], map(batch_of, runs), notices=notices)
 

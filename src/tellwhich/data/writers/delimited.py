@@ -19,7 +19,7 @@ from tellwhich.base.errors import InputError
 from tellwhich.data.arrays import arrow_of, is_text
 from tellwhich.data.batches import ArrowBatch, Batch
 from tellwhich.data.numbers import is_written_number
-from tellwhich.data.texts import PackedTexts, sizes_of
+from tellwhich.data.texts import PackedTexts, sizes_of, text_scalar
 from tellwhich.data.writers.form import Form, with_new_columns
 
 # What a spreadsheet may run, after any kind of space; and the bytes that can start it, which few cells have.
@@ -75,11 +75,11 @@ def _widen(path: Path, late_names: list[str], separator: str, encoding: str) -> 
         writer.writerows(cells + [""] * (len(header) - len(cells)) for cells in reader)
 
 
-def _header(form: Form, names: list[str], separator: str) -> memoryview:
+def _header(form: Form, names: list[str], separator: str) -> bytes:
     return _lines(form, [_packed(form, [name]) for name in names], separator)
 
 
-def _rows(form: Form, batch: Batch, names: list[str], separator: str) -> memoryview:
+def _rows(form: Form, batch: Batch, names: list[str], separator: str) -> bytes:
     return _lines(form, [_column_as_texts(form, batch, name) for name in names], separator)
 
 
@@ -95,14 +95,11 @@ def _column_as_texts(form: Form, batch: Batch, name: str) -> PackedTexts:
     return _packed(form, batch.column(name))
 
 
-def _lines(form: Form, columns: list[PackedTexts], separator: str) -> memoryview:
+def _lines(form: Form, columns: list[PackedTexts], separator: str) -> bytes:
     cells = [_quoted(_guarded(form, column), separator) for column in columns]
-    cells[-1] = pc.binary_join_element_wise(cells[-1], _scalar("\r\n"), _scalar(""))
-    return PackedTexts.of_arrow(pc.binary_join_element_wise(*cells, _scalar(separator))).data.data
-
-
-def _scalar(text: str) -> pa.Scalar:
-    return PackedTexts.of([text]).to_arrow()[0]
+    cells[-1] = pc.binary_join_element_wise(cells[-1], text_scalar("\r\n"), text_scalar(""))
+    lines = PackedTexts.of_arrow(pc.binary_join_element_wise(*cells, text_scalar(separator)))
+    return lines.data.tobytes()
 
 
 def _guarded(form: Form, texts: PackedTexts) -> pa.Array:
@@ -128,5 +125,5 @@ def _quoted(array: pa.Array, separator: str) -> pa.Array:
     needs_quotes[np.searchsorted(texts.offsets, np.flatnonzero(special), "right") - 1] = True
     if quotes.any():
         array = pc.replace_substring(array, '"', '""')
-    marks = pc.if_else(arrow_of(needs_quotes), _scalar('"'), _scalar(""))
-    return pc.binary_join_element_wise(marks, array, marks, _scalar(""))
+    marks = pc.if_else(arrow_of(needs_quotes), text_scalar('"'), text_scalar(""))
+    return pc.binary_join_element_wise(marks, array, marks, text_scalar(""))

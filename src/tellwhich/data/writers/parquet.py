@@ -9,10 +9,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tellwhich.base.errors import InputError
+from tellwhich.data.arrow_values import cells_of
 from tellwhich.data.batches import ArrowBatch, Batch
 from tellwhich.data.writers.column_types import ColumnType
 from tellwhich.data.writers.form import Form, with_new_columns
 from tellwhich.data.writers.spool import spooling
+
+WIDE_INDEX = pa.int32()
 
 
 def write(form: Form, batches: Iterable[Batch], path: Path) -> None:
@@ -33,9 +36,10 @@ def write(form: Form, batches: Iterable[Batch], path: Path) -> None:
 
 
 def schema_of(form: Form, batches: Iterable[Batch]) -> tuple[list[str], pa.Schema]:
-    """Return the columns of these batches, and the schema of a file of them. They may be gone through twice."""
+    """Return the columns of these batches, and the schema of a file of them. They are gone through more than once."""
     if (shared := _shared_schema(form, batches)) is not None:
         fields = [shared.field(name) if name in shared.names else _field(form, name, None) for name in form.columns]
+        fields = [_with_room_for_categories(field, batches) for field in fields]
         return form.columns, pa.schema(fields, shared.metadata)
     names, types = form.columns, defaultdict[str, ColumnType](ColumnType)
     for batch in batches:
@@ -59,6 +63,20 @@ def _shared_schema(form: Form, batches: Iterable[Batch]) -> pa.Schema | None:
     return form.arrow_schema if shared is None else shared
 
 
+def _with_room_for_categories(field: pa.Field, batches: Iterable[Batch]) -> pa.Field:
+    """The categories of several files or row groups together may be more than their own small indices can number."""
+    kind = field.type
+    if not pa.types.is_dictionary(kind) or kind.index_type.bit_width >= WIDE_INDEX.bit_width:
+        return field
+    categories = set()
+    for table in (batch.table for batch in batches if isinstance(batch, ArrowBatch)):
+        for chunk in table[field.name].chunks:
+            categories.update(cells_of(chunk.dictionary))
+        if len(categories) > 2 ** (kind.index_type.bit_width - 1):
+            return field.with_type(pa.dictionary(WIDE_INDEX, kind.value_type, kind.ordered))
+    return field
+
+
 def _field(form: Form, name: str, found: pa.DataType | None) -> pa.Field:
     kind = form.arrow_types.get(name, found)
     if kind is None or kind == pa.null():
@@ -77,8 +95,12 @@ def _require_settled(needed: pa.Schema, settled: pa.Schema) -> None:
 
 
 def _array(form: Form, batch: Batch, name: str, field: pa.Field) -> pa.Array | pa.ChunkedArray:
-    if isinstance(batch, ArrowBatch) and name in batch.names() and batch.table[name].type == field.type:
-        return batch.table[name]
+    if isinstance(batch, ArrowBatch) and name in batch.names():
+        column = batch.table[name]
+        if column.type == field.type:
+            return column
+        if pa.types.is_dictionary(field.type):
+            return column.cast(field.type)
     cells = batch.column(name)
     if field.type == pa.string():
         if not set(map(type, cells)) <= {str, type(None)}:

@@ -1,5 +1,6 @@
 """The one pass over a shard's texts, and the vocabulary that the shards of a fit agree on."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,29 +20,42 @@ from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 
 MOST_KEYS = 6_000_000  # While counting, the rarest n-grams are forgotten beyond this many.
-# A shard gives all the votes to an n-gram that it alone shows may be kept. It gives one to any other, if none of its
-# texts can have a near-duplicate in another shard that votes so.
+# An n-gram may be kept if unrelated texts share it. A shard that shows this by itself gives it both votes. Shards of
+# the sample hold no near-duplicates of each other's texts, so each of those gives one vote to any other that it has.
 VOTES_NEEDED = 2
 
 
 @dataclass(frozen=True)
-class CountedShard:
+class CountedShard(ABC):
     """All that any fit needs of a shard. Its texts are not read again."""
 
     keeping: Keeping  # With the counts of its own rows, and then of any held-out rows of the sample.
     text_chains: np.ndarray
     side: np.ndarray
     targets: Targets  # Of its own rows.
-    sample_rows: np.ndarray  # The sample's rows that it has: its own, or the held-out ones.
-    relations: Relations | None = None  # Between its own rows and the held-out ones, if it is from outside the sample.
-    lone_vote: int = 0
+    lone_vote: int  # For an n-gram that only one of its texts has.
 
+    @abstractmethod
     def rows_to_learn_from(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         """`train` and `scored` are rows of the sample."""
-        if self.relations is None:
-            return np.flatnonzero(np.isin(self.sample_rows, train))
+
+
+@dataclass(frozen=True)
+class ShardOfSample(CountedShard):
+    rows: np.ndarray  # Their places in the sample.
+
+    def rows_to_learn_from(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(np.isin(self.rows, train))
+
+
+@dataclass(frozen=True)
+class ShardOfRest(CountedShard):
+    held_out: np.ndarray  # The places in the sample of the rows that follow its own.
+    relations: Relations
+
+    def rows_to_learn_from(self, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         size = len(self.targets)
-        return self.relations.unrelated(np.arange(size), to=size + np.flatnonzero(np.isin(self.sample_rows, scored)))
+        return self.relations.unrelated(np.arange(size), to=size + np.flatnonzero(np.isin(self.held_out, scored)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,7 @@ class Counting:
     ) -> CountedShard:
         """Count some of the rows in memory, whose near-duplicates are all among them."""
         lone_vote = 1 if store.inputs.pairs is None else 0  # One text of a pair may be in any shard.
-        return CountedShard(self._keeping(store), text_chains, self.side.matrix(store), targets, rows, None, lone_vote)
+        return ShardOfSample(self._keeping(store), text_chains, self.side.matrix(store), targets, lone_vote, rows)
 
     def of_rest(self, shard: Shard, held_out: Shard, held_out_rows: np.ndarray) -> CountedShard:
         """Count rows from outside the sample. Any shard may hold their near-duplicates, as may the held-out rows."""
@@ -69,7 +83,15 @@ class Counting:
         store = with_private_numbers_replaced(store, relations.text_chains, self.seed)
         targets = targets_of(shard.labels, self.classes, self.multi_label)
         side = self.side.matrix(store)
-        return CountedShard(self._keeping(store), relations.text_chains, side, targets, held_out_rows, relations)
+        return ShardOfRest(
+            self._keeping(store),
+            relations.text_chains,
+            side,
+            targets,
+            lone_vote=0,
+            held_out=held_out_rows,
+            relations=relations,
+        )
 
     def _keeping(self, store: FeatureStore) -> Keeping:
         ngrams = self.family.ngrams()

@@ -83,7 +83,16 @@ class TrainingRows:
             job.deadline.check()
             order = random.permutation(self.train)
             total, right = solver.run_epoch(
-                self.matrix, order, self.targets, gains, lengths, state, loss, float(cost), 1.0, epoch * rows
+                self.matrix,
+                order,
+                self.targets,
+                gains,
+                lengths,
+                state,
+                loss,
+                float(cost),
+                damping=1.0,
+                visits=epoch * rows,
             )
             curves["loss"].append(total / max(1, rows))
             curves["accuracy"].append(right / max(1, rows))

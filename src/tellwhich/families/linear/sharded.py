@@ -1,13 +1,11 @@
 """A linear family on shards: each is counted and visited where it lies, and only totals and steps travel."""
 
 import math
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tellwhich.base.deadline import Skipped
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import status
 from tellwhich.base.workers import Handle, Workers
@@ -35,7 +33,7 @@ class ShardedLearner(Learner):
         assert job.shards is not None
         self.family, self.solve, self.job, self.workers = family, solve, job, job.shards.workers
         self.side = family.side(job)
-        self.abandoned = threading.Event()  # A fit can take hours, so one that fails or is interrupted stops the other.
+        self.failures: list[BaseException] = []  # A fit can take hours, so one that fails stops the other.
         counting = Counting(family, self.side, job.classes, job.multi_label, job.seed)
         self.shards = [*self._count_sample(counting), *self._count_rest(counting, job.shards)]
 
@@ -59,8 +57,8 @@ class ShardedLearner(Learner):
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
         try:
             return self._fit(train, scored)
-        except BaseException:
-            self.abandoned.set()
+        except BaseException as failure:
+            self.failures.append(failure)
             raise
 
     def _fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
@@ -69,8 +67,9 @@ class ShardedLearner(Learner):
         ballots = workers.map(ballot_of, self.shards, *split)
         vocabulary = vocabulary_of((ballot.result() for ballot in ballots), self.family, job.outputs)
         rows = workers.map(_training_rows, self.shards, workers.share(vocabulary), *split)
-        shape = (len(vocabulary.keys), 1 + self.side.matrix(job.store.take([0])).shape[1], job.outputs)
-        weights, curves = self.solve(ShardedRows(workers, rows, shape, self.abandoned), vocabulary, job)
+        side_width = self.side.matrix(job.store.take([0])).shape[1]
+        shape = (len(vocabulary.keys), 1 + side_width, job.outputs)  # The one is the constant feature.
+        weights, curves = self.solve(ShardedRows(workers, rows, shape, self.failures), vocabulary, job)
         predictor = as_predictor(vocabulary, weights, self.side)
         return Fit(predictor, predictor.scores(job.store.take(scored)), curves)
 
@@ -86,13 +85,13 @@ class ShardedRows:
     workers: Workers
     shards: list[Handle]  # Each holds some TrainingRows.
     shape: tuple[int, int, int]  # As `Weights.zeros` takes it.
-    abandoned: threading.Event
+    failures: list[BaseException]  # Of the fits that run beside this one.
 
     def _waves(self) -> Iterator[range]:
         """Yield the shards in turns of as many as there are workers."""
         for start in range(0, len(self.shards), self.workers.size):
-            if self.abandoned.is_set():
-                raise Skipped("another of its fits failed")
+            if self.failures:
+                raise self.failures[0]
             yield range(start, min(start + self.workers.size, len(self.shards)))
 
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +125,7 @@ class ShardedRows:
                         average.add(visit.mean_weights, 1 / (rounds * len(self.shards)))
             curves["loss"].append(summed_loss / max(1, rows))
             curves["accuracy"].append(right / max(1, rows))
-        return average if loss == solver.PERCEPTRON else weights, curves
+        return (average if loss == solver.PERCEPTRON else weights), curves
 
 
 @dataclass(frozen=True)
@@ -155,15 +154,15 @@ class _Visit:
     rows: int
 
 
-def _visit(rows: TrainingRows, before: _Progress | None, start: Weights, gains: np.ndarray, own: _Pass) -> _Visit:
+def _visit(rows: TrainingRows, before: _Progress | None, start: Weights, gains: np.ndarray, settings: _Pass) -> _Visit:
     if before is None:
         progress = _Progress(rows.new_duals(), solver.squared_lengths(rows.matrix, gains))
     else:
         progress = _Progress(before.duals.copy(), before.lengths)
     weights = start.copy()
-    timed = timed_weights(own.loss, len(weights.sparse), *weights.dense.shape)
+    timed = timed_weights(settings.loss, len(weights.sparse), *weights.dense.shape)
     state = (weights.sparse, weights.dense, progress.duals, timed.sparse, timed.dense)
-    order = np.random.default_rng(own.seed).permutation(rows.train)
+    order = np.random.default_rng(settings.seed).permutation(rows.train)
     summed_loss, right = solver.run_epoch(
         rows.matrix,
         order,
@@ -171,13 +170,13 @@ def _visit(rows: TrainingRows, before: _Progress | None, start: Weights, gains: 
         gains,
         progress.lengths,
         state,
-        own.loss,
-        float(own.cost),
-        float(own.damping),
-        0,
+        settings.loss,
+        cost=float(settings.cost),
+        damping=float(settings.damping),
+        visits=0,
     )
     mean_weights = None
-    if own.loss == solver.PERCEPTRON:
+    if settings.loss == solver.PERCEPTRON:
         mean_weights = weights.copy()
         mean_weights.add(timed, -1 / max(1, len(order)))
     weights.add(start, -1)

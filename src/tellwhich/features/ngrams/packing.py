@@ -42,7 +42,9 @@ def in_parts(store: FeatureStore, function: Callable[[np.ndarray, np.ndarray], T
     if size < 2 * LARGEST_PART:  # Threads would lose more by taking turns at the interpreter lock than they gain.
         texts = packed_in_nfc(texts)
     threads = min(thread_count(), size // SMALLEST_PART)
-    turns = max(min(EVENING_TURNS, size // (threads * SMALLEST_PART)), size // (threads * LARGEST_PART))
+    share = size // threads
+    fewest_turns = share // LARGEST_PART
+    turns = max(fewest_turns, min(EVENING_TURNS, share // SMALLEST_PART))
     step = math.ceil(len(texts) / (threads * turns))
     return in_threads(run, [texts[start : start + step] for start in range(0, len(texts), step)])
 

@@ -14,6 +14,7 @@ from tellwhich.features.store import FeatureStore
 # A word such as `404` is a code, whatever stands beside it, if so many unrelated texts use it, and such a share of
 # those with long numbers. The share is well above what random groups of three digits reach.
 CODE_TEXTS, CODE_SHARE = 5, 0.02
+WORD_SEED_BITS = 31  # The run's seed, of 32 bits, goes above them.
 
 
 def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, seed: int) -> FeatureStore:
@@ -36,15 +37,20 @@ def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, see
     fewest_texts = max(CODE_TEXTS, CODE_SHARE * len(distinct(owners)))
     is_code = (texts_with_word >= fewest_texts) & (words[:, 2] - words[:, 1] >= FEWEST_DIGITS)
 
-    # A word's seed is its place in the number's first use, so copies stay copies, and the true digits play no part.
-    first_words = np.searchsorted(number_of_word, np.arange(len(numbers)))
-    seeds = np.arange(len(words)) + (first_words[first_uses] - first_words)[number_of_word]
     chosen = private[number_of_word] & ~is_code
     if not chosen.any():
         return store
-    redrawn = PackedTexts(with_random_digits(data, words[chosen], seeds[chosen] + (seed << 31)), texts.offsets, True)
+    seeds = _word_seeds(number_of_word, first_uses) + (seed << WORD_SEED_BITS)
+    redrawn = PackedTexts(with_random_digits(data, words[chosen], seeds[chosen]), texts.offsets, known_nfc=True)
     pairs = None if inputs.pairs is None else redrawn[len(inputs) :]
     return with_same_plain_words(store, inputs.reworded(redrawn[: len(inputs)], pairs))
+
+
+def _word_seeds(number_of_word: ndarray, first_uses: ndarray) -> ndarray:
+    """Return the place of each word in its number's first use, so that copies stay copies and no digit plays a part."""
+    first_words = np.searchsorted(number_of_word, np.arange(len(first_uses)))
+    place_in_number = np.arange(len(number_of_word)) - first_words[number_of_word]
+    return first_words[first_uses[number_of_word]] + place_in_number
 
 
 @compiled

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tellwhich.base.errors import require_extra
+from tellwhich.base.normalising import normalised
 from tellwhich.features.ngrams.words import spoken_words
 
 PARTS_OF_SPEECH = ("NN", "VB", "JJ", "RB", "PR", "DT", "IN", "CD", "MD", "UH")  # Penn Treebank tags, by first letters.
@@ -26,7 +27,7 @@ def counted_features(
         words = spoken_words(text)
         values: list[float] = []
         if counted:
-            values += _plain_counts(text, words)
+            values += _plain_counts(normalised(text), words)
         spaced = _between_spaces(words)
         values += [phrase in spaced for phrase in phrases]
         if tagger is not None:

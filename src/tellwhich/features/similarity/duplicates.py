@@ -88,16 +88,17 @@ def _find(store: FeatureStore) -> Duplicates:
     )
     links = np.concatenate([rare_links, mailing_links])
     originals = _joined(everything.copy(), links, max(MOST_RARE_TEXTS, largest_mailing))
-    cuts = originals[links]
-    cuts = cuts[cuts[:, 0] != cuts[:, 1]]
+    linked_sets = originals[links]
+    cuts = linked_sets[linked_sets[:, 0] != linked_sets[:, 1]]
 
-    further_links = [cuts, _uniform_forms(counts, common, np.flatnonzero(in_form & (bags(store) != 0)), same_words)]
+    # Chains also follow the links that were cut, and those within a form.
+    worded_form_rows = np.flatnonzero(in_form & (bags(store) != 0))
+    further_links = [cuts, _uniform_forms(counts, common, worded_form_rows, same_words)]
     if largest_mailing < MOST_RARE_TEXTS:  # In a small file, what counts as a form may be one person's letter.
         further_links.append(_mailing_links(counts, frequencies, common, searched[~in_form[searched]], MOST_RARE_TEXTS))
     chains = _joined(originals.copy(), np.concatenate(further_links), len(store))
-    stand_ins = np.where(
-        sizes_of(store.inputs.texts) > 0, stand_ins, everything
-    )  # A missing text is a copy of nothing.
+    missing = sizes_of(store.inputs.texts) == 0
+    stand_ins[missing] = everything[missing]  # A missing text is a copy of nothing.
     return Duplicates(originals[stand_ins], cuts, chains[stand_ins])
 
 

@@ -12,7 +12,7 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.base.threads import one_step_ahead
 from tellwhich.data.amounts import ColumnSurvey
 from tellwhich.data.arrays import numpy_of
-from tellwhich.data.batches import Batch, RecordBatch
+from tellwhich.data.batches import Batch, RowBatch
 from tellwhich.data.cells import unique_names
 from tellwhich.data.choosing import choose_columns
 from tellwhich.data.columns import Columns
@@ -40,7 +40,7 @@ class Answering:
     def __init__(self, model: Model, table: Table, request: Request, options: AnswerOptions, suffix: str) -> None:
         self.model, self.table, self.options, self.suffix = model, table, options, suffix
         batches = even_batches(table)
-        self.first = next(batches, RecordBatch.of([]))
+        self.first = next(batches, RowBatch.of([]))
         self.columns, self.reasons = choose_columns(table, self.first, request.named, model.columns, labelled=False)
         _require_used(self.columns, model.columns)
         self._batches = filter(len, chain([self.first], batches))
@@ -50,7 +50,7 @@ class Answering:
         self.empty_rows = 0  # Of the rows read.
         self.unread_numbers: Counter[str] = Counter()  # By extra column.
         self.rows_answered = 0  # Fewer than were read, if an earlier run's parts are kept.
-        self.indicator_vectors = 0  # Of the rows answered.
+        self.rows_for_review = 0  # Of the rows answered.
         self.clashing_records = 0  # Those that have a key with an answer's name, where the first ones had none.
 
     def output(self, raw: bool) -> Output:
@@ -97,7 +97,7 @@ class Answering:
         """Count the rows, and return them with their answers added."""
         self.rows_answered += len(answered.batch)
         if self.options.precision is not None:
-            self.indicator_vectors += int(numpy_of(answered.answers["review"]).sum())
+            self.rows_for_review += int(numpy_of(answered.answers["review"]).sum())
         return self.with_answers(answered)
 
     def with_answers(self, answered: Answered) -> Batch:
@@ -115,7 +115,7 @@ class Answering:
                 notices.append(f"Read {cells} of {name!r} as missing, since the model needs a number there.")
         if self.options.precision is not None and self.rows_answered:
             noun = "row" if self.rows_answered == self.rows_read else "newly predicted row"
-            notices.append(f"Marked {self.indicator_vectors:,} of {quantity(self.rows_answered, noun)} for review.")
+            notices.append(f"Marked {self.rows_for_review:,} of {quantity(self.rows_answered, noun)} for review.")
         if self.clashing_records:
             records = quantity(self.clashing_records, "record")
             notices.append(f"Gave an answer's name a suffix in {records} that had such a key.")
@@ -142,5 +142,5 @@ def table_of_texts(model: Model, texts: Sequence[str]) -> Table:
     if len(texts) % len(columns):
         raise InputError("This model reads two texts at a time.", "Give --say twice.")
     rows = [texts[start : start + len(columns)] for start in range(0, len(texts), len(columns))]
-    batch = RecordBatch.of([dict(zip(columns, cells, strict=True)) for cells in rows])
+    batch = RowBatch.of([dict(zip(columns, cells, strict=True)) for cells in rows])
     return Table("the command line", columns, iter([batch]))

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tellwhich.data.arrays import arrow_of
 from tellwhich.data.cells import tags_class
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.texts import PackedTexts
+from tellwhich.data.texts import PackedTexts, text_scalar
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.predictions import labels_of
@@ -86,5 +87,16 @@ def as_written_in(suffix: str, answers: pa.Table, classes: list[str]) -> pa.Tabl
         tags = tags_class(classes)
         columns[0] = pa.array([None if own is None else str(tags(own)) for own in columns[0].to_pylist()], pa.string())
     if suffix != ".xlsx":
-        columns = [column.cast(pa.string()) for column in columns]
+        columns = list(map(_as_text, columns))
     return pa.table(columns, answers.column_names)
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_floating(column.type):
+        return column.cast(pa.string())
+    # Arrow writes 1.0 as 1, and a column of those would be read back as whole numbers.
+    nothing, texts = text_scalar(""), column.cast(pa.large_string())
+    whole = pc.equal(pc.floor(column), column)
+    if not pc.any(whole).as_py():
+        return texts
+    return pc.binary_join_element_wise(texts, pc.if_else(whole, text_scalar(".0"), nothing), nothing)
