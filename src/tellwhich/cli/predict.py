@@ -63,7 +63,7 @@ def command(
     _require_place(output, bool(parts), [model, *paths])
 
     loaded, request = load(model), Request.of(paths, **reading)
-    expectations = [] if precision is None else loaded.automation(precision).blocks()
+    expectations = [] if precision is None or is_quiet() else loaded.automation(precision).blocks()
     follow = output is None and not to_label and not on_cluster
     table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False, follow=follow)
     answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), destination.suffix)

@@ -8,7 +8,7 @@ import re
 import select
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -78,13 +78,15 @@ class _Unpacked(_Replay):
         super().close()
 
 
-def _read_until_pause(file: io.BufferedReader) -> tuple[bytes, bool]:
-    """Return the head of a pipe, and whether its writer paused after a whole line."""
+def _read_until_pause(file: io.BufferedReader, is_enough: Callable[[bytes], bool]) -> tuple[bytes, bool]:
+    """Return the head of a pipe, and whether its writer paused after enough whole lines."""
     head = bytearray()
     while len(head) < HEAD_BYTES and (piece := file.read1(HEAD_BYTES - len(head))):
         head += piece
-        if piece.endswith(b"\n") and not head.isspace() and not select.select([file], [], [], PAUSE_SECONDS)[0]:
-            return bytes(head), True
+        if piece.endswith(b"\n"):
+            more_has_come, _, _ = select.select([file], [], [], PAUSE_SECONDS)
+            if not more_has_come and is_enough(bytes(head)):
+                return bytes(head), True
     return bytes(head), False
 
 
@@ -96,15 +98,17 @@ def _can_watch(file: io.BufferedReader) -> bool:
 class Source:
     """A file, or `-` for standard input. A pipe longer than its `head` can be opened once only.
 
-    With `follow`, a pipe whose writer pauses is `live`: its head is what has come until then, and each later line is
-    given as soon as it comes.
+    A pipe is `live` if its writer pauses, and what has come until then `is_enough`. That is its head, and each later
+    line is given as soon as it comes.
     """
 
-    def __init__(self, path: str, encoding: str | None = None, follow: bool = False) -> None:
+    def __init__(
+        self, path: str, encoding: str | None = None, is_enough: Callable[[bytes], bool] | None = None
+    ) -> None:
         self.path, self.name, self._encoding = path, "standard input" if path == "-" else path, encoding
         self.suffix = Path(path.lower().removesuffix(".gz")).suffix
         file = self._open_file()
-        start, paused = _read_until_pause(file) if follow and _can_watch(file) else (file.read(2), False)
+        start, paused = _read_until_pause(file, is_enough) if is_enough and _can_watch(file) else (file.read(2), False)
         self.packed = start.startswith(_GZIP_MARK)
         self.live = paused and not self.packed
         if self.live:

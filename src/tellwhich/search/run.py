@@ -111,7 +111,7 @@ def _saved_fields(model: Model) -> dict[str, Any]:
 
 def run_of(model: Model, remedy: str) -> Run:
     if not isinstance(model, TrainedModel):
-        raise InputError("A model file keeps no training texts.", remedy)
+        raise InputError("A model that was saved or copied keeps no training texts.", remedy)
     return model.run
 
 

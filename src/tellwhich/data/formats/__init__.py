@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
 from tellwhich.base.errors import InputError, listing
+from tellwhich.base.progress import say
 from tellwhich.data.batches import Batch
 from tellwhich.data.cells import cell_text
 from tellwhich.data.formats import delimited, fasttext, folder, parquet, records, workbook
 from tellwhich.data.formats.grid import GUESSING_ROWS
+from tellwhich.data.formats.live import ENOUGH_LINES, live_layout
 from tellwhich.data.source import Source
 from tellwhich.data.table import Layout, Table
 
@@ -112,7 +115,9 @@ def _require_same_order(table: Table, first: Table, text_column: str | None) -> 
 def _open_one(path: str, layout: Layout) -> Table:
     if Path(path).is_dir():
         return folder.read(Path(path), layout)
-    source = Source(path, layout.encoding, layout.follow)
+    source = Source(path, layout.encoding, partial(_is_enough, layout) if layout.follow else None)
+    if source.live:
+        layout = live_layout(source.head, layout) or layout
     if source.head.startswith(_PARQUET_SIGNATURE) or source.suffix == ".parquet":
         return parquet.read(source)
     if source.head.startswith(_WORKBOOK_SIGNATURES):
@@ -123,6 +128,19 @@ def _open_one(path: str, layout: Layout) -> Table:
     if not layout.encoding and not source.encoding.lower().startswith("utf"):
         table.notices.insert(0, f"Read the file as {source.encoding}. If accents look wrong, give --encoding.")
     return table
+
+
+def _is_enough(layout: Layout, head: bytes) -> bool:
+    enough = live_layout(head, layout) is not None
+    if not enough:
+        _say_once_why_it_waits()
+    return enough
+
+
+@cache
+def _say_once_why_it_waits() -> None:
+    remedy = "To start at once, give --separator and --header or --no-header."
+    say(f"Waiting for {ENOUGH_LINES} lines to guess the columns from. {remedy}")
 
 
 def _open_text(source: Source, layout: Layout) -> Table:

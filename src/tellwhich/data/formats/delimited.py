@@ -97,6 +97,8 @@ def _is_one_column_table(source: Source, opening: list[str], layout: Layout) -> 
     """Tell such a table from plain lines, by the file's name or its header."""
     if source.suffix in (".csv", ".tsv"):
         return True
+    if layout.header is False:
+        return False
     return bool(opening) and is_known_name(opening[0].strip().strip('"'), layout)
 
 

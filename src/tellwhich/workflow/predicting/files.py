@@ -30,7 +30,7 @@ class Written:
 def predict_here(answering: Answering, destination: Destination) -> Written:
     output = answering.output(destination.raw)
     _write(answering, answering.answered(), output, destination)
-    return Written(output.rows, [*answering.notices(), *output.notices()])
+    return Written(output.rows, _notices(answering, output, destination))
 
 
 def predict_on_cluster(answering: Answering, destination: Destination, cluster: Cluster, model_path: Path) -> Written:
@@ -44,7 +44,16 @@ def predict_on_cluster(answering: Answering, destination: Destination, cluster: 
         with run.answered(destination.path) as answered:
             _write(answering, answered, output, destination)
     parts = f"Predicted {quantity(run.computed, 'part')}, and kept {run.reused:,} from an earlier run."
-    return Written(output.rows, [parts, *answering.notices(), *output.notices()])
+    return Written(output.rows, [parts, *_notices(answering, output, destination)])
+
+
+def _notices(answering: Answering, output: Output, destination: Destination) -> list[str]:
+    notices = [*answering.notices(), *output.notices()]
+    if destination.to_label and output.rows < destination.to_label:
+        notices.append(
+            f"Found {quantity(output.rows, 'row')} to label. The rest are copies, empty, or were trained on."
+        )
+    return notices
 
 
 def _write(answering: Answering, answered: Iterable[Answered], output: Output, destination: Destination) -> None:
