@@ -21,6 +21,7 @@ WORDS = ["".join(parts) for parts in product(*[["ba", "de", "ki", "lo", "mu", "r
 CUES_PER_LABEL, CUES_PER_TEXT, FILLER_PER_TEXT = 10, 3, 8
 FILLER = WORDS[100:]
 TEXTS, TRUTH_TEXTS = 600, 20_000
+STREAMED_TRUTH_TEXTS = 400_000  # The truth must be known far better than an interval of one point is wide.
 STREAMED_TEXTS, STREAMED_COPIES = 26_000, 20  # 520,000 rows, which is more than training holds in memory.
 
 
@@ -105,12 +106,13 @@ def streamed(future, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=400)
-    parser.add_argument("--streamed-trials", type=int, default=25, help="Each takes about half a minute.")
+    parser.add_argument("--streamed-trials", type=int, default=25, help="Each takes some seconds.")
     given = parser.parse_args()
     unrelated = draw(Case(), 0, texts=TRUTH_TEXTS)
     print("| rows | `train` covers | `evaluate` covers | `--against` sees a difference |\n| --- | --- | --- | --- |")
     for name, own in CASES.items() if given.trials else ():
         shares = " | ".join(f"{share:.1%}" for share in in_memory(own, unrelated, given.trials))
         print(f"| {name} | {shares} |", flush=True)
+    unrelated = draw(Case(), 0, texts=STREAMED_TRUTH_TEXTS)
     hits = sum(streamed(unrelated, seed) for seed in range(1000, 1000 + given.streamed_trials))
     print(f"Streamed near-copies: `train` covered the truth in {hits} of {given.streamed_trials} runs.")
