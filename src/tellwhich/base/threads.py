@@ -85,6 +85,17 @@ def side_by_side(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]
     return of_first, of_second
 
 
+def fetched_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Yield the items, none of which is None, with another thread getting each while the caller uses the one before."""
+    if thread_count() == 1:
+        yield from items
+        return
+    following = _helpers(os.getpid()).submit(next, items, None)
+    while (item := following.result()) is not None:
+        following = _helpers(os.getpid()).submit(next, items, None)
+        yield item
+
+
 def one_step_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `function` of each item. Other threads work on up to two, while the caller uses one and gets the next."""
     if thread_count() == 1:

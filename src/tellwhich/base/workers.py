@@ -1,6 +1,5 @@
 """Somewhere to keep values and run functions on them: a scratch file here, or a cluster."""
 
-import io
 import pickle
 import tempfile
 import threading
@@ -9,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, Protocol
+
+import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.base.threads import in_threads
@@ -79,51 +80,51 @@ class Stored:
     def __init__(self, store: Pages) -> None:
         self.store, self.size = store, 0
         self.pages: list[int] = []
+        self.piece_sizes: list[list[int]] = []  # For each value: of its pickle, and then of each of its arrays.
         weakref.finalize(self, store.free.extend, self.pages)
 
     def append(self, value: Any) -> None:
+        arrays: list[pickle.PickleBuffer] = []
+        pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
+        pieces = [memoryview(pickled), *(array.raw() for array in arrays)]
         try:
-            pickle.dump(value, self, pickle.HIGHEST_PROTOCOL)
+            for piece in pieces:
+                self._write(piece)
         except OSError as error:
             raise InputError(
                 f"Could not keep the rows in {tempfile.gettempdir()}: {error.strerror}.",
                 "Free some space there, or set TMPDIR to a folder with more.",
             ) from error
+        self.piece_sizes.append(list(map(len, pieces)))
 
-    def write(self, contents: Any) -> None:
-        rest = pickle.PickleBuffer(contents).raw()
+    def _write(self, rest: memoryview) -> None:
         while rest:
             if self.size == len(self.pages) * PAGE_BYTES:
                 self.pages.append(self.store.take())
             written = self.store.write(self.pages[-1], self.size % PAGE_BYTES, rest)
-            self.size, rest = self.size + written, rest[written:]
+            self.size += written
+            rest = rest[written:]
 
     def values(self) -> list[Any]:
-        found = []
-        with io.BufferedReader(_Reader(self)) as file:
-            while file.peek(1):
-                found.append(pickle.load(file))
+        found, place = [], 0
+        for sizes in self.piece_sizes:
+            pieces = []
+            for size in sizes:
+                pieces.append(self._read(place, size))
+                place += size
+            found.append(pickle.loads(pieces[0], buffers=pieces[1:]))
         return found
+
+    def _read(self, place: int, size: int) -> memoryview:
+        # NumPy asks for huge pages, and small ones would take longer to set up than to fill.
+        contents, done = np.empty(size, np.uint8).data, 0
+        while done < size:
+            number, offset = divmod(place + done, PAGE_BYTES)
+            done += self.store.read(self.pages[number], offset, contents[done:])
+        return contents
 
     def result(self) -> Any:
         return self.values()[0]
-
-
-class _Reader(io.RawIOBase):
-    def __init__(self, stored: Stored) -> None:
-        self.stored, self.place = stored, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        left = self.stored.size - self.place
-        if not left:
-            return 0
-        number, offset = divmod(self.place, PAGE_BYTES)
-        size = self.stored.store.read(self.stored.pages[number], offset, memoryview(buffer)[:left])
-        self.place += size
-        return size
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The `tellwhich` command. Each subcommand imports the library only when it runs, so that help is instant."""
 
+import atexit
 import errno
 import gc
 import glob
@@ -90,6 +91,7 @@ def _run() -> int | None:
 
 def main() -> None:
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Python's last collections would spend up to half a second on numba's objects.
     # Results are UTF-8 wherever they go, and CSV brings its own line ends.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")  # type: ignore[union-attr]
     try:

@@ -12,6 +12,7 @@ import numpy as np
 from tellwhich.base import limits
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
+from tellwhich.base.threads import fetched_ahead
 from tellwhich.data.amounts import require_one_convention, unread_notices
 from tellwhich.data.batches import Batch, concatenated
 from tellwhich.data.dataset import Dataset
@@ -51,7 +52,7 @@ class Remainder:
 
     def batches(self) -> Iterator[Dataset]:
         """Yield the usable rows outside the sample, with their labels in the sample's form and spelling."""
-        for batch in even_batches(self.table):
+        for batch in fetched_ahead(even_batches(self.table)):
             self.rows_read += len(batch)
             self.overflow.check(batch, self.examples)
             outside = np.flatnonzero(~np.isin(batch.numbers, self.sample.rows.ids))

@@ -116,19 +116,27 @@ def ballot_of(shard: CountedShard, train: np.ndarray, scored: np.ndarray) -> Bal
     return Ballot(len(rows), counts.keys[voted_for], frequencies[voted_for], votes[voted_for])
 
 
+def _added_up(ballots: list[Ballot]) -> Ballot:
+    keys, places = interned(np.concatenate([ballot.keys for ballot in ballots]))
+    frequencies = np.bincount(places, np.concatenate([ballot.frequencies for ballot in ballots])).astype(np.int64)
+    votes = np.bincount(places, np.concatenate([ballot.votes for ballot in ballots])).astype(np.int64)
+    if len(keys) > MOST_KEYS:
+        kept = frequencies > np.partition(frequencies, -MOST_KEYS // 2)[-MOST_KEYS // 2]
+        keys, frequencies, votes = keys[kept], frequencies[kept], votes[kept]
+    return Ballot(sum(ballot.rows for ballot in ballots), keys, frequencies, votes)
+
+
 def vocabulary_of(ballots: Iterable[Ballot], family: NgramFamily, outputs: int) -> Vocabulary:
     """An n-gram's frequency leaves out the shards that gave it no vote, in which one text at most had it."""
-    keys, frequencies, votes, rows = np.zeros(0, np.uint32), np.zeros(0, np.int64), np.zeros(0, np.int64), 0
+    waiting: list[Ballot] = []  # Many are added up at once, since each addition goes over the whole total.
     for ballot in ballots:
-        status(f"Counting n-grams: {rows:,} rows")
-        keys, places = interned(np.r_[keys, ballot.keys])
-        frequencies = np.bincount(places, np.r_[frequencies, ballot.frequencies]).astype(np.int64)
-        votes = np.bincount(places, np.r_[votes, ballot.votes]).astype(np.int64)
-        rows += ballot.rows
-        if len(keys) > MOST_KEYS:
-            kept = frequencies > np.partition(frequencies, -MOST_KEYS // 2)[-MOST_KEYS // 2]
-            keys, frequencies, votes = keys[kept], frequencies[kept], votes[kept]
-    elected = votes >= VOTES_NEEDED
+        waiting.append(ballot)
+        status(f"Counting n-grams: {sum(own.rows for own in waiting):,} rows")
+        if sum(len(own.keys) for own in waiting[1:]) > MOST_KEYS:
+            waiting = [_added_up(waiting)]
+    total = _added_up(waiting)
+    keys, frequencies, rows = total.keys, total.frequencies, total.rows
+    elected = total.votes >= VOTES_NEEDED
     least = family.least_count(frequencies[elected], outputs)
     kept = np.flatnonzero(elected & (frequencies >= least))
     order = kept[commonest_first(keys[kept], frequencies[kept])]

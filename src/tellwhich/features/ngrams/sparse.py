@@ -16,13 +16,21 @@ def rows_per_column(starts: ndarray, columns: ndarray, rows: ndarray, width: int
     return totals
 
 
-@compiled
 def keep_columns(
-    starts: ndarray, columns: ndarray, counts: ndarray, renumbered: ndarray, size: int
+    starts: ndarray, columns: ndarray, counts: ndarray, renumbered: ndarray, most_entries: int
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Return the matrix with each column c moved to `renumbered[c] - 1`, or dropped where that is negative."""
+    # Made here, since NumPy asks for huge pages and numba does not. A dropped entry is written too, and then over.
+    new_columns, new_counts = np.empty(most_entries + 1, np.uint32), np.empty(most_entries + 1, np.uint8)
+    new_starts = _keep_columns(starts, columns, counts, renumbered, new_columns, new_counts)
+    return new_starts, new_columns[: new_starts[-1]], new_counts[: new_starts[-1]]
+
+
+@compiled
+def _keep_columns(
+    starts: ndarray, columns: ndarray, counts: ndarray, renumbered: ndarray, new_columns: ndarray, new_counts: ndarray
+) -> ndarray:
     new_starts = np.zeros(len(starts), np.int64)
-    new_columns, new_counts = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint8)
     filled = uint64(0)
     for row in range(len(starts) - 1):
         for place in range(uint64(starts[row]), uint64(starts[row + 1])):
@@ -30,7 +38,7 @@ def keep_columns(
             new_columns[filled], new_counts[filled] = column - 1, counts[place]
             filled += uint64(column > 0)
         new_starts[row + 1] = filled
-    return new_starts, new_columns[:filled], new_counts[:filled]
+    return new_starts
 
 
 @compiled
