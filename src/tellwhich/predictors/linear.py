@@ -1,5 +1,6 @@
 """A linear function of n-grams and side features."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,20 @@ from tellwhich.features.ngrams.packing import encode, in_parts
 from tellwhich.features.ngrams.vocabulary import NORMS, VALUES, Vocabulary
 from tellwhich.features.side.columns import SideFeatures
 from tellwhich.features.store import FeatureStore
+
+
+class _Scratch(threading.local):
+    tallies = np.zeros(0, np.uint8)
+
+
+_SCRATCH = _Scratch()
+
+
+def _tallies(columns: int) -> np.ndarray:
+    """Return this thread's zeros for the kernel to count in. New ones would take longer than scoring a text."""
+    if len(_SCRATCH.tallies) <= columns:
+        _SCRATCH.tallies = np.zeros(columns + 1, np.uint8)
+    return _SCRATCH.tallies
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +56,7 @@ class Linear:
 
     @cached_property
     def _arguments(self) -> tuple[Any, ...]:
-        """All that `kernel.score_texts` takes after the texts."""
+        """All that `kernel.score_texts` takes after the texts and the tallies."""
         vocabulary = self.vocabulary
         table = np.zeros((1 + len(self.weights) + kernel.LANES, len(self.bias) + 1), np.float32)
         known = table[1 : -kernel.LANES]
@@ -51,17 +66,18 @@ class Linear:
         return *vocabulary.ngrams.arguments, vocabulary.slots, table, VALUES[vocabulary.values], norm
 
     def scores(self, store: FeatureStore) -> np.ndarray:
-        arguments = self._arguments
-        parts = in_parts(store, lambda data, offsets: kernel.score_texts(data, offsets, *arguments))
+        arguments, columns = self._arguments, len(self.weights)
+        parts = in_parts(store, lambda data, offsets: kernel.score_texts(data, offsets, _tallies(columns), *arguments))
         scores = np.concatenate(parts) if len(parts) > 1 else parts[0]
         scores += self.bias
         return scores if self.side.empty else scores + self.side.matrix(store).astype(float) @ self.side_weights
 
     def chooser(self, labels: list[str], slopes: np.ndarray, offsets: np.ndarray) -> Callable[[str], str]:
         """Return a function from one text to its label, by `slopes` and `offsets` on its n-gram scores."""
-        arguments = (*self._arguments, slopes, offsets)
+        arguments, columns = (*self._arguments, slopes, offsets), len(self.weights)
 
         def choose(text: str) -> str:
-            return labels[kernel.choose_class(text.encode() if text.isascii() else encode(text), *arguments)]
+            data = text.encode() if text.isascii() else encode(text)
+            return labels[kernel.choose_class(data, _tallies(columns), *arguments)]
 
         return choose

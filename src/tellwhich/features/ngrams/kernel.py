@@ -237,11 +237,10 @@ def _slot_of(slots: ndarray, key: uint64, mask: uint64) -> uint64:
 
 
 @inlined
-def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray, slots: ndarray) -> uint64:
+def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray) -> uint64:
     """Move each distinct key to the front, in order of first use, with its count in `repeats`.
 
-    `seen` is a hash table of keys above counts, which is all zeros before and after. Meanwhile the memory fetches each
-    key's place in `slots`, the table that will be asked next.
+    `seen` is a hash table of keys above counts, which is all zeros before and after.
     """
     mask = uint64(FEWEST_SLOTS - 1)
     while mask < total * uint64(8) and mask < uint64(len(seen) - 1):
@@ -249,7 +248,6 @@ def _tally(keys: ndarray, total: uint64, seen: ndarray, repeats: ndarray, slots:
     distinct = ZERO
     for place in range(total):
         key = uint64(keys[place])
-        prefetch(slots, key & uint64(len(slots) - 1))
         slot = _slot_of(seen, key, mask)
         entry = seen[slot]
         seen[slot] = (entry | key << uint64(32)) + ONE
@@ -310,23 +308,19 @@ def _room(data: ndarray, offsets: ndarray, sizes: tuple) -> tuple[ndarray, ...]:
         longest = max(longest, _most_characters(data, offsets[row], offsets[row + 1]))
         most_bytes = max(most_bytes, offsets[row + 1] - offsets[row])
     most = _most_keys(longest, sizes) + 1
-    slots = FEWEST_SLOTS
-    while slots < min(2 * most, MOST_SLOTS):
-        slots *= 2
     units, states = np.empty(longest + 4, np.uint64), np.empty(longest + 4, np.uint64)
-    keys, repeats = np.empty(most, np.uint32), np.empty(most, np.uint8)
-    seen = np.zeros(slots, np.uint64)
+    keys = np.empty(most, np.uint32)
     # A byte is spelled in three at most. A whole vector is written, and eight bytes are read, past the end.
     spelled = np.empty(3 * most_bytes + VECTOR_BYTES + 8, np.uint8)
-    return units, states, keys, seen, repeats, spelled
+    return units, states, keys, spelled
 
 
 @inlined
 def _ngrams(
-    data: ndarray, start: int, end: int, table: ndarray, sizes: tuple, stop_keys: ndarray, room: tuple, slots: ndarray
+    data: ndarray, start: int, end: int, table: ndarray, sizes: tuple, stop_keys: ndarray, room: tuple
 ) -> uint64:
-    """Leave one text's distinct keys and their counts in `room`, and return their number."""
-    units, states, keys, seen, repeats, spelled = room
+    """Leave the key of each of one text's n-grams in `room`, and return their number."""
+    units, states, keys, spelled = room
     shortest_words, longest_words, shortest_characters, longest_characters, across_words = sizes
     total = ZERO
     if longest_words:
@@ -340,9 +334,7 @@ def _ngrams(
             total = _chain(units, count, shortest_characters, longest_characters, CHARACTER_SEED, states, keys, total)
         else:
             total = _chain_within_words(units, count, shortest_characters, longest_characters, states, keys, total)
-    if total > MOST_SLOTS // 2:
-        return _tally_in_passes(keys, total, seen, repeats)
-    return _tally(keys, total, seen, repeats, slots)
+    return total
 
 
 @compiled
@@ -351,8 +343,11 @@ def count_keys(
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Return each text's number of distinct n-grams, and then all their keys and counts end to end."""
     room = _room(data, offsets, sizes)
-    _, _, own_keys, seen, own_counts, _ = room
-    no_slots = seen[:1]  # No table will be asked next, so there is nothing to fetch.
+    _, _, own_keys, _ = room
+    own_counts, slots = np.empty(len(own_keys), np.uint8), FEWEST_SLOTS
+    while slots < min(2 * len(own_keys), MOST_SLOTS):
+        slots *= 2
+    seen = np.zeros(slots, np.uint64)
     rows = len(offsets) - 1
     most = 0
     for row in range(rows):
@@ -360,7 +355,11 @@ def count_keys(
     lengths, keys, counts = np.empty(rows, np.int64), np.empty(most, np.uint32), np.empty(most, np.uint8)
     filled = ZERO
     for row in range(rows):
-        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, no_slots)
+        total = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room)
+        if total > MOST_SLOTS // 2:
+            distinct = _tally_in_passes(own_keys, total, seen, own_counts)
+        else:
+            distinct = _tally(own_keys, total, seen, own_counts)
         for place in range(distinct):
             keys[filled + place] = own_keys[place]
             counts[filled + place] = own_counts[place]
@@ -411,10 +410,43 @@ def look_up(keys: ndarray, slots: ndarray) -> None:
         keys[place] = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
 
 
+@inlined
+def _known_columns(keys: ndarray, total: uint64, slots: ndarray, tallies: ndarray, weights: ndarray) -> uint64:
+    """Replace the keys by the places of those that `slots` has, count their uses, and return their number."""
+    mask = uint64(len(slots) - 1)
+    for place in range(min(total, AHEAD)):
+        prefetch(slots, keys[place] & mask)
+    known = ZERO
+    for place in range(total):
+        prefetch(slots, keys[min(place + AHEAD, total - ONE)] & mask)
+        column = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
+        keys[known] = column
+        known += uint64(column != ZERO)
+    for place in range(known):
+        column = keys[place]
+        prefetch(weights, column)
+        tallies[column] += tallies[column] < MOST_REPEATS
+    return known
+
+
+@inlined
+def _first_uses(columns: ndarray, known: uint64, tallies: ndarray, values: ndarray, factors: ndarray) -> uint64:
+    """Keep each column once, with the value of its count in `factors`. That leaves `tallies` all zeros again."""
+    distinct = ZERO
+    for place in range(known):
+        column = columns[place]
+        count = tallies[column]
+        tallies[column] = 0
+        columns[distinct], factors[distinct] = column, values[count]
+        distinct += uint64(count != 0)
+    return distinct
+
+
 @compiled
 def score_texts(
     data: ndarray,
     offsets: ndarray,
+    tallies: ndarray,
     table: ndarray,
     sizes: tuple,
     stop_keys: ndarray,
@@ -426,19 +458,16 @@ def score_texts(
     """Return the sum of each text's rows of `weights`, times `values` of their counts, over the text's length.
 
     Row 0 of `weights` is zeros, for unknown n-grams, and `LANES` spare rows end it. Its last column scales the length.
+    `tallies` is this thread's own, with a zero for each place that `slots` can give.
     """
     room = _room(data, offsets, sizes)
-    _, _, keys, _, repeats, _ = room
-    mask = uint64(len(slots) - 1)
+    _, _, keys, _ = room
     outputs = uint64(weights.shape[1] - 1)
     scores = np.empty((len(offsets) - 1, outputs), np.float32)
     factors, sums = np.empty(len(keys), np.float32), np.empty(outputs + uint64(LANES), np.float32)
     for row in range(len(offsets) - 1):
-        distinct = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room, slots)
-        for place in range(distinct):
-            column = slots[_slot_of(slots, uint64(keys[place]), mask)] & LOW
-            prefetch(weights, column)
-            keys[place], factors[place] = column, values[repeats[place]]
+        total = _ngrams(data, offsets[row], offsets[row + 1], table, sizes, stop_keys, room)
+        distinct = _first_uses(keys, _known_columns(keys, total, slots, tallies, weights), tallies, values, factors)
         length = first = float32(0)
         for place in range(distinct):
             scaled = factors[place] * weights[keys[place], outputs]
@@ -458,6 +487,7 @@ def score_texts(
 @compiled
 def choose_class(
     data: bytes,
+    tallies: ndarray,
     table: ndarray,
     sizes: tuple,
     stop_keys: ndarray,
@@ -470,7 +500,7 @@ def choose_class(
 ) -> int:
     """Return the place of the highest of one text's `scores @ slopes + offsets`; if alone, whether it is positive."""
     text = np.frombuffer(data, np.uint8)
-    scores = score_texts(text, np.array([0, len(data)]), table, sizes, stop_keys, slots, weights, values, norm)
+    scores = score_texts(text, np.array([0, len(data)]), tallies, table, sizes, stop_keys, slots, weights, values, norm)
     logits = offsets.copy()
     for source in range(len(logits)):
         for output in range(uint64(len(logits))):
