@@ -47,7 +47,7 @@ def measure(name, folder):
     with tempfile.TemporaryDirectory() as scratch:
         if name.startswith("tellwhich"):
             warm = TOOLS["tellwhich-fast"](Path(scratch))
-            warm.train([f"text number {row}" for row in range(40)], ["odd", "even"] * 20)
+            warm.train([f"text number {1000 + row} of {chr(0x4E00 + row)}" for row in range(40)], ["odd", "even"] * 20)
             warm.predict(texts[:9]), warm.predict_one(texts[0])
         tool = TOOLS[name](Path(scratch))
         prepared = tool.prepare(texts)

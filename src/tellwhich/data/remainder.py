@@ -55,7 +55,7 @@ class Remainder:
         for batch in fetched_ahead(even_batches(self.table)):
             self.rows_read += len(batch)
             self.overflow.check(batch, self.examples)
-            outside = np.flatnonzero(~np.isin(batch.numbers, self.sample.rows.ids))
+            outside = np.flatnonzero(~np.isin(batch.numbers, self._sampled_within(batch)))
             if len(outside):
                 yield self._dataset(batch.take(outside))
         if self.rows_read != (rows_before := self.sample.account.rows_read):
@@ -65,6 +65,11 @@ class Remainder:
             )
         self._require_no_tags_in_new_classes()
         require_one_convention(self.surveys)
+
+    def _sampled_within(self, batch: Batch) -> np.ndarray:
+        """Return the ids of the sample's rows in this stretch of the file. Going through them all is far slower."""
+        ids = self.sample.rows.ids
+        return ids[np.searchsorted(ids, batch.numbers[0]) : np.searchsorted(ids, batch.numbers[-1], "right")]
 
     def _dataset(self, batch: Batch) -> Dataset:
         labels = self._labels(batch)
