@@ -43,9 +43,14 @@ def regrouped(values: np.ndarray) -> np.ndarray:
     # `np.unique` would sort stably, which takes several times as long.
     order = np.argsort(values)
     starts = _run_starts(values[order])
-    firsts = np.empty(len(values), np.int64)
-    firsts[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(values)))
-    return firsts
+    first_places = np.empty(len(values), np.int64)
+    first_places[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(values)))
+    return first_places
+
+
+def firsts(first_of_each: np.ndarray) -> np.ndarray:
+    """Given the first row of each row's set, as `regrouped` gives it, return the rows that are first."""
+    return np.flatnonzero(first_of_each == np.arange(len(first_of_each)))
 
 
 def distinct(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from tellwhich.base.threads import single_threaded_blas
 from tellwhich.base.workers import Workers
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.folds import assign_folds
+from tellwhich.data.folds import assign_folds, firsts
 from tellwhich.data.shards import Shards
 from tellwhich.evaluation.intervals import effective_draws
 from tellwhich.families import family_named
@@ -130,7 +130,7 @@ def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
 
 def make_folds(job: Job, options: Options) -> Folds:
     groups = job.relations.groups
-    group_count = int(np.count_nonzero(groups == np.arange(len(groups))))
+    group_count = len(firsts(groups))
     if options.plan:
         count = options.plan.folds
         scored = options.plan.scored_folds

@@ -35,7 +35,7 @@ class Form:
         if is_encodable("".join(texts)):
             return texts
         self.escaped += sum(not is_encodable(text) for text in texts)
-        return [text.encode(errors="backslashreplace").decode() for text in texts]
+        return list(map(encodable, texts))
 
 
 def is_encodable(text: str) -> bool:
@@ -45,6 +45,11 @@ def is_encodable(text: str) -> bool:
     except UnicodeEncodeError:
         return False
     return True
+
+
+def encodable(text: str) -> str:
+    """Return the text with an escape in place of each half of a surrogate pair."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def with_new_columns(columns: list[str], batch: Batch) -> list[str]:

@@ -12,7 +12,7 @@ from tellwhich.base.errors import InputError
 from tellwhich.data.arrow_values import cells_of
 from tellwhich.data.batches import ArrowBatch, Batch
 from tellwhich.data.writers.column_types import ColumnType
-from tellwhich.data.writers.form import Form, with_new_columns
+from tellwhich.data.writers.form import Form, encodable, with_new_columns
 from tellwhich.data.writers.spool import spooling
 
 WIDE_INDEX = pa.int32()
@@ -81,7 +81,7 @@ def _field(form: Form, name: str, found: pa.DataType | None) -> pa.Field:
     kind = form.arrow_types.get(name, found)
     if kind is None or kind == pa.null():
         kind = pa.string()
-    return pa.field(name.encode(errors="backslashreplace").decode(), kind)
+    return pa.field(encodable(name), kind)
 
 
 def _require_settled(needed: pa.Schema, settled: pa.Schema) -> None:

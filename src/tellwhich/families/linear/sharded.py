@@ -97,7 +97,7 @@ class ShardedRows:
     def totals(self, raw: bool = False) -> tuple[np.ndarray, np.ndarray]:
         of_ngrams = of_dense = np.zeros((), np.float32)
         for wave in self._waves():
-            for handle in [self.workers.submit(TrainingRows.totals, self.shards[place], raw) for place in wave]:
+            for handle in [self.workers.compute(TrainingRows.totals, self.shards[place], raw) for place in wave]:
                 more_of_ngrams, more_of_dense = handle.result()
                 of_ngrams, of_dense = of_ngrams + more_of_ngrams, of_dense + more_of_dense
         return of_ngrams, of_dense

@@ -12,7 +12,7 @@ from numpy import ndarray, uint64
 
 from tellwhich.base.compiling import compiled, inlined
 from tellwhich.base.threads import side_by_side
-from tellwhich.data.folds import regrouped
+from tellwhich.data.folds import firsts, regrouped
 from tellwhich.data.texts import sizes_of
 from tellwhich.features.ngrams import sparse
 from tellwhich.features.ngrams.counts import Counts, word_counts
@@ -65,7 +65,7 @@ def form_rows(store: FeatureStore) -> ndarray:
 @stored
 def _by_words(store: FeatureStore) -> tuple[ndarray, ndarray]:
     """Return, for each row that is no exact copy, the first with its plain words, and whether those are a form's."""
-    different, same_words = _firsts(exact_copies(store)), np.arange(len(store))
+    different, same_words = firsts(exact_copies(store)), np.arange(len(store))
     same_words[different] = different[regrouped(bags(store)[different])]
     return same_words, np.bincount(same_words)[same_words] > max(FEWEST_RARE_TEXTS, len(different) // FORM_ONE_IN)
 
@@ -76,7 +76,7 @@ def _find(store: FeatureStore) -> Duplicates:
     same_words, in_form = by_words
     # Of rows with the same plain words, the first stands for all in the search. A form's rows stand for themselves.
     stand_ins = np.where(in_form, everything, same_words)[exact_copies(store)]
-    searched = _firsts(stand_ins)
+    searched = firsts(stand_ins)
     frequencies = counts.frequencies_in(searched)
     common = frequencies > np.clip(len(searched) // RARE_ONE_IN, FEWEST_RARE_TEXTS, MOST_RARE_TEXTS)
     largest_mailing = len(searched) // FORM_ONE_IN
@@ -109,10 +109,6 @@ def _mailing_links(counts: Counts, frequencies: ndarray, common: ndarray, rows: 
     # Of such n-grams, the least frequent are the likeliest to be a mailing's own.
     ranks = np.minimum(frequencies, 2**16 - 1).astype(np.uint32) << 16 | counts.keys >> 16
     return _links(counts.starts, counts.columns, ranks, roles, rows, MAILING_SIMILARITY)
-
-
-def _firsts(originals: ndarray) -> ndarray:
-    return np.flatnonzero(originals == np.arange(len(originals)))
 
 
 def _uniform_forms(counts: Counts, common: ndarray, rows: ndarray, forms: ndarray) -> ndarray:

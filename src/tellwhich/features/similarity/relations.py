@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tellwhich.data.folds import regrouped
+from tellwhich.data.folds import firsts, regrouped
 from tellwhich.features.similarity.duplicates import find_duplicates
 from tellwhich.features.store import FeatureStore
 
@@ -61,7 +61,7 @@ class Relations:
 
     def distinct_rows(self) -> np.ndarray:
         """Return the first row of each set of near-duplicates."""
-        return np.flatnonzero(self.originals == np.arange(len(self.originals)))
+        return firsts(self.originals)
 
     def one_per_text(self, rows: np.ndarray) -> np.ndarray:
         """Return the places in `rows` of one row from each set of near-duplicates, drawn fairly but repeatably."""

@@ -10,6 +10,7 @@ from tellwhich.data.arrays import arrow_of
 from tellwhich.data.cells import tags_class
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.texts import PackedTexts, text_scalar
+from tellwhich.data.writers.form import encodable
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.predictions import labels_of
@@ -74,8 +75,7 @@ def _words(effects: tuple[tuple[str, float], ...]) -> str:
 
 
 def _strings(texts: list[str]) -> pa.Array:
-    encodable = [text.encode(errors="backslashreplace").decode() for text in texts]
-    return PackedTexts.of(encodable).to_arrow().cast(pa.string())
+    return PackedTexts.of(list(map(encodable, texts))).to_arrow().cast(pa.string())
 
 
 def as_written_in(suffix: str, answers: pa.Table, classes: list[str]) -> pa.Table:
