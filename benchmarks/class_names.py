@@ -1,0 +1,28 @@
+"""The sets' own class names, with abbreviations and jargon spelled out. They were fixed before any score was seen."""
+
+SPELLED_OUT = {
+    "Sci/Tech": "science and technology",
+    "tech": "technology",
+    "numeric": "numeric value",
+    "ham": "legitimate message",
+    "alt.atheism": "atheism",
+    "comp.graphics": "computer graphics",
+    "comp.os.ms-windows.misc": "Microsoft Windows operating system",
+    "comp.sys.ibm.pc.hardware": "IBM PC hardware",
+    "comp.sys.mac.hardware": "Mac hardware",
+    "comp.windows.x": "X Window System",
+    "misc.forsale": "for sale",
+    "rec.autos": "automobiles",
+    "rec.motorcycles": "motorcycles",
+    "rec.sport.baseball": "baseball",
+    "rec.sport.hockey": "hockey",
+    "sci.crypt": "cryptography",
+    "sci.electronics": "electronics",
+    "sci.med": "medicine",
+    "sci.space": "space science",
+    "soc.religion.christian": "Christian religion",
+    "talk.politics.guns": "gun politics",
+    "talk.politics.mideast": "Middle East politics",
+    "talk.politics.misc": "miscellaneous politics",
+    "talk.religion.misc": "miscellaneous religion",
+}
