@@ -9,7 +9,7 @@ from samples import CUES, NAMES, SHARED, WORDS, accuracy, needs_shared, sentence
 import tellwhich
 from tellwhich import Dataset, InputError
 from tellwhich.data import reading
-from tellwhich.data.targets import Origin
+from tellwhich.data.origins import Origin
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.search import contest, tuning
 from tellwhich.workflow.suspecting import _cross_validate

@@ -21,7 +21,8 @@ from tellwhich.cli.terminal import is_quiet, show
     "--precision", type=float, metavar="P", help="Mark rows for review, so that the rest are right this often."
 )
 @click.option("--explain", is_flag=True, help="Give the words for and against each label.")
-@click.option("--to-label", type=click.IntRange(1), metavar="N", help="Give only the N rows most worth labelling next.")
+@click.option("--to-label", type=click.IntRange(1), metavar="N", help="Write a sheet of N rows to label next.")
+@click.option("--random", "only_drawn", is_flag=True, help="With --to-label, draw all of them at random, to score.")
 @click.option("--raw", is_flag=True, help="Leave cells that a spreadsheet would run as formulas as they are.")
 @click.option(
     "--parts", type=click.Choice(["csv", "tsv", "jsonl", "parquet"]), help="On Dask, make OUT a folder of parts."
@@ -39,6 +40,7 @@ def command(
     precision: float | None,
     explain: bool,
     to_label: int | None,
+    only_drawn: bool,
     raw: bool,
     parts: str | None,
     as_json: bool,
@@ -53,17 +55,21 @@ def command(
     from tellwhich.model.classifier import load
     from tellwhich.workflow.predicting.answering import Answering, table_of_texts
     from tellwhich.workflow.predicting.answers import AnswerOptions
-    from tellwhich.workflow.predicting.files import Destination, predict_here, predict_on_cluster
+    from tellwhich.workflow.predicting.files import Destination, predict_here, predict_on_cluster, write_sheet
 
+    if only_drawn and not to_label:
+        raise InputError("--random says how to choose rows to label.", "Add --to-label with a number of rows.")
     paths = _paths_to_read(data, say)
     _require_reading_to_apply(reading, bool(say))
     on_cluster = workers is not None or scheduler is not None
     parts = _format_of_parts(parts, output, on_cluster, to_label)
-    destination = Destination(output, _suffix_of_output(output, parts, as_json), bool(parts), raw, to_label)
+    destination = Destination(output, _suffix_of_output(output, parts, as_json), bool(parts), raw)
     _require_place(output, bool(parts), [model, *paths])
 
     loaded, request = load(model), Request.of(paths, **reading)
     expectations = [] if precision is None or is_quiet() else loaded.automation(precision).blocks()
+    if loaded.estimate is None and not (expectations or to_label or is_quiet()):
+        expectations = ["This model has no score yet, so a confidence only says which answers are surer than others."]
     follow = output is None and not to_label and not on_cluster
     table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False, follow=follow)
     answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), destination.suffix)
@@ -71,7 +77,9 @@ def command(
     if table.live:  # The end may never come.
         show(reasons, err=True)
         reasons = []
-    if on_cluster:
+    if to_label:
+        written = write_sheet(answering, destination, to_label, only_drawn)
+    elif on_cluster:
         with connect(workers, scheduler) as cluster:
             written = predict_on_cluster(answering, destination, cluster, Path(model))
     else:

@@ -1,15 +1,12 @@
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tellwhich.base.errors import InputError
 from tellwhich.cli import options
 from tellwhich.cli.terminal import show, show_json
-
-if TYPE_CHECKING:
-    from tellwhich.search.run import TrainedModel
 
 BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multiple of the budget is spent.
 
@@ -24,6 +21,11 @@ BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multi
 @click.option("--family", multiple=True, metavar="NAME", help="Train this family, or `guide`. Repeat to blend several.")
 @click.option("--tune", is_flag=True, help="Search the family's settings within the budget.")
 @click.option("--encoder", metavar="NAME_OR_FOLDER", help="The pretrained model: a Hugging Face name, or a folder.")
+@click.option("--classes", metavar="A,B,C_OR_FILE", help="The classes: names, or a table of names and descriptions.")
+@click.option("--multi-label", is_flag=True, help="Let a text have several of the classes, or none.")
+@click.option("--unlabelled", multiple=True, metavar="DATA", help="More texts to learn from, which need no labels.")
+@click.option("--guesses", metavar="COLUMN", help="Another tool's labels, used where no person has given one.")
+@click.option("--distil", is_flag=True, help="Have the full model teach a fast one, on the unlabelled rows.")
 @click.option("--time", metavar="COLUMN", help="Also score the newest fifth of the rows, from the older ones alone.")
 @click.option("--plan", metavar="MODEL", help="Repeat what this model's training did.")
 @click.option("--cache/--no-cache", default=True, help="Keep embeddings and checkpoints between runs.")
@@ -37,6 +39,7 @@ BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multi
 @options.quiet
 def command(
     data: tuple[str, ...],
+    unlabelled: tuple[str, ...],
     output: str | None,
     no_report: bool,
     no_examples: bool,
@@ -44,8 +47,9 @@ def command(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Learn from the labelled rows in DATA; save a model, and a report beside it."""
+    """Learn from DATA, with or without labels; save a model, and a report beside it."""
     started = time.time()
+    from tellwhich.cli.next_steps import next_steps
     from tellwhich.cli.outputs import require_model_place, require_table_place, write_suspects
     from tellwhich.report.page import free_page, write_report
     from tellwhich.workflow.suspecting import find_suspects
@@ -54,28 +58,30 @@ def command(
     path = Path(output or _default_model_name(data[0]))
     if path.suffix.lower() == ".html":
         raise InputError(f"{path} is the name that the report would take.", "End the model's name in .tellwhich.")
-    require_model_place(path, [*data, given["plan"]])
-    require_table_place(suspects, [*data, path])
+    inputs = [*data, *unlabelled, *filter(None, [given["classes"]])]
+    require_model_place(path, [*inputs, given["plan"]])
+    require_table_place(suspects, [*inputs, path])
 
-    model = train(data, **given)
+    model = train(data, unlabelled=list(map(Path, unlabelled)), **given)
     model.save(path)
     notices = [f"Saved the model as {path} ({path.stat().st_size / 1e6:.1f} MB)."]
     page = None
     if not no_report:
         wanted_page = path.with_suffix(".html")
-        page = free_page(wanted_page, data)
-        report_ends = started + BUDGET_WITH_REPORT * model.run.options.budget_seconds
+        page = free_page(wanted_page, inputs)
+        report_ends = started + BUDGET_WITH_REPORT * model.options.budget_seconds
         write_report(model, page, examples=not no_examples, seconds=report_ends - time.time())
-        notices.append(_report_notice(page, wanted_page))
+        notices.append(_report_notice(page, wanted_page, scored=model.estimate is not None))
     if suspects:
         notices += write_suspects(find_suspects(model), suspects)
 
-    about_data = model.run.data.blocks()
+    about_data = model.data.blocks()
     if as_json:
         show([*about_data, *notices], err=True)
         show_json({**model.to_dict(), "model": str(path), "report": str(page) if page else None})
     else:
-        show([*about_data, *model.record.blocks(model.estimate), "", *notices, _next_step(model, path)])
+        steps = next_steps(model, path, data, unlabelled)
+        show([*about_data, *model.record.blocks(model.estimate), "", *notices, *steps])
 
 
 def _default_model_name(first_input: str) -> str:
@@ -86,16 +92,8 @@ def _default_model_name(first_input: str) -> str:
     return f"{stem}.tellwhich"
 
 
-def _report_notice(page: Path, wanted_page: Path) -> str:
-    notice = f"See when it fails, and why, in {page}."
+def _report_notice(page: Path, wanted_page: Path, scored: bool) -> str:
+    notice = f"See when it fails, and why, in {page}." if scored else f"See what is in the data in {page}."
     if page != wanted_page:
         notice += f" {wanted_page} is not tellwhich's, and was left alone."
     return notice
-
-
-def _next_step(model: "TrainedModel", path: Path) -> str:
-    import shlex
-
-    needs_more_than_a_text = model.columns.pair or model.columns.features
-    to_label = "new.csv" if needs_more_than_a_text else '--say "a text to label"'
-    return f"Next: tellwhich predict {shlex.quote(str(path))} {to_label}"

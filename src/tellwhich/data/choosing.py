@@ -13,6 +13,7 @@ from tellwhich.data.finding import Finder
 from tellwhich.data.guessing import ONLY_OTHER, Choice, NoLabel
 from tellwhich.data.label_form import with_label_form
 from tellwhich.data.profiles import PROFILED_ROWS
+from tellwhich.data.provenance import with_guesses_found
 from tellwhich.data.table import Layout, Table
 
 _NO_LABEL = "Label: none, since no one column is plainly it. --label names one."
@@ -28,9 +29,11 @@ class NamedColumns:
     features: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
+    guesses: str | None = None
 
     def names(self) -> tuple[str, ...]:
-        return (*self.text, *self.label, *self.features, *filter(None, [self.pair, self.group, self.time]))
+        single = filter(None, [self.pair, self.group, self.time, self.guesses])
+        return (*self.text, *self.label, *self.features, *single)
 
 
 @dataclass(frozen=True)
@@ -55,21 +58,26 @@ def choose_columns(
     label = finder.asked_or_recalled_label(named.label)
     group = finder.required(named.group) or finder.recalled(finder.known.group)
     inputs = _inputs(finder, named, label.columns, group)
-    columns = inputs.columns
+    guesses = finder.required(named.guesses)
+    columns = replace(inputs.columns, guesses=guesses[0] if guesses else None)
     about_text, *about_features = inputs.reasons
     with_texts, warning = _rows_with_texts(table, batch, columns)
 
     if not label.columns:
-        taken = (*columns.names(), *group, *finder.required(named.time))
+        taken = (*columns.names(), *group, *guesses, *finder.required(named.time))
         try:
-            label = finder.guessed_label(with_texts, layout.model_labels, taken)
+            label = finder.guessed_label(with_texts, layout, taken)
         except NoLabel as error:
             if not layout.labels_optional:
                 raise InputError(f"{warning} {error.cause}", error.remedy, error.choices) from None
         if layout.labels_optional and (not label.columns or label.reason == ONLY_OTHER):
-            return Chosen(columns, [about_text, _NO_LABEL, *about_features], warning)
+            return Chosen(columns, [about_text, _NO_LABEL, *_about_guesses(columns), *about_features], warning)
     columns = with_label_form(replace(columns, label=label.columns), label.spread, batch, remembered)
-    return Chosen(columns, [about_text, _about_label(label, columns), *about_features], warning)
+    columns = with_guesses_found(columns, table, batch)
+    if columns.guesses in columns.label:
+        raise InputError(f"{columns.guesses!r} is both the label and the guesses.", "Leave out --label.")
+    reasons = [about_text, _about_label(label, columns), *_about_guesses(columns), *about_features]
+    return Chosen(columns, reasons, warning)
 
 
 def _rows_with_texts(table: Table, batch: Batch, columns: Columns) -> tuple[Batch, str]:
@@ -88,7 +96,8 @@ def _inputs(finder: Finder, named: NamedColumns, label: tuple[str, ...], group: 
     features = finder.required(*(named.features or finder.known.features))
     text, pair = finder.with_pair(finder.asked_or_recalled(asked_text, finder.known.text), asked_pair)
     if not text.columns:
-        text = finder.guessed_text(taken=(*label, *pair, *features, *group, *finder.required(named.time)))
+        others = finder.required(named.time, named.guesses)
+        text = finder.guessed_text(taken=(*label, *pair, *features, *group, *others))
     _require_label_apart(label, group, inputs=(*text.columns, *pair, *features))
     columns = Columns(
         text=text.columns,
@@ -124,6 +133,10 @@ def _about_text(text: Choice, pair: Sequence[str]) -> str:
     if pair:
         about += f" Second text: {listing(pair)}."
     return about
+
+
+def _about_guesses(columns: Columns) -> list[str]:
+    return [f"Another tool's guesses: {columns.guesses!r}."] if columns.guesses else []
 
 
 def _about_label(label: Choice, columns: Columns) -> str:

@@ -16,6 +16,8 @@ class Columns:
     vector_width: int | None = None  # The length of labels such as [0, 1, 1]; 0 for other labels, None if unsettled.
     # If each label column holds one of a row's labels: the repeated name, or the pattern, that finds those columns.
     spread: str | None = None
+    partly_labelled: bool = False  # Whether an empty cell of tags is a row not yet labelled, not one with no label.
+    guesses: str | None = None  # Another tool's labels, which stand in wherever no person has given one.
 
     @property
     def flags(self) -> bool:

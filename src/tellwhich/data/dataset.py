@@ -18,11 +18,13 @@ from tellwhich.data.given import as_list, as_texts, inputs_of, row_places
 from tellwhich.data.indicators import indicator_vectors, names_in, numbered_width
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label, look_alikes, natural_order, standard_spellings, tags_or_classes
+from tellwhich.data.origins import Origin, origins_of
 from tellwhich.data.targets import Targets, targets_of
 from tellwhich.data.texts import items_at
 
 # Labels are taken for ids where there are this many rows, and over this share of them have a label of their own.
 FEWEST_ROWS_FOR_IDS, SHARE_FOR_IDS = 20, 0.9
+GUESS_WEIGHT = 0.3  # How much another tool's label counts in training, beside a person's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,15 +36,41 @@ class Rows:
     groups: list[str] | None = None
     times: list[str] | None = None
     weights: np.ndarray | None = None  # How much each counts in training.
+    origins: np.ndarray | None = None  # Of their labels, if any is stated.
+    guesses: list[Label | None] | None = None  # What another tool took each for, whatever a person did.
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @classmethod
+    def concatenated(cls, parts: Sequence["Rows"]) -> "Rows":
+        """Where only some parts have a column, the others get what stands for a missing cell."""
+
+        def column(name: str, missing: Any) -> Any:
+            given = [getattr(part, name) for part in parts]
+            if all(cells is None for cells in given):
+                return None
+            filled = ([missing] * len(part) if own is None else own for part, own in zip(parts, given, strict=True))
+            return list(chain.from_iterable(filled))
+
+        weights, origins = column("weights", 1), column("origins", Origin.RANDOM)
+        return cls(
+            Inputs.concatenated([part.inputs for part in parts]),
+            np.concatenate([part.ids for part in parts]),
+            column("groups", ""),
+            column("times", ""),
+            None if weights is None else np.array(weights, np.float32),
+            None if origins is None else np.array(origins, np.int8),
+            column("guesses", None),
+        )
 
     def take(self, places: np.ndarray) -> "Rows":
         groups = None if self.groups is None else items_at(self.groups, places)
         times = None if self.times is None else items_at(self.times, places)
         weights = None if self.weights is None else self.weights[places]
-        return Rows(self.inputs.take(places), self.ids[places], groups, times, weights)
+        origins = None if self.origins is None else self.origins[places]
+        guesses = None if self.guesses is None else items_at(self.guesses, places)
+        return Rows(self.inputs.take(places), self.ids[places], groups, times, weights, origins, guesses)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +78,7 @@ class Labels:
     of_rows: list[Label]
     classes: list[str]
     multi_label: bool
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # Of each class that was named, if only as "".
 
     def each(self) -> Iterable[Any]:
         """Yield each row's class or, for multi-label data, each of its labels."""
@@ -69,6 +98,9 @@ class Account:
     reasons: tuple[str, ...] = ()  # Why the columns were chosen.
     notices: tuple[str, ...] = ()
     surveys: Mapping[str, ColumnSurvey] = field(default_factory=dict)  # Of the extra columns.
+    rows_without_label: int = 0
+    uses_unlabelled: bool = False  # Whether those rows are kept to learn from, rather than set aside.
+    also_drawn: frozenset[str] = frozenset()  # As in a sheet's column of that name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,19 +114,30 @@ class Contents:
 class Dataset(Shown):
     """Texts with their labels: a string per row or, for multi-label data, a list of tags or of 0 and 1.
 
-    Rows with no label or an empty text are set aside and counted in `notices`. `pairs` holds second texts,
-    `features` maps names to extra columns, rows with equal `groups` stay in one fold, and `times` orders the rows.
+    Rows with no label are kept apart, as `unlabelled`. Those and rows with an empty text are counted in `notices`.
+    `pairs` holds second texts, `features` maps names to extra columns, rows with equal `groups` stay in one fold,
+    `times` orders the rows, and `origins` says of each label whether it is `random`, `picked` or `guessed`.
     A Dataset never changes.
     """
 
     def __init__(
-        self, texts: Any, labels: Any, *, pairs: Any = None, features: Any = None, groups: Any = None, times: Any = None
+        self,
+        texts: Any,
+        labels: Any,
+        *,
+        pairs: Any = None,
+        features: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        origins: Any = None,
     ) -> None:
         inputs = inputs_of(texts, pairs, features)
+        ids = np.arange(1, len(inputs) + 1)
         label_cells = as_list(labels, "labels", len(inputs))
         groups = None if groups is None else as_texts(groups, "groups", len(inputs))
         times = None if times is None else as_texts(times, "times", len(inputs))
-        self._contents = contents_of(Rows(inputs, np.arange(1, len(inputs) + 1), groups, times), label_cells)
+        origins = None if origins is None else origins_of(as_texts(origins, "origins", len(inputs)), ids)
+        self._contents = contents_of(Rows(inputs, ids, groups, times, origins=origins), label_cells)
 
     @classmethod
     def holding(cls, contents: Contents) -> "Dataset":
@@ -128,6 +171,23 @@ class Dataset(Shown):
         return list(self._contents.unlabelled.inputs.texts)
 
     @property
+    def unlabelled_rows(self) -> Rows:
+        return self._contents.unlabelled
+
+    @property
+    def descriptions(self) -> Mapping[str, str]:
+        return self._contents.labels.descriptions
+
+    @property
+    def origins(self) -> np.ndarray:
+        """An Origin for each labelled row."""
+        stated = self.rows.origins
+        return np.full(len(self), Origin.RANDOM, np.int8) if stated is None else stated
+
+    def count_of(self, origin: Origin) -> int:
+        return int(np.count_nonzero(self.origins == origin))
+
+    @property
     def notices(self) -> list[str]:
         return list(self.account.notices)
 
@@ -149,7 +209,7 @@ class Dataset(Shown):
     def take(self, rows: Any) -> "Dataset":
         """Return the rows that numbers from 0, a slice or a boolean per row pick, with the same classes."""
         places = row_places(rows, len(self))
-        labels = Labels(items_at(self.labels, places), list(self.classes), self.multi_label)
+        labels = Labels(items_at(self.labels, places), list(self.classes), self.multi_label, self.descriptions)
         account = replace(
             self.account, rows_read=len(places), rows_used=len(places), sampled=False, warning="", notices=()
         )
@@ -165,11 +225,28 @@ class Dataset(Shown):
         )
 
     def with_labels(self, labels: list[Label], classes: list[str]) -> "Dataset":
-        return self._with(labels=Labels(labels, classes, self.multi_label))
+        return self._with(labels=Labels(labels, classes, self.multi_label, self.descriptions))
 
     def with_weights(self, weights: np.ndarray) -> "Dataset":
         """Take a positive weight for each row. Only their ratios count."""
         return self._with(rows=replace(self.rows, weights=(weights / weights.mean()).astype(np.float32)))
+
+    def with_origins(self, origins: np.ndarray) -> "Dataset":
+        return self._with(rows=replace(self.rows, origins=origins))
+
+    def with_unlabelled(self, rows: Rows) -> "Dataset":
+        return self._with(unlabelled=rows)
+
+    def using_unlabelled(self) -> "Dataset":
+        """Return the same rows, with an account that no longer calls the unlabelled ones set aside."""
+        notices = notices_but_for_no_label(self.account)
+        return self.with_account(replace(self.account, notices=notices, uses_unlabelled=True))
+
+    def as_untagged(self) -> "Dataset":
+        """Return the unlabelled rows as rows to which no label applies, for a step that can do without labels."""
+        rows = self.unlabelled_rows
+        account = replace(self.account, rows_used=len(rows), notices=notices_but_for_no_label(self.account))
+        return Dataset.holding(Contents(rows, Labels([()] * len(rows), [], True), rows.take(rows.ids[:0]), account))
 
     def with_account(self, account: Account) -> "Dataset":
         return self._with(account=account)
@@ -179,7 +256,11 @@ class Dataset(Shown):
 
     def targets(self) -> Targets:
         targets = targets_of(self.labels, self.classes, self.multi_label)
-        return targets if self.rows.weights is None else replace(targets, weights=self.rows.weights)
+        weights = targets.weights if self.rows.weights is None else self.rows.weights
+        guessed = self.origins == Origin.GUESSED
+        if guessed.any() and not guessed.all():
+            weights = np.where(guessed, GUESS_WEIGHT * weights, weights)
+        return replace(targets, weights=weights, origins=self.origins)
 
     def class_counts(self) -> dict[str, int]:
         counts = Counter(self._contents.labels.each())
@@ -190,13 +271,29 @@ class Dataset(Shown):
         return " ".join([self.account.warning, cause, *self.account.reasons, *self.notices])
 
     def require_rows(self) -> None:
-        if not len(self):
-            raise InputError(
-                self._explained(f"There are no rows with a text and a label in {self.account.name}."),
-                "Check the file, and name its columns with --text and --label.",
-            )
+        if len(self):
+            return
+        remedy = "Check the file, and name its columns with --text and --label."
+        if len(self.unlabelled_rows):
+            remedy += " To train without labels, name the classes with --classes."
+        raise InputError(self._explained(f"There are no rows with a text and a label in {self.account.name}."), remedy)
 
     def require_trainable(self) -> None:
+        classes = len(self.classes)
+        if not self.descriptions:
+            self._require_labels_that_tell_rows_apart()
+        elif classes < 2:
+            raise InputError(f"The only class is {listing(self.classes)}.", "Name another, if only `other`.")
+        elif not len(self) and not len(self.unlabelled_rows):
+            raise InputError(self._explained(f"{self.account.name} has no texts."), "Name their column with --text.")
+        if classes > limits.CLASSES:
+            raise InputError(
+                f"There are {classes:,} classes, and the limit is {limits.CLASSES:,}.",
+                "Merge or remove the rarest, or check --label.",
+            )
+        require_one_convention(self.account.surveys)
+
+    def _require_labels_that_tell_rows_apart(self) -> None:
         self.require_rows()
         classes = len(self.classes)
         different = len(set(map(frozenset, set(self.labels)))) if self.multi_label else classes
@@ -204,7 +301,8 @@ class Dataset(Shown):
             shared = self.labels[0] if self.multi_label else self.classes
             raise InputError(
                 self._explained(f"Every row of {self.account.name} has the same label, {listing(shared) or 'none'}."),
-                "Add rows of at least one other class, or name another column with --label.",
+                "Add rows of at least one other class, name the others with --classes, or name another column with "
+                "--label.",
             )
         if not self.multi_label and len(self) >= FEWEST_ROWS_FOR_IDS and classes > SHARE_FOR_IDS * len(self):
             raise InputError(
@@ -212,12 +310,6 @@ class Dataset(Shown):
                 f"such as {listing(self.classes[:3])}.",
                 "Name the column of classes with --label. Each class needs at least two rows to learn from.",
             )
-        if classes > limits.CLASSES:
-            raise InputError(
-                f"There are {classes:,} classes, and the limit is {limits.CLASSES:,}.",
-                "Merge or remove the rarest, or check --label.",
-            )
-        require_one_convention(self.account.surveys)
 
     def blocks(self) -> list[Block]:
         account = self.account
@@ -227,7 +319,7 @@ class Dataset(Shown):
         account = self.account
         opening = f"Read {quantity(account.rows_read, 'row')} from {account.name}"
         if len(self) != account.rows_read and not account.sampled:
-            opening += f" and used {len(self):,}"
+            opening += f", {len(self):,} with a label" if account.uses_unlabelled else f" and used {len(self):,}"
         if not self.classes:
             return f"{opening}, with no labels."
         if self.multi_label:
@@ -244,8 +336,11 @@ def contents_of(rows: Rows, label_cells: Sequence[Any]) -> Contents:
     else:
         labels, notices = _in_standard_spellings(tags_or_classes(label_cells))
     multi_label = tuple in set(map(type, labels))
-    usable, unlabelled, set_aside = _usable_rows(rows, labels)
-    notices += set_aside
+    no_label = np.array([label is None for label in labels]) if None in labels else np.zeros(len(rows), bool)
+    no_text = rows.inputs.blank_rows()
+    usable, unlabelled = np.flatnonzero(~no_label & ~no_text), np.flatnonzero(no_label & ~no_text)
+    rows_without_label = int(no_label.sum())
+    notices += set_aside(rows_without_label, "no label") + set_aside(int((no_text & ~no_label).sum()), "an empty text")
     labelled = rows
     if len(usable) < len(rows):
         labelled, labels = rows.take(usable), items_at(labels, usable)
@@ -259,17 +354,25 @@ def contents_of(rows: Rows, label_cells: Sequence[Any]) -> Contents:
     notices += look_alikes(classes) + unread_notices(surveys)
     pair = None if inputs.pairs is None else "text_pair"
     columns = Columns(pair=pair, features=tuple(inputs.features), vector_width=numbered_width(vectors))
-    account = Account(columns, len(rows), len(labelled), notices=tuple(notices), surveys=surveys)
+    account = Account(
+        columns,
+        len(rows),
+        len(labelled),
+        notices=tuple(notices),
+        surveys=surveys,
+        rows_without_label=rows_without_label,
+    )
     return Contents(labelled, Labels(labels, classes, multi_label), rows.take(unlabelled), account)
 
 
-def _usable_rows(rows: Rows, labels: list[Any]) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Return the places of the rows with a text and a label, of those with only a text, and notices of what is left."""
-    no_label = np.array([label is None for label in labels]) if None in labels else np.zeros(len(rows), bool)
-    no_text = rows.inputs.blank_rows()
-    lacking = {"no label": no_label.sum(), "an empty text": (no_text & ~no_label).sum()}
-    notices = [f"Set aside {quantity(count, 'row')} with {lack}." for lack, count in lacking.items() if count]
-    return np.flatnonzero(~no_label & ~no_text), np.flatnonzero(no_label & ~no_text), notices
+def set_aside(rows: int, lack: str) -> list[str]:
+    return [f"Set aside {quantity(rows, 'row')} with {lack}."] if rows else []
+
+
+def notices_but_for_no_label(account: Account) -> tuple[str, ...]:
+    """Return the notices that still hold where the rows with no label are put to use."""
+    outdated = set_aside(account.rows_without_label, "no label")
+    return tuple(notice for notice in account.notices if notice not in outdated)
 
 
 def _one_hot_as_classes(cells: list[Any]) -> list[Any]:

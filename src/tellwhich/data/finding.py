@@ -9,9 +9,9 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.cells import is_filled
 from tellwhich.data.columns import Columns
 from tellwhich.data.guessing import Choice, guess_label, guess_pair, guess_text
-from tellwhich.data.matching import find_model_labels
+from tellwhich.data.matching import find_model_labels, find_named_classes
 from tellwhich.data.profiles import PROFILED_ROWS, Profile, all_columns, profile_columns
-from tellwhich.data.table import Table
+from tellwhich.data.table import Layout, Table
 
 _MOST_POSITION_DIGITS = 5  # A longer number is not taken for a column's position.
 
@@ -175,11 +175,14 @@ class Finder:
             return Choice(tuple(self.table.columns[:1]), "the only column")
         return guess_text(self.table, profiles)
 
-    def guessed_label(self, rows: Batch, model_labels: Sequence[str], taken: Sequence[str]) -> Choice:
+    def guessed_label(self, rows: Batch, layout: Layout, taken: Sequence[str]) -> Choice:
         others = [name for name in self.present if name not in self.table.answers] if self.table.answers else []
         left_out = (*taken, *others, *self.table.later_repeats())
         profiles = profile_columns(self.table, rows, left_out)
-        if not model_labels:
-            return self._with_repeats(guess_label(self.table, profiles, left_out))
-        found = find_model_labels(self.table, rows, profiles, self.known, model_labels)
-        return self._with_repeats(Choice(found, "it holds the model's labels"))
+        if layout.model_labels:
+            found = find_model_labels(self.table, rows, profiles, self.known, layout.model_labels)
+            return self._with_repeats(Choice(found, "it holds the model's labels"))
+        if layout.classes and len(self.table.answers) != 1:
+            found = find_named_classes(self.table, rows, profiles, layout.classes)
+            return self._with_repeats(Choice(tuple(name for name in found if name not in taken), "for those classes"))
+        return self._with_repeats(guess_label(self.table, profiles, left_out))

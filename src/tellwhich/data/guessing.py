@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tellwhich.base.display import shorten
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
+from tellwhich.data.origins import answer_column
 from tellwhich.data.profiles import SURE_LABELS, Profile
 from tellwhich.data.table import Table
 
@@ -126,6 +127,8 @@ def guess_label(table: Table, profiles: list[Profile], taken: Sequence[str] = ()
     """Return the column that holds the label, or the 0/1 columns that do, and the reason."""
     if len(table.answers) == 1:
         return Choice(table.answers, f"the answers in this {table.tool} export")
+    if asked := _asked_in_sheet(table, profiles, taken):
+        return Choice((asked,), "where predict asked for it")
     named = [p for p in profiles if p.named_as_label]
     if len(named) == 1 and named[0].name_suffices:
         return Choice((named[0].name,), "by its name")
@@ -157,8 +160,16 @@ def guess_label(table: Table, profiles: list[Profile], taken: Sequence[str] = ()
     raise NoLabel(
         f"No column of {table.name} looks like a label. Its columns are {listing(table.columns)}.",
         "Name one with --label. If the columns were split wrongly, give --separator, and put double quotes around "
-        "texts that hold it.",
+        "texts that hold it. To train without labels, name the classes with --classes.",
     )
+
+
+def _asked_in_sheet(table: Table, profiles: list[Profile], taken: Sequence[str]) -> str | None:
+    """Return a sheet's column for the answer, unless it is only the last of several columns of 0 and 1."""
+    asked = answer_column(table.columns)
+    flags = [p.name for p in profiles if p.flag]
+    is_one_of_several = asked in flags and table.columns[table.columns.index(asked) - 1] in flags
+    return None if asked in taken or is_one_of_several else asked
 
 
 def _empty_label_column(table: Table, profiles: list[Profile], taken: Sequence[str]) -> str | None:

@@ -1,10 +1,11 @@
-"""Finding a model's labels in a file that lacks the column it was trained on."""
+"""Finding the column that holds labels which are known already: a model's, or those that the user named."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 
 from tellwhich.base.errors import InputError, listing
+from tellwhich.data import names
 from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
@@ -12,7 +13,8 @@ from tellwhich.data.guessing import guess_label
 from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.labels import label_key, tags_or_classes
 from tellwhich.data.numbers import plain_number
-from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, Profile
+from tellwhich.data.origins import answer_column
+from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, SURE_LABELS, Profile
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator, split_tags
 
@@ -26,15 +28,12 @@ def find_model_labels(
 ) -> tuple[str, ...]:
     """Return the column that holds the labels, or the 0/1 columns that are named after them."""
     keys = set(map(label_key, labels))
-    flags = tuple(p.name for p in profiles if p.flag and label_key(p.name) in keys)
-    if len(keys) > 1 and len(flags) == len(keys):
+    if flags := _flags_named_after(keys, profiles):
         return flags
     profiles = [p for p in profiles if not _PREDICTED.fullmatch(p.name)]
     sample = batch.sample(PROFILED_ROWS)
     holders = [p for p in profiles if _is_mostly(_label_counts(sample, p.name, trained, keys), keys)]
-    # Unrelated columns hold numbers or yes and no as well, so there the column must also be the evident label.
-    commonplace = all(key in _ANSWERS or plain_number(key) is not None for key in keys)
-    if len(holders) == 1 and not commonplace:
+    if len(holders) == 1 and not _are_commonplace(keys):
         return (holders[0].name,)
     evident = _evident_label(table, profiles)
     if evident in [(p.name,) for p in holders]:
@@ -44,6 +43,42 @@ def find_model_labels(
         f"{table.name} lacks the model's label column, {listing(trained.label)}, and {found} its labels.",
         f"Name the column of true labels with --label. Its columns are {listing(table.columns, 30)}.",
     )
+
+
+def find_named_classes(table: Table, batch: Batch, profiles: list[Profile], classes: Sequence[str]) -> tuple[str, ...]:
+    """Return the column of labels in a file that may have none, but many other columns whose values repeat."""
+    keys = set(map(label_key, classes))
+    if flags := _flags_named_after(keys, profiles):
+        return flags
+    if plainly := answer_column(table.columns) or next(filter(_is_called_label, table.columns), None):
+        return (plainly,)
+    holders = []
+    for profile in profiles:
+        if _PREDICTED.fullmatch(profile.name) or (_are_commonplace(keys) and not profile.name_hints_at_label):
+            continue
+        counts = _label_counts(batch, profile.name, Columns(), keys)
+        if _is_mostly(counts, keys) or (profile.name_hints_at_label and not keys.isdisjoint(counts)):
+            holders.append(profile.name)
+    if len(holders) > 1:
+        raise InputError(
+            f"Several columns of {table.name} hold those classes: {listing(holders)}.",
+            "Name a person's labels with --label, and any other tool's with --guesses.",
+        )
+    return tuple(holders)
+
+
+def _is_called_label(column: str) -> bool:
+    return names.plain(column) in SURE_LABELS
+
+
+def _flags_named_after(keys: set[str], profiles: list[Profile]) -> tuple[str, ...]:
+    flags = tuple(p.name for p in profiles if p.flag and label_key(p.name) in keys)
+    return flags if len(flags) == len(keys) > 1 else ()
+
+
+def _are_commonplace(keys: set[str]) -> bool:
+    """Unrelated columns hold numbers or yes and no as well, so holding such labels shows little."""
+    return all(key in _ANSWERS or plain_number(key) is not None for key in keys)
 
 
 def _evident_label(table: Table, profiles: list[Profile]) -> tuple[str, ...]:

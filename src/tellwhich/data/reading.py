@@ -13,7 +13,6 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.base.progress import say, status
 from tellwhich.data.batches import Batch, concatenated
-from tellwhich.data.cells import is_filled
 from tellwhich.data.choosing import NamedColumns, choose_columns, choose_inputs
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset, Rows, contents_of
@@ -23,7 +22,9 @@ from tellwhich.data.finding import Finder
 from tellwhich.data.formats import open_frame, open_table
 from tellwhich.data.given import is_frame
 from tellwhich.data.inputs import Inputs
+from tellwhich.data.origins import origin_column
 from tellwhich.data.overflow import Overflow
+from tellwhich.data.provenance import also_drawn_in, blank_label_cells, provenance_of, unguarded
 from tellwhich.data.table import Layout, Table
 
 Frame = Any  # A pandas, Polars, Arrow or Hugging Face table.
@@ -34,6 +35,7 @@ BATCH_BYTES = 8_000_000
 # A file past either size is trained on in shards, with a random sample standing for it in memory.
 MEMORY_ROWS, MEMORY_BYTES = 500_000, 200_000_000
 SAMPLE_ROWS, SAMPLE_BYTES = 200_000, 50_000_000
+FEWEST_UNFINISHED_ROWS = 20  # Fewer rows in a run may have no tag by chance.
 LABEL_EXAMPLES = 2_000  # They are read again with every batch, so they are few beside it.
 
 
@@ -58,6 +60,7 @@ class Request:
         feature: Names = None,
         group: Names = None,
         time: Names = None,
+        guesses: Names = None,
         clean: str | None = None,
         separator: str | None = None,
         encoding: str | None = None,
@@ -70,8 +73,10 @@ class Request:
         def one(given: Names) -> str | None:
             return next(iter(several(given)), None)
 
-        named = NamedColumns(several(text), several(label), one(pair), several(feature), one(group), one(time))
-        layout = Layout(separator, encoding, header, sheet)
+        named = NamedColumns(
+            several(text), several(label), one(pair), several(feature), one(group), one(time), one(guesses)
+        )
+        layout = Layout(separator, encoding, header, sheet, labels_optional=named.guesses is not None)
         if is_frame(data):
             return cls((), named, layout, clean, frame=data)
         return cls(_paths_in(data), named, layout, clean)
@@ -113,8 +118,8 @@ class Sample:
 def read(paths: Readable, **options: Any) -> Dataset:
     """Return the labelled rows in one or more files, a folder, `-` for standard input, or a table.
 
-    Columns are found unless named: `text`, `label`, `pair`, `feature`, `group`, `time`. `separator`, `encoding`,
-    `header` and `sheet` override guesses about the format, and `clean="email"` strips replies and signatures.
+    Columns are found unless named: `text`, `label`, `pair`, `feature`, `group`, `time`, `guesses`. `separator`,
+    `encoding`, `header` and `sheet` say how to read the format, and `clean="email"` strips replies and signatures.
     """
     return read_request(Request.of(paths, **options))
 
@@ -142,11 +147,11 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
     columns = chosen.columns
     overflow = Overflow(table, columns)
     overflow.check(batch)
-    labels = labels_in(batch, columns)
-    has_no_labels = request.layout.labels_optional and not any(map(is_filled, labels))
-    data = dataset_of(table, batch, columns, request, [()] * len(batch) if has_no_labels else labels)
+    if not request.layout.model_labels and _labelling_stopped_early(batch, columns):
+        columns = replace(columns, partly_labelled=True)
+    data = dataset_of(table, batch, columns, request, labels_in(batch, columns))
     notices = [*table.notices_with(columns.label), *overflow.notices(), *data.notices]
-    if data.multi_label and not has_no_labels:
+    if data.multi_label:
         if columns.flags:
             data = data.with_labels(data.labels, list(columns.label))
         notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
@@ -157,8 +162,16 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         warning=chosen.warning,
         reasons=tuple(chosen.reasons),
         notices=tuple(notices),
+        also_drawn=also_drawn_in(table, batch, columns),
     )
     return data.with_account(account)
+
+
+def _labelling_stopped_early(batch: Batch, columns: Columns) -> bool:
+    """Say whether the later half of the rows has no tag at all, as when someone has yet to get that far."""
+    if not (columns.tag_separator or columns.flags) or len(batch) < 2 * FEWEST_UNFINISHED_ROWS:
+        return False
+    return bool(blank_label_cells(batch.take(range(len(batch) // 2, len(batch))), columns).all())
 
 
 def dataset_of(table: Table, batch: Batch, columns: Columns, request: Request, labels: list[Any]) -> Dataset:
@@ -168,8 +181,13 @@ def dataset_of(table: Table, batch: Batch, columns: Columns, request: Request, l
         (column,) = Finder(table, batch, remembered=None).required(name)
         return batch.repeating_texts(column)
 
-    rows = Rows(inputs_in(batch, columns, table), batch.numbers, texts_in(columns.group), texts_in(request.named.time))
-    return Dataset.holding(contents_of(rows, labels)).cleaned(request.clean)
+    inputs = inputs_in(batch, columns, table)
+    if origin_column(table.columns):  # It may be a sheet that `predict` wrote.
+        inputs = inputs.reworded(unguarded(inputs.texts), None if inputs.pairs is None else unguarded(inputs.pairs))
+    found = provenance_of(table, batch, columns, labels, columns.partly_labelled or bool(request.layout.classes))
+    groups, times = texts_in(columns.group), texts_in(request.named.time)
+    rows = Rows(inputs, batch.numbers, groups, times, origins=found.origins, guesses=found.guesses)
+    return Dataset.holding(contents_of(rows, found.labels)).cleaned(request.clean)
 
 
 def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, rows_without_tags: int) -> list[str]:
@@ -198,6 +216,21 @@ def read_inputs(request: Request, remembered: Columns | None = None) -> Inputs:
     for reason in chosen.reasons:
         say(reason)
     return inputs_in(batch, chosen.columns, table)
+
+
+def read_unlabelled(request: Request, remembered: Columns) -> Dataset:
+    """Return texts to learn from, whatever labels they have. Of a file that is too large, return a random sample."""
+    table = request.open(remembered, labelled=False)
+    batch, rows_read = _sampled(table)
+    if not len(batch):
+        raise InputError(f"{table.name} has no rows of data.", "Give a file with a text on each row.")
+    chosen = choose_inputs(table, batch, request.named, remembered)
+    (group,) = Finder(table, batch, remembered).recalled(remembered.group) or (None,)
+    data = dataset_of(table, batch, replace(chosen.columns, label=(), group=group), request, [None] * len(batch))
+    notices = [*([] if chosen.columns.text == remembered.text else chosen.reasons[:1]), *table.notices, *data.notices]
+    if rows_read > len(batch):
+        notices.append(f"Kept a random {len(batch):,} of its rows, which are too many for memory.")
+    return data.with_account(replace(data.account, name=table.name, rows_read=rows_read, notices=tuple(notices)))
 
 
 def even_batches(table: Table) -> Iterator[Batch]:

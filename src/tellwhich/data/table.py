@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from tellwhich.data import names
 from tellwhich.data.batches import Batch, concatenated
+from tellwhich.data.origins import is_added_by_predict, origin_column
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Layout:
     model_labels: tuple[str, ...] = ()  # Of the model that the rows are to test.
     labelled: bool = True  # Without labels, a file may be plain lines, and its cells stay as they are.
     labels_optional: bool = False  # Whether a file that is read for its labels may turn out to have none.
+    classes: tuple[str, ...] = ()  # Known beforehand. Only a column that holds them is taken for the label.
     follow: bool = False  # Whether to give a pipe's rows as they come, and not wait for enough to guess from.
 
 
@@ -57,6 +59,9 @@ class Table:
         return concatenated(first)
 
     def is_bookkeeping(self, column: str) -> bool:
+        origin = origin_column(self.columns)
+        if origin and (column == origin or is_added_by_predict(column)):
+            return True
         return any(names.matching(pattern, [column], keep_case=True) for pattern in self.bookkeeping)
 
     def later_repeats(self) -> list[str]:

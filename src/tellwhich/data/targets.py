@@ -1,20 +1,13 @@
 """What each row should be taken for, how much it counts in training, and whether it may score a model."""
 
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
+from tellwhich.data.folds import strata_of
 from tellwhich.data.labels import Label
-
-
-class Origin(IntEnum):
-    """Where a row's label came from. Every row trains, but only a fair draw can say how good a model is."""
-
-    RANDOM = 0  # A person labelled a row that was drawn fairly.
-    PICKED = 1  # A person labelled a row that was chosen, for instance as uncertain.
-    GUESSED = 2  # A model or a rule labelled it.
+from tellwhich.data.origins import Origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +53,31 @@ class Targets:
         """Return those of the rows that a model may be scored on."""
         return rows[self.origins[rows] == Origin.RANDOM]
 
+    def strata(self) -> np.ndarray:
+        """Return a number per row that is equal for rows of one origin and class, and lowest for those that score."""
+        return strata_of(self.labels) + self.origins.astype(np.int64) * (len(self.classes) + 1)
+
     def class_sizes(self) -> np.ndarray:
         return self.labels.sum(axis=0) if self.multi_label else np.bincount(self.labels, minlength=len(self.classes))
+
+    def followed_by_unlabelled(self, rows: int) -> "Targets":
+        """Return these targets and then so many rows that count for nothing."""
+
+        def padded(array: np.ndarray, filler: int = 0) -> np.ndarray:
+            return np.concatenate([array, np.full((rows, *array.shape[1:]), filler, array.dtype)])
+
+        origins = padded(self.origins, Origin.UNLABELLED)
+        return Targets(self.classes, padded(self.labels), padded(self.values), padded(self.weights), origins)
+
+    def with_guesses(self, rows: np.ndarray, probabilities: np.ndarray, weight: float) -> "Targets":
+        """Return the targets with these rows guessed. `probabilities` has a column for each class."""
+        labels, values = self.labels.copy(), self.values.astype(np.float32)
+        weights, origins = self.weights.copy(), self.origins.copy()
+        labels[rows] = probabilities > 0.5 if self.multi_label else probabilities.argmax(axis=1)
+        values[rows] = probabilities[:, -self.outputs :]  # Of two classes, only the second has an output.
+        weights[rows] = weight
+        origins[rows] = Origin.GUESSED
+        return Targets(self.classes, labels, values, weights, origins)
 
     def take(self, rows: np.ndarray) -> "Targets":
         return Targets(self.classes, self.labels[rows], self.values[rows], self.weights[rows], self.origins[rows])

@@ -9,6 +9,7 @@ import numpy as np
 from tellwhich.evaluation.metrics import LARGEST_LOSS, METRICS, Outcome, StandIns, shown
 
 Z = 1.959964  # The normal distribution holds 95% within this many standard deviations.
+SIGNIFICANCE = 0.05  # A difference with a lower p-value is taken to be real.
 UNBOUNDED = ("log-loss", "mean absolute error")
 # Rounds of resampling. They pin a standard error down to 9% and 4% of itself.
 FEWEST_ROUNDS = 60

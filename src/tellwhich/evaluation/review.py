@@ -25,12 +25,15 @@ class Automation(Shown):
     share: float
     precision: float | None
     labels: dict[str, tuple[float, float | None]]  # Each label's share automated, and how often those are right.
+    measured: bool = True  # Whether the model has been scored at all.
 
     @property
     def short(self) -> list[str]:
         return [label for label, (_, right) in self.labels.items() if right is not None and right < self.target]
 
     def blocks(self) -> list[Block]:
+        if not self.measured:
+            return ["This model has no score yet, so nothing can be promised, and every row is marked for review."]
         if self.threshold is None:
             return [
                 f"Being right {self.target:.1%} of the time is out of reach, or the training data has too few "
@@ -70,13 +73,19 @@ class TrackRecord:
             truth = None
         return cls(confidence[rows], ranked.right(), predicted, truth, worth_of_a_row(ranked))
 
+    @classmethod
+    def empty(cls) -> "TrackRecord":
+        return cls(np.zeros(0), np.zeros(0, bool), np.zeros(0, np.int16), worth=0.0)
+
     def automation(self, target: float, labels: list[str]) -> Automation:
         """Find the lowest threshold at which a one-sided 95% bound on precision meets the target."""
         if not 0 < target < 1:
             raise InputError(f"A precision of {target:g} cannot be promised.", "Give a fraction such as 0.95.")
         kept = self._most_rows_kept(target)
         if not kept:
-            return Automation(target, threshold=None, share=0.0, precision=None, labels={})
+            return Automation(
+                target, threshold=None, share=0.0, precision=None, labels={}, measured=len(self.right) > 0
+            )
         return Automation(
             target,
             threshold=float(self.confidence[kept - 1]),

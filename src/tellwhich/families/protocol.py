@@ -1,5 +1,6 @@
 """What a family is given, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -8,6 +9,8 @@ import numpy as np
 from tellwhich.base.deadline import Deadline
 from tellwhich.base.settings import changed_settings
 from tellwhich.data.inputs import Inputs
+from tellwhich.data.origins import Origin
+from tellwhich.data.phrases import class_phrases
 from tellwhich.data.shards import Shards
 from tellwhich.data.targets import Targets
 from tellwhich.features.side.columns import SideFeatures
@@ -32,6 +35,7 @@ class Job:
     deadline: Deadline = Deadline()
     cache: bool = True
     shards: Shards | None = None
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # Of the classes.
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -55,6 +59,12 @@ class Job:
     @property
     def softmax(self) -> bool:
         return self.targets.softmax
+
+    def phrases(self) -> list[str]:
+        return class_phrases(self.classes, self.descriptions)
+
+    def rows_of(self, *origins: Origin) -> int:
+        return int(np.isin(self.targets.origins, origins).sum())
 
     def without_repeats(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows less those that repeat an earlier one: a near-duplicate with its label and extra columns.
@@ -119,6 +129,11 @@ class Family:
     def trust(self) -> float:
         """Its share of a blend before there is any evidence, relative to the other members."""
         return 1.0
+
+    @property
+    def suits_few_rows(self) -> bool:
+        """Whether it is worth fitting to just the few rows that a person checked, among many guessed ones."""
+        return True
 
     def replayed(self, rows: int) -> "Family":
         """Return the family for other data, given that these settings were planned for so many rows."""

@@ -16,10 +16,12 @@ from tellwhich.data.given import inputs_of, is_frame
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label
 from tellwhich.evaluation.intervals import Estimate
+from tellwhich.evaluation.metrics import default_metric
 from tellwhich.evaluation.review import Automation, TrackRecord
 from tellwhich.features.similarity.familiarity import KnownWords
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.archive import read_archive, write_archive
+from tellwhich.model.checked import CheckedRows
 from tellwhich.model.explaining import Explanation, explain
 from tellwhich.model.first_format import SHARING_WARNING, Familiarity, SeenTexts
 from tellwhich.model.predictions import Prediction, Predictions, labels_of
@@ -42,7 +44,7 @@ class Model(Shown):
     """
 
     labels: list[str]
-    estimate: Estimate
+    estimate: Estimate | None  # None where no row could score it.
     blend: Blend
     columns: Columns
     clean: str | None
@@ -50,6 +52,7 @@ class Model(Shown):
     track_record: TrackRecord
     seen: SeenWords | SeenTexts
     record: Record
+    checked: CheckedRows | None = None  # None in format 1, and for a file that was too large for memory.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_shortcut"}
@@ -57,6 +60,13 @@ class Model(Shown):
     @property
     def multi_label(self) -> bool:
         return self.blend.recipe.rule.multi_label
+
+    @property
+    def metric(self) -> str:
+        if self.estimate:
+            return self.estimate.metric
+        asked = self.record.plan.metric
+        return default_metric(self.multi_label) if asked == "auto" else asked
 
     def save(self, path: PathLike) -> None:
         write_archive(self, path)
@@ -178,7 +188,7 @@ class Model(Shown):
     def blocks(self) -> list[Block]:
         kind = "a multi-label model" if self.multi_label else "a model"
         blocks: list[Block] = [
-            f"This is {kind} trained on {quantity(self.record.rows, 'row')} by tellwhich {self.record.version}.",
+            f"This is {kind} trained on {quantity(self.record.rows, 'labelled row')} by tellwhich {self.record.version}.",
             f"Labels: {listing(self.labels, 20)}.",
             f"Reads the columns {listing(name for name in self.columns.names() if name not in self.columns.label)}.",
             *self.record.blocks(self.estimate),
@@ -188,7 +198,8 @@ class Model(Shown):
         return blocks
 
     def to_dict(self) -> dict[str, Any]:
-        described = {"labels": self.labels, "multi_label": self.multi_label, "estimate": asdict(self.estimate)}
+        estimate = asdict(self.estimate) if self.estimate else None
+        described = {"labels": self.labels, "multi_label": self.multi_label, "estimate": estimate}
         return {**described, "columns": asdict(self.columns), "clean": self.clean, **asdict(self.record)}
 
 

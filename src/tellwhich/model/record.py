@@ -3,9 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tellwhich.base.display import Block, Grid
-from tellwhich.evaluation.intervals import Estimate
+from tellwhich.base.display import Block, Grid, quantity
+from tellwhich.evaluation.intervals import SIGNIFICANCE, Estimate
 from tellwhich.evaluation.metrics import METRICS, shown
+from tellwhich.evaluation.outlook import what_labels_would_bring
+
+NO_SCORE = (
+    "There is no score yet: that takes rows that were drawn at random and labelled by a person.",
+    "Until then, a confidence only says which answers are surer than others, and --precision promises nothing.",
+)
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,7 @@ class PlannedCandidate:
     family: str
     settings: dict[str, Any]  # All of them, so that a change of defaults leaves a plan as it was.
     optional: bool = True  # If so, it learns from only the sample of a file that is too large for memory.
+    course: str = ""  # The name of what it learned from, if not simply the labelled rows.
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,8 @@ class Plan:
     metric: str  # As it was asked for, so possibly `auto`.
     folds: int
     scored_folds: int
+    pool_encoders: tuple[PlannedCandidate, ...] = ()  # Those that guessed at the unlabelled rows.
+    distil: bool = False  # Whether the steps make only the teacher of the model.
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,26 @@ class CandidateSummary:
 
 
 @dataclass(frozen=True)
+class GradedGuesser:
+    """Another tool and the model, on the fairly drawn rows that both the tool and a person labelled."""
+
+    rows: int
+    guesser: Estimate
+    model: Estimate
+    p_value: float  # Of their difference.
+
+    def __str__(self) -> str:
+        verdict = "That difference could be chance."
+        if self.p_value < SIGNIFICANCE:
+            model_leads = self.model.value > self.guesser.value
+            verdict = "This model really is better." if model_leads else "The guesses really are better."
+        return (
+            f"On the {quantity(self.rows, 'checked row')} with a guess, the guesses score {self.guesser}, and this "
+            f"model {self.model}. {verdict}"
+        )
+
+
+@dataclass(frozen=True)
 class Record:
     version: str
     rows: int
@@ -45,23 +74,39 @@ class Record:
     seconds: float
     plan: Plan
     candidates: tuple[CandidateSummary, ...]
-    baseline: float  # What always giving the commonest label scores.
+    baseline: float | None  # What always giving the commonest label scores.
     notes: tuple[str, ...] = ()
     newest: Estimate | None = None  # On the newest fifth of the rows, for a model trained on the rest.
     trials: tuple[dict[str, Any], ...] = ()
     numeric_features: tuple[str, ...] = ()
+    guessed_rows: int = 0  # Of `rows`, those that another tool labelled,
+    picked_rows: int = 0  # and those that a person labelled, but that were not drawn fairly.
+    guesser: GradedGuesser | None = None
+    teacher: Estimate | None = None  # Of the model that this one was distilled from.
 
-    def blocks(self, estimate: Estimate) -> list[Block]:
+    def blocks(self, estimate: Estimate | None) -> list[Block]:
+        if estimate is None or self.baseline is None:
+            return [*self.notes, *NO_SCORE]
         metric = estimate.metric
         rows = []
         for candidate in self.candidates:
             score = "-" if candidate.score is None else shown(metric, candidate.score)
             rows.append([candidate.name, candidate.outcome, score, f"{candidate.seconds:.1f} s"])
-        blocks: list[Block] = [
+        return [
             Grid(["candidate", "outcome", METRICS[metric], "time"], rows, left=2),
             f"Expect {estimate} on new texts like these.",
             f"Always guessing the commonest label scores {shown(metric, self.baseline)}.",
+            *self.other_scores(),
+            *self.notes,
+            what_labels_would_bring(estimate, self.rows - self.guessed_rows, len(self.class_counts), self.scored_rows),
         ]
+
+    def other_scores(self) -> list[str]:
+        sentences = []
+        if self.teacher:
+            sentences.append(f"The full model that taught this one scores {self.teacher}.")
+        if self.guesser:
+            sentences.append(str(self.guesser))
         if self.newest:
-            blocks.append(f"Trained on the older rows alone, it scores {self.newest} on the newest fifth.")
-        return [*blocks, *self.notes]
+            sentences.append(f"Trained on the older rows alone, it scores {self.newest} on the newest fifth.")
+        return sentences

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 SAVED_NAMES = {
     "Blend": "tellwhich.predictors.blend:Blend",
     "Candidate": "tellwhich.model.record:CandidateSummary",
+    "CheckedRows": "tellwhich.model.checked:CheckedRows",
     "Columns": "tellwhich.data.columns:Columns",
     "Combination": "tellwhich.predictors.recipe:Combination",
     "Embedding": "tellwhich.predictors.dense:EncoderVectors",
@@ -16,6 +17,7 @@ SAVED_NAMES = {
     "Estimate": "tellwhich.evaluation.intervals:Estimate",
     "Extra": "tellwhich.features.side.columns:ExtraColumn",
     "Familiarity": "tellwhich.model.first_format:Familiarity",
+    "GradedGuesser": "tellwhich.model.record:GradedGuesser",
     "Graph": "tellwhich.predictors.graph:Graph",
     "Kernel": "tellwhich.predictors.dense:KernelHead",
     "KnownWords": "tellwhich.features.similarity.familiarity:KnownWords",

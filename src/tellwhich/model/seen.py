@@ -41,6 +41,14 @@ class SeenWords:
         sketches = int(np.clip(MOST_HASHES // rows - 1, 0, MOST_SKETCHES))
         return cls(salt, sketches, boilerplate, np.zeros(0, np.uint32), rows)
 
+    @classmethod
+    def of(cls, store: FeatureStore) -> "SeenWords":
+        """Return what recognises these rows, which may be none."""
+        if not len(store):
+            return cls(0, 0, np.zeros(0, np.uint32), np.zeros(0, np.uint32), 0)
+        prepared = cls.prepared(store, np.arange(len(store)), len(store))
+        return prepared.holding([prepared.hashes_of(store)])
+
     def hashes_of(self, training: FeatureStore) -> ndarray:
         """Return what to keep of some training rows. A form's are left out, or every new one would count as seen."""
         hashes = self._hashes(training)[~form_rows(training)]

@@ -67,6 +67,11 @@ def what_would_help(outcome: Outcome, classes: list[str], learning_curve: dict[i
     return sorted((step for step in steps if step is not None), reverse=True)
 
 
+def check_random_rows() -> Step:
+    reason = "predict --to-label 100 --random draws them. Fill in their labels, and train again with that sheet too."
+    return Step(1.0, "Check a hundred rows.", reason)
+
+
 def _check_giveaways() -> Step:
     reason = "Some wording gives labels away, so the score may not hold on new texts. See the data, below."
     return Step(GIVEAWAYS_GAIN, "Check the giveaways.", reason)

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from tellwhich.base.display import quantity
 from tellwhich.evaluation.scorecard import Scorecard
+from tellwhich.model.record import NO_SCORE
 from tellwhich.report import advice, sections
 from tellwhich.report.advice import Step
 from tellwhich.report.sections import Section
 from tellwhich.workflow.evaluating import Evaluation
 from tellwhich.workflow.exploring import Exploration
-from tellwhich.workflow.probes import EvaluationFindings, TrainingFindings, Weaknesses
+from tellwhich.workflow.probes import Findings, TrainingFindings, UntestedFindings, Weaknesses
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,14 @@ class Page:
         return [section for section in self.parts if not section.empty]
 
 
-def page_about(findings: Exploration | TrainingFindings | EvaluationFindings, quoting: bool) -> Page:
+def page_about(findings: Exploration | Findings, quoting: bool) -> Page:
     """Without `quoting`, the page holds no word of any text."""
     if isinstance(findings, Exploration):
         return _exploration_page(findings, quoting)
     if isinstance(findings, TrainingFindings):
         return _training_page(findings, quoting)
+    if isinstance(findings, UntestedFindings):
+        return _untested_page(findings, quoting)
     if findings.profile is None:
         return _bare_predictions_page(findings.evaluation)
     if findings.weaknesses is None:
@@ -55,15 +58,25 @@ def _exploration_page(profile: Exploration, quoting: bool) -> Page:
     )
 
 
+def _untested_page(findings: UntestedFindings, quoting: bool) -> Page:
+    return Page(
+        data_name=findings.profile.name,
+        headline="No score yet",
+        lead=[*NO_SCORE, *findings.record.notes],
+        steps=[advice.check_random_rows()],
+        parts=[sections.data_profile(findings.profile, quoting)],
+    )
+
+
 def _training_page(findings: TrainingFindings, quoting: bool) -> Page:
     record = findings.record
     card = findings.scorecard
+    assert record.baseline is not None
     lead = [
         advice.likely_range(findings.estimate, record.baseline),
         f"Measured on {quantity(record.scored_rows, 'row')}, each by a model that had not seen it.",
+        *record.other_scores(),
     ]
-    if record.newest:
-        lead.append(f"Trained on the older rows alone, it scores {record.newest} on the newest fifth.")
     return Page(
         data_name=findings.profile.name,
         headline=advice.headline(findings.estimate, record.baseline),

@@ -13,23 +13,27 @@ from tellwhich.base.threads import in_threads
 from tellwhich.base.version import VERSION
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
+from tellwhich.data.origins import Origin
 from tellwhich.data.shards import Shard
 from tellwhich.evaluation.intervals import effective_draws, estimate
 from tellwhich.evaluation.metrics import commonest_guess
 from tellwhich.evaluation.review import TrackRecord
-from tellwhich.families.protocol import Job
+from tellwhich.families.protocol import Family, Job
 from tellwhich.features.ngrams.packing import packed_store
 from tellwhich.features.similarity.duplicates import form_rows
 from tellwhich.features.similarity.familiarity import FAMILIAR, KnownWords
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.archive import stored_bytes
+from tellwhich.model.checked import CheckedRows
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import CandidateSummary, Plan, PlannedCandidate, Record
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.search.blending import Blended, score_alone
 from tellwhich.search.contest import Contest
+from tellwhich.search.grading import graded_guesser
 from tellwhich.search.recipes import RecipeChooser
+from tellwhich.search.students import Students
 
 FEW_GROUPS = 30  # With fewer, an interval is much wider than the rows suggest, and the user is told why.
 FEW_ROWS = 5  # A class with fewer is seldom learned, and may well be missing from a test file.
@@ -37,7 +41,13 @@ MANY_COPIES = 0.05  # The share of scored rows from which the user is told that 
 
 
 def assemble(
-    data: Dataset, store: FeatureStore, contest: Contest, blended: Blended, asked_metric: str, started: float
+    data: Dataset,
+    store: FeatureStore,
+    contest: Contest,
+    students: Students,
+    blended: Blended,
+    asked_metric: str,
+    started: float,
 ) -> Model:
     job = contest.job
     rows, outcome = blended.evidence
@@ -46,7 +56,11 @@ def assemble(
     distinct = job.relations.distinct_rows()
     seen, class_counts = _of_every_row(data, store, job, distinct)
     shares = np.array([class_counts[label] for label in job.classes]) / data.account.rows_used
-    known_words, strangeness = KnownWords.fit(store, distinct, shares)
+    if students.course:  # The labelled rows have the same places among all of its texts.
+        taught = students.course.job
+        known_words, strangeness = KnownWords.fit(taught.store, taught.relations.distinct_rows(), shares)
+    else:
+        known_words, strangeness = KnownWords.fit(store, distinct, shares)
     # An unfamiliar text is always marked for review, so it must not count towards what is automated.
     confidence = outcome.confidence() * (strangeness[rows] == FAMILIAR)
 
@@ -56,23 +70,31 @@ def assemble(
         scored_rows=len(outcome),
         class_counts=class_counts,
         seconds=time.time() - started,
-        plan=_plan(contest, asked_metric),
+        plan=replace(_plan(contest, asked_metric), pool_encoders=students.encoders),
         candidates=_summaries(contest, blended, expected.value),
         baseline=commonest_guess(outcome.truth, outcome.classes).measure(blended.metric),
-        notes=(*_notes_on_members(data, contest, blended, asked_metric), *_notes_on_evidence(store, blended)),
+        notes=(
+            *notes_on_members(data, contest, blended, asked_metric),
+            *_notes_on_origins(data),
+            *_notes_on_evidence(store, blended),
+        ),
         trials=tuple(contest.trials),
         numeric_features=tuple(name for name, survey in data.account.surveys.items() if survey.numeric),
+        guessed_rows=data.count_of(Origin.GUESSED),
+        picked_rows=data.count_of(Origin.PICKED),
+        guesser=graded_guesser(data, blended),
     )
     return Model(
         labels=list(job.classes),
         estimate=expected,
         blend=_blend(contest, blended),
-        columns=_columns(data),
+        columns=columns_of(data),
         clean=data.inputs.clean,
         familiarity=known_words.calibrated(outcome, strangeness[rows]),
         track_record=TrackRecord.of(outcome, confidence),
         seen=seen,
         record=record,
+        checked=None if data.account.sampled else CheckedRows.of(store, data.origins),
     )
 
 
@@ -82,18 +104,19 @@ def _blend(contest: Contest, blended: Blended) -> Blend:
     return Blend(tuple(members), blended.recipe)
 
 
-def _columns(data: Dataset) -> Columns:
+def columns_of(data: Dataset) -> Columns:
     columns = data.account.columns
     if data.rows.groups is not None and not columns.group:
         return replace(columns, group="group")  # Groups from Python have no name, but a plan must know of them.
     return columns
 
 
+def planned_step(family: Family, optional: bool, course: str) -> PlannedCandidate:
+    return PlannedCandidate(family.name, asdict(family), optional, course)
+
+
 def _plan(contest: Contest, asked_metric: str) -> Plan:
-    planned = tuple(
-        PlannedCandidate(candidate.family.name, asdict(candidate.family), candidate.optional)
-        for candidate in contest.trained
-    )
+    planned = tuple(planned_step(own.family, own.optional, own.course) for own in contest.trained)
     return Plan(planned, contest.job.seed, asked_metric, contest.folds.count, contest.folds.scored)
 
 
@@ -126,7 +149,7 @@ def _summaries(contest: Contest, blended: Blended, blend_score: float) -> tuple[
         scores = [blend_score]
     summaries = [
         CandidateSummary(
-            candidate.family.describe(),
+            candidate.name,
             _part_in_blend(place, blended),
             scores[place],
             candidate.seconds,
@@ -150,7 +173,7 @@ def _part_in_blend(member: int, blended: Blended) -> str:
     return f"{share:.0%} of the blend"
 
 
-def _notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_metric: str) -> list[str]:
+def notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_metric: str) -> list[str]:
     notes = list(contest.notes)
     notes += [f"Skipped {skipped.name}: {skipped.reason}" for skipped in contest.skipped]
     members_notes = [note for member in blended.recipe.members for note in contest.trained[member].notes]
@@ -172,6 +195,15 @@ def _note_on_cascade(shares_asked: tuple[float, ...]) -> str:
     if len(shares_asked) > 1:
         note += f", and the slowest about {shares_asked[-1]:.0%}"
     return f"{note}."
+
+
+def _notes_on_origins(data: Dataset) -> list[str]:
+    counts = {origin.word: data.count_of(origin) for origin in (Origin.PICKED, Origin.GUESSED)}
+    others = " and ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    if not others:
+        return []
+    fair = quantity(data.count_of(Origin.RANDOM), "row")
+    return [f"The score rests on the {fair} drawn at random. The {others} rows teach the model, but cannot test it."]
 
 
 def _notes_on_evidence(store: FeatureStore, blended: Blended) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tellwhich.base.threads import in_threads
 from tellwhich.data.folds import assign_folds, regrouped
+from tellwhich.data.origins import Origin
 from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric
 from tellwhich.families.protocol import Job
 from tellwhich.model.archive import stored_bytes
@@ -149,9 +150,11 @@ def _stand_ins(job: Job, fold_of_row: np.ndarray, scored: np.ndarray) -> StandIn
     took_turns = len(np.unique(scored_folds)) > 1
     if job.shards is not None and job.shards.rest:  # A fold is then a sliver of the file.
         return StandIns(1.0, took_turns)
-    fold_sizes = np.bincount(fold_of_row)
-    held_out_share = float(np.mean(fold_sizes[scored_folds])) / len(fold_of_row)
-    return StandIns(1 - held_out_share, took_turns)
+    may_score = job.targets.origins == Origin.RANDOM
+    weights = job.targets.weights / job.targets.weights.sum(dtype=float)
+    held_out_share = float(np.bincount(fold_of_row, weights * may_score)[scored_folds].mean())
+    # Where picked and guessed rows do most of the teaching, the scored ones barely sway each other's predictions.
+    return StandIns(1 - held_out_share, took_turns and weights[may_score].sum() > 0.5)
 
 
 def _shares_asked(chooser: RecipeChooser, recipe: Recipe, rows: np.ndarray) -> tuple[float, ...]:

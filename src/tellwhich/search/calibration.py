@@ -163,7 +163,13 @@ class _Objective:
     """
 
     def __init__(
-        self, scores: np.ndarray, values: np.ndarray, trust: np.ndarray, bending: _Bending, softmax: bool
+        self,
+        scores: np.ndarray,
+        values: np.ndarray,
+        trust: np.ndarray,
+        weight_spread: float,
+        bending: _Bending,
+        softmax: bool,
     ) -> None:
         self.scores = scores
         self.values = values
@@ -173,7 +179,7 @@ class _Objective:
 
         spreads = np.concatenate(
             [
-                np.full(self.members, WEIGHT_SPREAD),
+                np.full(self.members, weight_spread),
                 [bending.shared_bias_spread],
                 np.full(self.outputs, bending.bias_spread),
                 bending.bend_spreads(),
@@ -239,8 +245,9 @@ class Calibrator:
     """Fits combinations of the same members to the same rows, whose targets are `values`."""
 
     def __init__(
-        self, scores: Mapping[int, np.ndarray], values: np.ndarray, trust: Sequence[float], softmax: bool
+        self, scores: Mapping[int, np.ndarray], values: np.ndarray, trust: Sequence[float], softmax: bool, weight_spread: float = WEIGHT_SPREAD
     ) -> None:
+        self.weight_spread = weight_spread
         self.softmax = softmax
         self.trust = trust
         self.rows, outputs = values.shape
@@ -253,7 +260,7 @@ class Calibrator:
         standardised = [self.standardised[member] for member in members]
         scores = np.stack([own.scores for own in standardised])
         trust = np.array([self.trust[member] for member in members])
-        objective = _Objective(scores, self.values, trust, self.bending, self.softmax)
+        objective = _Objective(scores, self.values, trust, self.weight_spread, self.bending, self.softmax)
 
         first_weights = None if start is None else [start[member] for member in members]
         parameters, loss = objective.minimum(first_weights)

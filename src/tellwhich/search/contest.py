@@ -14,11 +14,15 @@ from tellwhich.base.errors import InputError
 from tellwhich.base.progress import say, status
 from tellwhich.base.threads import in_threads
 from tellwhich.base.workers import Handle, Workers
+from tellwhich.data.folds import distinct
+from tellwhich.data.origins import Origin
 from tellwhich.families.protocol import Curves, Family, Job, Learner
 from tellwhich.predictors import Predictor
 from tellwhich.search.decisions import plain_rule
 from tellwhich.search.lineup import Candidate
+from tellwhich.teaching.course import Course, Student, WithoutGuesses
 
+FOLDS = 5
 # A candidate this near a perfect macro-F1, on this many rows, leaves the optional ones nothing to add.
 SOLVED_ERROR = 0.002
 SOLVED_ROWS = 1000
@@ -35,12 +39,14 @@ class Folds:
     def split(self, job: Job, rows: np.ndarray, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to learn from, and those of this fold that may score.
 
-        Rows of other folds are left out only where groups share a text.
+        A row that may not score is learned from in every fold, unless it is related to one that is held out.
         """
-        inside = self.of_row[rows] == fold
-        held_out = rows[inside]
-        train = job.relations.unrelated(rows[~inside], to=held_out)
-        return train, job.targets.may_score(held_out)
+        is_held_out = (self.of_row[rows] == fold) & (job.targets.origins[rows] == Origin.RANDOM)
+        held_out = rows[is_held_out]
+        return job.relations.unrelated(rows[~is_held_out], to=held_out), held_out
+
+    def with_rows_to_score(self, job: Job) -> list[int]:
+        return distinct(self.of_row[job.targets.origins == Origin.RANDOM]).tolist()
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,13 @@ class TrainedCandidate:
     seconds: float
     curves: Curves
     notes: tuple[str, ...]
+    trust: float
+    course: str = ""  # Its name.
     optional: bool = False  # As the `Candidate` was.
+
+    @property
+    def name(self) -> str:
+        return f"{self.family.describe()} {self.course}".strip()
 
     @property
     def scored(self) -> np.ndarray:
@@ -96,12 +108,12 @@ def split_for(learner: Learner, job: Job, folds: Folds, rows: np.ndarray, fold: 
     return train, scored
 
 
-def run_candidate(family: Family, job: Job, folds: Folds) -> TrainedCandidate:
+def run_candidate(family: Family, job: Job, folds: Folds, course: Course | None = None) -> TrainedCandidate:
     started = time.perf_counter()
-    learner = family.learner(job)
+    learner = Student(family, course) if course else family.learner(job)
     rows = usable_rows(learner, job)
-    scored_folds = 1 if family.slow else folds.scored
-    splits = [split_for(learner, job, folds, rows, fold) for fold in range(scored_folds)]
+    scored_folds = folds.with_rows_to_score(job)[: 1 if family.slow else folds.scored]
+    splits = [split_for(learner, job, folds, rows, fold) for fold in scored_folds]
 
     work = [partial(learner.fit, train, scored) for train, scored in splits]
     work.append(partial(learner.final_fit, rows))
@@ -116,10 +128,12 @@ def run_candidate(family: Family, job: Job, folds: Folds) -> TrainedCandidate:
         family=learner.settled or family,
         scores=scores,
         predictor=final.predictor,
-        by_fold={fold: fit.predictor for fold, fit in enumerate(fits)},
+        by_fold={fold: fit.predictor for fold, fit in zip(scored_folds, fits, strict=True)},
         seconds=time.perf_counter() - started,
         curves=fits[0].curves,
         notes=learner.notes,
+        trust=family.trust,
+        course=course.name if course else "",
     )
 
 
@@ -143,7 +157,9 @@ class Contest:
                 if self._can_do_without(candidate) and self._solved():
                     self.notes.append("Stopped early, since nearly every held-out row was already right.")
                     break
-                if self._worth_trying(candidate):
+                if candidate.course:  # It was planned with its course.
+                    self._train_here(candidate, self.job)
+                elif self._worth_trying(candidate):
                     self._enter(candidate)
             for submitted in self._submitted:
                 self._finish(submitted.candidate, submitted.handle.result)
@@ -174,7 +190,7 @@ class Contest:
 
     def _enter(self, candidate: Candidate) -> None:
         family = candidate.family
-        first = not self.trained and not self._submitted
+        first = not self._submitted and all(trained.course for trained in self.trained)
         job = self._job_for(candidate, first)
         status(f"Trying {family.describe()}")
         try:
@@ -193,7 +209,15 @@ class Contest:
             self._skip(family, error, candidate.optional)
             return
         settled = [replace(candidate, family=own) for own in families]
-        self._train(settled, replace(job, deadline=deadline))
+        job = replace(job, deadline=deadline)
+        self._train(settled + self._without_guesses(settled, job), job)
+
+    def _without_guesses(self, candidates: list[Candidate], job: Job) -> list[Candidate]:
+        """Where another tool's labels may mislead, some learn from people's alone, and the blend chooses."""
+        if job.shards or not job.rows_of(Origin.GUESSED):
+            return []
+        suitable = [own for own in candidates if own.tests_guesses and own.family.suits_few_rows]
+        return [replace(own, course=WithoutGuesses(job), optional=True) for own in suitable]
 
     def _job_for(self, candidate: Candidate, first: bool) -> Job:
         """Return the job with this candidate's share of the time, and with the shards only if it is to read them."""
@@ -218,12 +242,15 @@ class Contest:
     def _train(self, candidates: list[Candidate], job: Job) -> None:
         for candidate in candidates:
             # Several candidates share work through the job, which would be lost between workers.
-            if self.workers and job.shards is None and len(candidates) == 1:
+            if self.workers and job.shards is None and len(candidates) == 1 and not candidate.course:
                 handle = self.workers.submit(run_candidate, candidate.family, self.workers.put(job), self.folds)
                 self._submitted.append(_Submitted(candidate, handle))
             else:
-                status(f"Training {candidate.family.describe()}")
-                self._finish(candidate, partial(run_candidate, candidate.family, job, self.folds))
+                self._train_here(candidate, job)
+
+    def _train_here(self, candidate: Candidate, job: Job) -> None:
+        status(f"Training {candidate.family.describe()}")
+        self._finish(candidate, partial(run_candidate, candidate.family, job, self.folds, candidate.course))
 
     def _finish(self, candidate: Candidate, train: Callable[[], TrainedCandidate]) -> None:
         try:
@@ -231,8 +258,8 @@ class Contest:
         except (Skipped, InputError) as error:
             self._skip(candidate.family, error, self._can_do_without(candidate))
             return
-        self.trained.append(replace(trained, optional=candidate.optional))
-        say(f"Trained {trained.family.describe()} in {trained.seconds:.1f} s.")
+        self.trained.append(replace(trained, optional=candidate.optional, trust=candidate.trust or trained.trust))
+        say(f"Trained {trained.name} in {trained.seconds:.1f} s.")
 
     def _skip(self, family: Family, error: Skipped | InputError, dispensable: bool) -> None:
         """Any candidate may bow out, but an `InputError` ends the run unless the candidate is dispensable."""

@@ -17,6 +17,7 @@ from tellwhich.features.encoder.checkpoint import ENGLISH, SECOND_ENGLISH
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.features.ngrams.weighting import Weighting
 from tellwhich.search.guide import advise
+from tellwhich.teaching.course import Course
 
 FAST_EPOCHS = 3
 CONTEST_EPOCHS = 4  # Of the linear candidates.
@@ -36,6 +37,9 @@ class Candidate:
     share: float = 1.0  # The most that it may have of the time that is left.
     optional: bool = False  # Whether the run can do without it, and say so.
     least_seconds: float = 0.0  # With less left, it is passed over in silence.
+    course: Course | None = None  # What it learns from, if not simply the labelled rows.
+    tests_guesses: bool = False  # Whether it enters again without any other tool's labels.
+    trust: float | None = None  # In place of its family's.
 
 
 def line_up(
@@ -61,7 +65,7 @@ def _named_candidates(
     for name in dict.fromkeys(names):
         require_choice("family", name, [*FAMILIES, "guide"])
         if name == "guide":
-            advice = advise(data.inputs.texts, data.account.rows_used)
+            advice = advise(data.inputs.texts or data.unlabelled, data.account.rows_used)
             reasons.append(advice.reasoning)
             families.append(family_named(advice.family, {**advice.settings, **settings}))
         else:
@@ -101,15 +105,15 @@ def _require_used(settings: Mapping[str, Any], families: list[Family]) -> None:
 
 def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Candidate]:
     named_encoder = settings.get("encoder")
-    encoder = named_encoder or default_encoder(data.inputs.texts)
+    encoder = named_encoder or default_encoder(data.inputs.texts or data.unlabelled)
     with_encoder = {**settings, "encoder": encoder}
 
     candidates = _linear_candidates(settings)
-    candidates.append(Candidate(family_named("encoder", with_encoder), optional=not named_encoder))
+    candidates.append(Candidate(family_named("encoder", with_encoder), optional=not named_encoder, tests_guesses=True))
     if encoder == ENGLISH and not named_encoder:
         every_row = {"rows": len(data), "scored_rows": len(data)}
         second = family_named("encoder", {"encoder": SECOND_ENGLISH, **every_row, **settings})
-        candidates.append(Candidate(second, optional=True, least_seconds=SECOND_ENCODER_SECONDS))
+        candidates.append(Candidate(second, optional=True, least_seconds=SECOND_ENCODER_SECONDS, tests_guesses=True))
     if all(find_spec(package) for package in FINETUNE_PACKAGES):
         others = {name for candidate in candidates for name in setting_names(candidate.family)}
         candidates.append(_finetune(with_encoder, others))
@@ -123,7 +127,8 @@ def _linear_candidates(settings: Mapping[str, Any]) -> list[Candidate]:
     characters_turned_off = with_settings(Weighting(characters=CHARACTER_NGRAMS), settings).characters == NO_NGRAMS
     if not characters_turned_off:
         extras.append(family_named("svm", {"words": NO_NGRAMS, "characters": CHARACTER_NGRAMS, **linear}))
-    return [Candidate(first), *(Candidate(family, EXTRA_LINEAR_SHARE, optional=True) for family in extras)]
+    optional = [Candidate(family, EXTRA_LINEAR_SHARE, optional=True) for family in extras]
+    return [Candidate(first, tests_guesses=True), *optional]
 
 
 def _finetune(settings: Mapping[str, Any], others: set[str]) -> Candidate:

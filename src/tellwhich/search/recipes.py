@@ -8,14 +8,16 @@ import numpy as np
 from tellwhich.evaluation.metrics import Outcome, merit
 from tellwhich.families.protocol import Job
 from tellwhich.predictors.recipe import Combination, Recipe, Rule
-from tellwhich.search.calibration import Calibration, Calibrator
+from tellwhich.search.calibration import WEIGHT_SPREAD, Calibration, Calibrator
 from tellwhich.search.contest import TrainedCandidate
 from tellwhich.search.decisions import fit_rule, plain_rule
+from tellwhich.teaching.course import WithPool
 
 # Weights are few, so a sample with this many scores from each member, and at least this many rows, settles them.
 CALIBRATION_CELLS = 250_000  # Twice as many for multi-label data.
 CALIBRATION_ROWS = 1500
 EVIDENCE_ROWS = 500  # With fewer, a difference between blends is noise: keep the members, and always ask them all.
+STUDENTS_WEIGHT_SPREAD = 0.25  # Students of one teacher differ little, so a few rows must not choose one of them.
 IDLE_WEIGHT = 0.02  # A member with less than this share of the largest weight is dropped untested.
 WORTHWHILE_GAIN = 0.003  # The share of the log loss that a member must remove, if it also helps the metric.
 CLEAR_GAIN = 3 * WORTHWHILE_GAIN  # A member that removes more stays, whatever the metric says.
@@ -107,8 +109,10 @@ class RecipeChooser:
 
     def _calibrator(self, members: list[int], rows: np.ndarray) -> Calibrator:
         scores = {member: self.candidates[member].scores[rows] for member in members}
-        trust = [candidate.family.trust for candidate in self.candidates]
-        return Calibrator(scores, self.job.targets.values[rows], trust, self.job.softmax)
+        trust = [candidate.trust for candidate in self.candidates]
+        only_students = all(self.candidates[member].course == WithPool.name for member in members)
+        spread = STUDENTS_WEIGHT_SPREAD if only_students and len(members) > 1 else WEIGHT_SPREAD
+        return Calibrator(scores, self.job.targets.values[rows], trust, self.job.softmax, spread)
 
     def _logits(self, combination: Combination, rows: np.ndarray) -> np.ndarray:
         return combination.logits(lambda member: self.candidates[member].scores[rows])

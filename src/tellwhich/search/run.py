@@ -1,7 +1,5 @@
 """One training run, from a Dataset to a Model."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -13,9 +11,9 @@ from tellwhich.base.files import PathLike
 from tellwhich.base.progress import say, status
 from tellwhich.base.threads import single_threaded_blas
 from tellwhich.base.workers import Workers
-from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds, firsts
+from tellwhich.data.origins import Origin
 from tellwhich.data.shards import Shards
 from tellwhich.evaluation.intervals import effective_draws
 from tellwhich.families import family_named
@@ -28,40 +26,24 @@ from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import Plan
 from tellwhich.predictors.blend import Blend
-from tellwhich.search.assembling import FEW_ROWS, assemble
+from tellwhich.search.assembling import FEW_ROWS, assemble, notes_on_members
 from tellwhich.search.blending import Blended, blend_candidates
-from tellwhich.search.contest import Contest, Folds, TrainedCandidate
+from tellwhich.search.contest import FOLDS, Contest, Folds, TrainedCandidate
 from tellwhich.search.lineup import Candidate, line_up
+from tellwhich.search.options import Options
+from tellwhich.search.recipes import EVIDENCE_ROWS
+from tellwhich.search.students import Students, rowless_classes, students_for
 from tellwhich.search.tuning import tune_candidates
+from tellwhich.search.untested import train_untested, withdrawn_score
+from tellwhich.teaching.course import WithoutGuesses, WithPool
 
-FOLDS = 5
+FEWEST_FAIR_ROWS = 10  # Among labels of other origins, fewer give no score worth stating.
+STUDENTS_SHARE = 0.7  # Of the time, where the other candidates follow them.
 HOLDOUT_ROWS = 1000  # With fewer, one holdout says too little.
 HOLDOUT_RARE_ROWS = 50  # Likewise with fewer of a rare class.
 RARE_RATIO = 10  # A class is rare if the largest is over this many times its size.
 ONE_FOLD_ROWS = 100_000  # From this many, one holdout says enough.
 HOLDOUT_GROUPS = 150  # With fewer, one fold holds too few groups to tell how much they differ.
-# The time that is kept back from the contest, and the most of the budget that this may be.
-FINISHING_SECONDS = 6
-FINISHING_SECONDS_PER_SCORE = 4e-6
-MOST_FINISHING_SHARE = 0.25
-
-
-@dataclass(frozen=True)
-class Options:
-    """What `train` was asked for, checked and with its defaults settled."""
-
-    budget_seconds: float = math.inf
-    fast: bool = False
-    families: tuple[str, ...] = ()
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    tune: bool = False
-    metric: str = "auto"
-    seed: int = 0
-    cache: bool = True
-    plan: Plan | None = None
-    columns: Columns | None = None  # Those that the plan's model read, and how it cleaned them.
-    clean: str | None = None
-    reserved_share: float = 0.0  # Of the budget, for work that follows the run.
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +72,15 @@ class Run:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrainedModel(Model):
-    """A model with the run that made it. The run holds the training texts, so it is never saved or pickled."""
+    """A model with what it was made from. That holds the training texts, so it is never saved or pickled."""
 
-    run: Run
+    data: Dataset = field(kw_only=True)
+    options: Options = field(kw_only=True)
+    run: Run | None = field(kw_only=True)  # None where the model has no score.
 
     @classmethod
-    def of(cls, model: Model, run: Run) -> "TrainedModel":
-        return cls(**_saved_fields(model), run=run)
+    def of(cls, model: Model, data: Dataset, options: Options, run: Run | None) -> "TrainedModel":
+        return cls(**_saved_fields(model), data=data, options=options, run=run)
 
     def save(self, path: PathLike) -> None:
         Model(**_saved_fields(self)).save(path)
@@ -109,10 +93,10 @@ def _saved_fields(model: Model) -> dict[str, Any]:
     return {own.name: getattr(model, own.name) for own in fields(Model)}
 
 
-def run_of(model: Model, remedy: str) -> Run:
+def fresh(model: Model, remedy: str) -> TrainedModel:
     if not isinstance(model, TrainedModel):
         raise InputError("A model that was saved or copied keeps no training texts.", remedy)
-    return model.run
+    return model
 
 
 def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
@@ -125,7 +109,8 @@ def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
         )
     if not relations.groups.any():
         raise InputError("All the rows are in one group, so none can be held out to test on.", "Check --group.")
-    return Job(with_private_numbers_replaced(store, relations.text_chains, seed), data.targets(), relations, seed)
+    store = with_private_numbers_replaced(store, relations.text_chains, seed)
+    return Job(store, data.targets(), relations, seed, descriptions=data.descriptions)
 
 
 def make_folds(job: Job, options: Options) -> Folds:
@@ -139,7 +124,7 @@ def make_folds(job: Job, options: Options) -> Folds:
         scored = 1 if options.tune or _one_fold_will_do(job, options.fast) else FOLDS
     count = min(count, group_count)
     scored = min(scored, group_count)
-    return Folds(assign_folds(job.targets.labels, groups, count, job.seed), count, scored)
+    return Folds(assign_folds(job.targets.strata(), groups, count, job.seed), count, scored)
 
 
 def _one_fold_will_do(job: Job, fast: bool) -> bool:
@@ -158,14 +143,9 @@ def _has_a_rare_class(job: Job) -> bool:
     return bool((small & (sizes * RARE_RATIO < sizes.max())).any())
 
 
-def _candidates(data: Dataset, options: Options) -> tuple[list[Candidate], list[str]]:
-    if options.plan is None:
-        return line_up(data, options.families, options.fast, options.settings)
-    candidates = [
-        Candidate(family_named(planned.family, planned.settings), optional=place > 0 and planned.optional)
-        for place, planned in enumerate(options.plan.steps)
-    ]
-    return candidates, []
+def can_be_scored(data: Dataset) -> bool:
+    fair_rows = data.count_of(Origin.RANDOM)
+    return fair_rows >= FEWEST_FAIR_ROWS or (fair_rows == len(data) and not data.descriptions)
 
 
 def run_training(
@@ -173,32 +153,91 @@ def run_training(
 ) -> TrainedModel:
     """`started` is the moment, by `time.time`, from which the budget counts."""
     data.require_trainable()
-    candidates, reasons = _candidates(data, options)
+    usual, reasons = ([], []) if options.plan else line_up(data, options.families, options.fast, options.settings)
     for reason in reasons:
         say(reason)
+    # Where no row may score, the others can still choose between the candidates.
+    choosing = data if can_be_scored(data) else _as_if_drawn(data)
+    # With too few labels to choose by, the students are the safer bet. Only they can give a class that has no rows.
+    too_few_to_choose = len(data) < EVIDENCE_ROWS and not options.tune
+    students_suffice = too_few_to_choose or bool(rowless_classes(data))
+    deadline = options.deadline(data, started)
+    for_students = deadline if students_suffice else Deadline.after(STUDENTS_SHARE * deadline.seconds_left)
+    with single_threaded_blas():
+        students = students_for(choosing, options, usual, for_students)
+        students = replace(students, notes=[*reasons, *students.notes])
+        if students.course and not can_be_scored(data) and len(data) < EVIDENCE_ROWS:
+            return run_students(data, options, students, None, started)
+        others = [] if students.course and students_suffice else usual
+        return _run_contest(data, options, students, others, None, started, shards, workers)
+
+
+def run_students(
+    data: Dataset, options: Options, students: Students, folds: Folds | None, started: float
+) -> TrainedModel:
+    """Make a model of the students alone. It is scored on the folds, if there are any."""
+    with single_threaded_blas():
+        if folds:
+            return _run_contest(data, replace(options, tune=False, plan=None), students, [], folds, started)
+        model = train_untested(data, options, students, started)
+    return TrainedModel.of(model, data.using_unlabelled(), options, run=None)
+
+
+def _as_if_drawn(data: Dataset) -> Dataset:
+    if not len(data):
+        return data
+    return data.with_weights(data.targets().weights).with_origins(np.full(len(data), Origin.RANDOM, np.int8))
+
+
+def _run_contest(
+    data: Dataset,
+    options: Options,
+    students: Students,
+    others: list[Candidate],
+    folds: Folds | None,
+    started: float,
+    shards: Shards | None = None,
+    workers: Workers | None = None,
+) -> TrainedModel:
+    choosing = data if can_be_scored(data) else _as_if_drawn(data)
     store = packed_store(data.inputs)
     status("Looking for near-duplicates")
-    with single_threaded_blas():
-        job = job_for(data, store, options.seed)
-        job = replace(job, deadline=_contest_deadline(data, options, started), cache=options.cache, shards=shards)
-        folds = make_folds(job, options)
-        if shards:
-            job = replace(job, shards=replace(shards, held_out=np.flatnonzero(folds.of_row < folds.scored)))
-        contest = Contest(job, folds, workers, follows_plan=options.plan is not None, notes=reasons)
-        if options.tune:
-            candidates, contest.trials = tune_candidates(candidates, contest, options.metric, options.settings)
-        contest.run(candidates)
-        status("Blending")
-        blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric)
-        model = assemble(data, store, contest, blended, options.metric, started)
+    job = job_for(choosing, store, options.seed)
+    job = replace(job, deadline=options.deadline(data, started), cache=options.cache, shards=shards)
+    folds = folds or make_folds(job, options)
+    if shards:
+        job = replace(job, shards=replace(shards, held_out=np.flatnonzero(folds.of_row < folds.scored)))
+    if options.plan and not rowless_classes(data):
+        others = _planned_candidates(options.plan, job, taught=students.course is not None)
+    contest = Contest(job, folds, workers, follows_plan=options.plan is not None, notes=list(students.notes))
+    if options.tune and others:
+        others, contest.trials = tune_candidates(others, contest, options.metric, options.settings)
+    contest.run([*students.candidates, *others])
+    status("Blending")
+    blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric)
+    model = assemble(choosing, store, contest, students, blended, options.metric, started)
+
+    if students.course:
+        data = data.using_unlabelled()
+    if not can_be_scored(data):
+        notes = notes_on_members(data, contest, blended, options.metric)
+        return TrainedModel.of(withdrawn_score(model, data, job, notes), data, options, run=None)
     # The features would hold far more memory than the model does.
     finished_job = replace(job, store=FeatureStore(job.inputs), shards=None, deadline=Deadline())
     run = Run(data, options, finished_job, contest.folds, contest.trained, exact_copies(store), blended)
-    return TrainedModel.of(model, run)
+    return TrainedModel.of(model, data, options, run)
 
 
-def _contest_deadline(data: Dataset, options: Options, started: float) -> Deadline:
-    """Blending, saving and the report need time too, and more of it the more rows and classes there are."""
-    budget_seconds = options.budget_seconds * (1 - options.reserved_share)
-    finishing_seconds = FINISHING_SECONDS + FINISHING_SECONDS_PER_SCORE * len(data) * len(data.classes)
-    return Deadline(started + budget_seconds - min(finishing_seconds, MOST_FINISHING_SHARE * budget_seconds))
+def _planned_candidates(plan: Plan, job: Job, taught: bool) -> list[Candidate]:
+    """Return the steps that are not students. Where there are none to teach, those too learn from the labels alone."""
+    steps = [step for step in plan.steps if step.course != WithPool.name]
+    if not steps and not taught:
+        steps = list(plan.steps)
+    candidates: list[Candidate] = []
+    for step in steps:
+        candidate = Candidate(family_named(step.family, step.settings), optional=bool(candidates) and step.optional)
+        if step.course != WithoutGuesses.name:
+            candidates.append(candidate)
+        elif job.rows_of(Origin.GUESSED) and not job.shards:
+            candidates.append(replace(candidate, course=WithoutGuesses(job)))
+    return candidates

@@ -7,6 +7,7 @@ import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.data.labels import Label, label_key, natural_order
+from tellwhich.data.origins import NO_TAGS
 from tellwhich.data.tags import find_tag_separator, split_tags
 from tellwhich.data.targets import encode_labels
 
@@ -32,7 +33,10 @@ def _as_tags(labels: list[Label], known: Sequence[str]) -> list[tuple[str, ...]]
             return label
         return split_tags(label, separator) if separator else [label]
 
-    return [tuple(tag for tag in split(label) if tag.strip()) for label in labels]
+    def is_label(tag: str) -> bool:
+        return bool(tag.strip()) and (tag in known or tag not in NO_TAGS)
+
+    return [tuple(filter(is_label, split(label))) for label in labels]
 
 
 def _as_single_labels(labels: list[Label]) -> list[str]:

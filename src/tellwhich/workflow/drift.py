@@ -13,7 +13,9 @@ from tellwhich.evaluation.intervals import estimate
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.model.classifier import Model
 from tellwhich.model.record import Record
-from tellwhich.search.run import Options, Run, TrainedModel, run_training
+from tellwhich.search.distilling import run_distilling
+from tellwhich.search.options import Options
+from tellwhich.search.run import Run, TrainedModel, run_training
 
 FEWEST_DATED_ROWS = 10
 FEWEST_SCORED_ROWS = 10  # Unless that is over half of the newest rows.
@@ -35,8 +37,13 @@ def record_with_drift(model: TrainedModel, older: np.ndarray, newest: np.ndarray
     """Return the record of a model fresh from training, with the score on the newest rows or the reason for none."""
     record = model.record
     run = model.run
+    if run is None:
+        return _with_note(record, "The test by time needs rows that were drawn at random.")
     if undated := len(run.data) - len(older) - len(newest):
         record = _with_note(record, f"The test by time leaves out {quantity(undated, 'undated row')}.")
+    newest = run.job.targets.may_score(newest)
+    if not len(newest):
+        return _with_note(record, "None of the newest rows was drawn at random, so there is no test by time.")
     new = run.job.relations.unrelated(newest, to=older)
     left_out = _on_related_rows(run, len(newest), len(newest) - len(new))
     if len(new) < min(FEWEST_SCORED_ROWS, len(newest) / 2):
@@ -44,10 +51,11 @@ def record_with_drift(model: TrainedModel, older: np.ndarray, newest: np.ndarray
 
     say("Training again on the older rows alone, to score the newest fifth.")
     # The newest rows take no part in choosing this second model, but the plan that fitted the budget is kept.
-    plan = replace(record.plan, metric=model.estimate.metric)
+    plan = replace(record.plan, metric=model.metric)
     options = Options(metric=plan.metric, seed=plan.seed, cache=run.options.cache, plan=plan)
+    older_data = run.data.take(older).with_unlabelled(run.data.unlabelled_rows)
     try:
-        older_model = run_training(run.data.take(older), options, time.time())
+        older_model = (run_distilling if plan.distil else run_training)(older_data, options, time.time())
     except InputError as error:
         return _with_note(record, f"The older rows alone give no model to score. {error}")
     if len(new) < len(newest):

@@ -10,8 +10,9 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key, star_values
+from tellwhich.data.origins import Origin
 from tellwhich.data.reading import Request, read_request
-from tellwhich.evaluation.intervals import Difference, Estimate, paired_difference
+from tellwhich.evaluation.intervals import SIGNIFICANCE, Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.duplicates import form_rows
@@ -22,7 +23,6 @@ from tellwhich.workflow.aligning import aligned_labels
 from tellwhich.workflow.sources import Data, source_of
 from tellwhich.workflow.suspecting import PredictedRows
 
-SIGNIFICANCE = 0.05
 FEWEST_NEW_ROWS = 10  # Fewer, left among training rows, are strays rather than a test.
 
 
@@ -169,6 +169,7 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
     source = source_of(data, reading, "evaluate", unused=["time"])
     data = source if isinstance(source, Dataset) else read_request(source, model.columns, model_labels=model.labels)
     data.require_rows()
+    data = fairly_drawn(data)
     if against and against.multi_label != model.multi_label:
         raise InputError("Only one of these models is multi-label.", "Compare models that were trained for one task.")
     known_classes = _classes_of_either(model, against)
@@ -189,7 +190,7 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
         comparison = _compare(test, tested, outcome, _Tested.of(against, other_store, test))
 
     return Evaluation(
-        scorecard=Scorecard(scored, classes, star_values(classes), model.estimate.metric),
+        scorecard=Scorecard(scored, classes, star_values(classes), model.metric),
         notices=tuple(map(str, data.blocks())),
         unseen_labels=_labels_beyond(model, scored, classes),
         seen_rows=int(tested.seen.sum()),
@@ -199,6 +200,27 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
         every_row=PredictedRows(data, every_row, outcome, classes),
         scored=PredictedRows(data, rows, scored, classes),
     )
+
+
+def fairly_drawn(data: Dataset) -> Dataset:
+    """Return the rows that may score, with a notice of the others."""
+    fair = data.origins == Origin.RANDOM
+    if fair.all():
+        return data
+    notice = left_out_notice(data.origins)
+    return data.take(fair).with_account(replace(data.account, notices=(*data.notices, notice)))
+
+
+def left_out_notice(origins: np.ndarray) -> str:
+    """Say how many rows may not score. Raises InputError if none may."""
+    counts = {origin.word: int((origins == origin).sum()) for origin in (Origin.PICKED, Origin.GUESSED)}
+    others = " and ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    if sum(counts.values()) == len(origins):
+        raise InputError(
+            f"These are {others} rows, and only rows that were drawn at random can give a score.",
+            "Draw some with predict --to-label 100 --random, and label them.",
+        )
+    return f"Left out the {others} rows, since only rows that were drawn at random can give a score."
 
 
 def _classes_of_either(model: Model, other: Model | None) -> list[str]:
@@ -227,7 +249,7 @@ def _compare(test: _Test, first: _Tested, first_outcome: Outcome, second: _Teste
     difference = None
     if not first.withheld and not second.withheld and not _too_few(len(new), total):
         second_on_new = _outcome(second.model, second.inputs.take(new), test.truth[new], test.classes)
-        difference = paired_difference(first.model.estimate.metric, on_new, second_on_new)
+        difference = paired_difference(first.model.metric, on_new, second_on_new)
     beyond_first = set(_labels_beyond(first.model, on_new, test.classes))
     beyond_second = set(_labels_beyond(second.model, on_new, test.classes))
     return Comparison(len(new), total - len(new), difference, tuple(sorted(beyond_first ^ beyond_second)))
@@ -269,7 +291,7 @@ def _inputs_for(other: Model, model: Model, source: Dataset | Request, data: Dat
     if isinstance(source, Dataset) or columns_read(other) == columns_read(model):
         return data.inputs
     labelled_alike = replace(source, named=replace(source.named, label=data.account.columns.label))
-    theirs = read_request(labelled_alike, other.columns)
+    theirs = fairly_drawn(read_request(labelled_alike, other.columns))
     if not np.array_equal(theirs.rows.ids, data.rows.ids):
         raise InputError(
             f"The models read different columns of {data.account.name}, and some rows have a text in only one of them.",

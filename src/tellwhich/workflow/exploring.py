@@ -145,9 +145,11 @@ def explore(data: Data, **reading: Any) -> Exploration:
     """Describe data with or without labels. Lengths and wording are measured on an even sample of a large set."""
     source = source_of(data, reading, "explore", unused=["group", "time"])
     if isinstance(source, Dataset):
-        data = source if len(source) else Dataset(source.unlabelled, [()] * len(source.unlabelled))
+        data = source
     else:
         data = read_sample(replace(source, layout=replace(source.layout, labels_optional=True))).data
+    if not len(data):
+        data = data.as_untagged()
     data.require_rows()
     store = FeatureStore(data.inputs)
     return profile(data, exact_copies(store), find_duplicates(store).originals)

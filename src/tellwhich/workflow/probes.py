@@ -23,7 +23,7 @@ from tellwhich.model.record import Record
 from tellwhich.predictors import Predictor
 from tellwhich.predictors.blend import Blend
 from tellwhich.predictors.recipe import Rule
-from tellwhich.search.run import Run, run_of
+from tellwhich.search.run import Run, fresh
 from tellwhich.workflow.evaluating import Evaluation
 from tellwhich.workflow.exploring import Exploration, explore, profile
 from tellwhich.workflow.suspecting import PredictedRows
@@ -105,28 +105,45 @@ class TrainingFindings:
 
 
 @dataclass(frozen=True)
+class UntestedFindings:
+    """Of a model that has no score."""
+
+    record: Record
+    profile: Exploration
+
+
+@dataclass(frozen=True)
 class EvaluationFindings:
     evaluation: Evaluation
     profile: Exploration | None = None  # None for bare predictions, which come without texts.
     weaknesses: Weaknesses | None = None  # None for those too, and where the score is withheld.
 
 
-def probe(result: Model | Evaluation, deadline: Deadline, most_mistakes: int) -> TrainingFindings | EvaluationFindings:
+Findings = TrainingFindings | UntestedFindings | EvaluationFindings
+
+
+def probe(result: Model | Evaluation, deadline: Deadline, most_mistakes: int) -> Findings:
     """Return all that a report says of a model fresh from `train`, or of the result of `evaluate`."""
     if isinstance(result, Model):
         return _probe_training(result, deadline, most_mistakes)
     return _probe_evaluation(result, deadline, most_mistakes)
 
 
-def _probe_training(model: Model, deadline: Deadline, most_mistakes: int) -> TrainingFindings:
-    run = run_of(model, "Report on the result of evaluate instead.")
+def _probe_training(model: Model, deadline: Deadline, most_mistakes: int) -> TrainingFindings | UntestedFindings:
+    trained = fresh(model, "Report on the result of evaluate instead.")
+    run, data = trained.run, trained.data
+    if run is None or model.estimate is None:
+        mostly_labelled = len(data) > len(data.unlabelled_rows)
+        return UntestedFindings(model.record, explore(data if mostly_labelled else data.as_untagged()))
     rows, outcome = run.blended.evidence
     predicted = PredictedRows(run.data, rows, outcome, model.labels)
     scorecard = Scorecard(outcome, model.labels, star_values(model.labels), run.blended.metric)
 
     characters = PROFILED_CHARACTERS if deadline.seconds_left > FULL_PROFILE_SECONDS else HURRIED_PROFILED_CHARACTERS
     data_profile = profile(run.data, run.copies, run.job.relations.originals, characters)
-    curve = _learning_curve(run) if deadline.seconds_left > CURVE_SECONDS else {}
+    # The curve's rows must all be of one kind, or it would not show what more of them would bring.
+    only_fair_rows = not (model.record.guessed_rows or model.record.picked_rows or data.account.uses_unlabelled)
+    curve = _learning_curve(run) if only_fair_rows and deadline.seconds_left > CURVE_SECONDS else {}
     speeds = [
         _texts_per_second(candidate.predictor, run.data.inputs) if deadline.seconds_left > SPEED_SECONDS else None
         for candidate in run.candidates

@@ -17,6 +17,7 @@ from tellwhich.data.finding import require_column
 from tellwhich.data.given import as_list
 from tellwhich.data.guessing import guess_label, guess_text
 from tellwhich.data.labels import Label, parse_both, star_values
+from tellwhich.data.origins import Origin, origin_column, origins_of
 from tellwhich.data.profiles import profile_columns
 from tellwhich.data.reading import Request
 from tellwhich.data.table import Table
@@ -27,7 +28,7 @@ from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 from tellwhich.workflow.aligning import aligned_labels
-from tellwhich.workflow.evaluating import Evaluation
+from tellwhich.workflow.evaluating import Evaluation, left_out_notice
 
 NO_PREDICTION = "(no prediction)"
 PREDICT_COLUMNS = ("confidence", "review", "unfamiliar")  # `predict` adds these, so none is the label or the text.
@@ -92,11 +93,12 @@ def score_file(request: Request, predicted: str) -> Evaluation:
     table = replace(request, named=replace(named, text=(predicted, *named.text))).open()
     batch = table.read_all()
     columns = _find_columns(table, batch, named, predicted)
+    rows_read = quantity(len(batch), "row")
+    batch, left_out = _fairly_drawn(table, batch)
     texts = inputs_in(batch, Columns(columns.text), table).texts if columns.text else [""] * len(batch)
 
-    rows_read = quantity(len(batch), "row")
     opening = f"Scored {listing([columns.predicted])} against {listing(columns.true)} in {rows_read} of {table.name}."
-    notices = [opening, *table.notices_with(columns.true)]
+    notices = [opening, *table.notices_with(columns.true), *left_out]
     if columns.text:
         # A model gives no answer for an empty text, and that is no miss.
         has_prediction = np.array([bool(cell) for cell in batch.texts(columns.predicted)], bool)
@@ -118,6 +120,15 @@ def score_file(request: Request, predicted: str) -> Evaluation:
             "Name the column of true labels with --label.",
         )
     return replace(result, notices=(*notices, *result.notices))
+
+
+def _fairly_drawn(table: Table, batch: Batch) -> tuple[Batch, list[str]]:
+    column = origin_column(table.columns)
+    if column is None:
+        return batch, []
+    origins = origins_of(batch.repeating_texts(column), batch.numbers)
+    fair = np.flatnonzero(origins == Origin.RANDOM)
+    return batch.take(fair), [left_out_notice(origins)] if len(fair) < len(batch) else []
 
 
 def _find_columns(table: Table, batch: Batch, named: NamedColumns, predicted: str) -> _ScoredColumns:

@@ -14,7 +14,7 @@ from tellwhich.model.classifier import Model
 from tellwhich.search.blending import blend_candidates
 from tellwhich.search.contest import run_candidate
 from tellwhich.search.lineup import CONTEST_EPOCHS
-from tellwhich.search.run import Run, run_of
+from tellwhich.search.run import Run, fresh
 
 COLUMNS = ["row", "text", "label", "suggestion", "confidence"]
 
@@ -51,7 +51,9 @@ class PredictedRows:
 
 def find_suspects(model: Model) -> list[dict[str, Any]]:
     """Return the training rows that held-out predictions disagree with, likeliest wrong labels first."""
-    run = run_of(model, "Ask the model that train returned.")
+    run = fresh(model, "Ask the model that train returned.").run
+    if run is None:
+        return []
     rows, outcome = _cross_validate(run)
     return PredictedRows(run.data, rows, outcome, model.labels).suspects()
 

@@ -53,7 +53,7 @@ def embed_rows(job: Job, request: EmbeddingRequest, head_tokens: int) -> Embedde
     for milestone in (LEAST_USEFUL_ROWS, fewest_rows(job), len(rows)):
         learning.reach(milestone)
         scoring.reach(milestone)
-    if len(scoring.pooled) < min(request.scored_rows, LEAST_USEFUL_ROWS):
+    if len(scoring.pooled) < min(request.scored_rows, LEAST_USEFUL_ROWS) or not len(learning.pooled):
         raise Skipped("it ran out of time")
 
     total = learning.pooled

@@ -9,13 +9,13 @@ import numpy as np
 
 from tellwhich.base.deadline import Deadline
 from tellwhich.base.settings import require_within
-from tellwhich.families.encoder.embedding import embed_rows, finished_embeddings
+from tellwhich.data.origins import Origin
+from tellwhich.families.encoder.embedding import LEAST_USEFUL_ROWS, Embedded, embed_rows, finished_embeddings
 from tellwhich.families.encoder.head_learners import (
     HeadInputs,
     KernelHeadLearner,
     LogisticHeadLearner,
     NamesHeadLearner,
-    as_phrases,
 )
 from tellwhich.families.encoder.landmarks import landmark_tokens, landmarks_for
 from tellwhich.families.encoder.planning import HEAD_FITS_AT_ONCE, MOST_ROWS, EmbeddingRequest, plan_embedding
@@ -58,6 +58,10 @@ class FrozenEncoder(SideSettings, Family):
     def trust(self) -> float:
         return 3.0 if self.head == "names" else 6.0
 
+    @property
+    def suits_few_rows(self) -> bool:
+        return self.head == "logistic"
+
     def loaded(self) -> Encoder:
         return load_encoder(self.encoder, self.pooling, self.quantise)
 
@@ -72,6 +76,17 @@ class FrozenEncoder(SideSettings, Family):
         if request.key in finished_embeddings(job.store):
             return request
         return plan_embedding(job, request, partial(self.head_tokens, job))
+
+    def embedded(self, job: Job) -> Embedded:
+        """Return the job's embeddings, which are made only once.
+
+        Settings that no plan has fitted to this job, such as an earlier model's, are fitted without the clock.
+        """
+        request = self.planned_request(replace(job, deadline=Deadline()))
+        embeddings = finished_embeddings(job.store)
+        if request.key not in embeddings:
+            embeddings[request.key] = embed_rows(job, request, self.head_tokens(job, request.rows))
+        return embeddings[request.key]
 
     def settled_by(self, request: EmbeddingRequest) -> "FrozenEncoder":
         return replace(
@@ -100,7 +115,8 @@ class FrozenEncoder(SideSettings, Family):
         if self.rows < rows:
             return self
         every_row = max(self.rows, MOST_ROWS)
-        return replace(self, rows=every_row, scored_rows=every_row if self.scored_rows >= rows else self.scored_rows)
+        scored_a_part = LEAST_USEFUL_ROWS <= self.scored_rows < rows  # Fewer were all the rows that might score.
+        return replace(self, rows=every_row, scored_rows=self.scored_rows if scored_a_part else every_row)
 
     def planned(self, job: Job, fits: int) -> list[Family]:
         job.deadline.require(LOADING_SECONDS)
@@ -117,7 +133,7 @@ class FrozenEncoder(SideSettings, Family):
         if self.rows >= KERNEL_ROWS and (rows_per_class >= KERNEL_ROWS_PER_CLASS or job.multi_label):
             candidates.append(replace(self, head="kernel"))
         candidates.append(replace(self, head="logistic"))
-        if rows_per_class < NAMES_ROWS_PER_CLASS and job.inputs.pairs is None and as_phrases(job.classes):
+        if rows_per_class < NAMES_ROWS_PER_CLASS and job.inputs.pairs is None and all(job.phrases()):
             candidates.append(replace(self, head="names"))
         return candidates
 
@@ -151,22 +167,18 @@ class EncoderLearner(Learner):
 
     def __init__(self, family: FrozenEncoder, job: Job) -> None:
         self.job = job
-        # Settings that no plan has fitted to this job, such as an earlier model's, are fitted without the clock.
-        request = family.planned_request(replace(job, deadline=Deadline()))
-        embeddings = finished_embeddings(job.store)
-        if request.key in embeddings:
-            self.deadline = job.deadline
-        else:
-            embeddings[request.key] = embed_rows(job, request, family.head_tokens(job, request.rows))
-            # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted.
-            self.deadline = Deadline()
+        known = len(finished_embeddings(job.store))
+        embedded = family.embedded(job)
+        # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted.
+        is_first_head = len(finished_embeddings(job.store)) > known
+        self.deadline = Deadline() if is_first_head else job.deadline
         self.deadline.check()
 
-        embedded = embeddings[request.key]
+        request = embedded.done
         self.rows = embedded.rows
         self.scorable_rows = embedded.rows[: embedded.done.scored_rows]
         self.settled = family.settled_by(embedded.done)
-        self.notes = _notes(embedded.done, len(job), embedded.shortened)
+        self.notes = _notes(request, len(job) - job.rows_of(Origin.UNLABELLED), embedded.shortened)
         centres = embedded.for_learning.mean(axis=0)
         shares = family.layer_shares(len(request.encoder.layers))
         source = EncoderVectors(request.encoder, request.max_tokens, centres, shares, family.side(job))

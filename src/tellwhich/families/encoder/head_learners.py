@@ -1,6 +1,5 @@
 """A learner for each head, on rows that have been embedded already."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,6 @@ from tellwhich.families.encoder import heads
 from tellwhich.families.encoder.embedding import Embedded
 from tellwhich.families.protocol import Fit, Job, Learner
 from tellwhich.predictors.dense import EncoderVectors, KernelHead, Layers, Rounded, unit_length
-
-_WORD_BREAK = re.compile(r"[_.\-/]+|(?<=[a-z])(?=[A-Z])")  # As in snake_case or camelCase.
-_WORDY = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]")  # Three letters together, or any character beyond ASCII.
-_DIGIT_OR_SPACE = re.compile(r"[\d\s]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +70,8 @@ class NamesHeadLearner(Learner):
     """Scores a text by how like each class's name it is, and so learns nothing from the rows' labels."""
 
     def __init__(self, inputs: HeadInputs) -> None:
-        phrases = as_phrases(inputs.job.classes)
-        if not phrases or inputs.source.side.pairs:
+        phrases = inputs.job.phrases()
+        if not all(phrases) or inputs.source.side.pairs:
             raise Skipped("the labels are not words that describe single texts")
         self.inputs = inputs
         directions = _directions(phrases, inputs.source, inputs.job.outputs)
@@ -99,11 +94,3 @@ def _directions(phrases: list[str], source: EncoderVectors, outputs: int) -> np.
     if outputs < len(phrases):  # Two classes have one score: the second's less the first's.
         return directions[1:] - directions[:1]
     return directions
-
-
-def as_phrases(classes: list[str]) -> list[str]:
-    """Return the classes' names as phrases, or none unless they are all words and most differ by more than a number."""
-    phrases = [_WORD_BREAK.sub(" ", name).strip() for name in classes]
-    all_wordy = all(_WORDY.search(phrase) for phrase in phrases)
-    stems = {_DIGIT_OR_SPACE.sub("", phrase) for phrase in phrases}
-    return phrases if all_wordy and len(stems) > len(classes) / 2 else []

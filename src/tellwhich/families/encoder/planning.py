@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tellwhich.base.threads import thread_count
-from tellwhich.data.folds import strata_of
+from tellwhich.data.origins import Origin
 from tellwhich.families.protocol import Job
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.features.ngrams.packing import fingerprints
@@ -63,22 +63,29 @@ class EmbeddingRequest:
 
 
 def row_order(job: Job) -> np.ndarray:
-    """Order the rows so that any first few have the classes in proportion, and mostly stay first as a file grows."""
+    """Order the rows so that any first few have the classes in proportion, and mostly stay first as a file grows.
+
+    Those that may score come first of all, and the unlabelled ones last.
+    """
     by_hash = np.argsort(bags(job.store), kind="stable")
-    strata = strata_of(job.targets.labels)[by_hash]
+    strata = job.targets.strata()[by_hash]
     sizes = np.bincount(strata)
     starts = sizes.cumsum() - sizes
     place_in_stratum = np.empty(len(strata))
     place_in_stratum[np.argsort(strata, kind="stable")] = np.arange(len(strata)) - np.repeat(starts, sizes)
     share_of_stratum_before = place_in_stratum / sizes[strata]
-    return by_hash[np.argsort(share_of_stratum_before, kind="stable")]
+    return by_hash[np.lexsort([share_of_stratum_before, job.targets.origins[by_hash]])]
 
 
 def _fewest_scored_rows(job: Job, rows: int) -> int:
     """Return how many of the rows that a head learns from must be scored, however short the time is."""
     enough = fewest_rows(job)
     about_half = int(np.clip(rows // 2, enough // 2, enough))
-    return min(rows, max(about_half, int(LEAST_SCORED_SHARE * rows)))
+    return min(_scorable_rows(job, rows), max(about_half, int(LEAST_SCORED_SHARE * rows)))
+
+
+def _scorable_rows(job: Job, rows: int) -> int:
+    return min(rows, job.rows_of(Origin.RANDOM))
 
 
 def fewest_rows(job: Job) -> int:
@@ -148,7 +155,8 @@ class _Forecast:
         """If the request does not say how many rows are scored, the fewest are."""
         rows = request.rows * request.shuffles
         if not request.keep_order:
-            rows += min(request.rows, request.scored_rows or _fewest_scored_rows(self.job, request.rows))
+            scored_rows = request.scored_rows or _fewest_scored_rows(self.job, request.rows)
+            rows += _scorable_rows(self.job, min(request.rows, scored_rows))
         effort_per_row = _effort(np.minimum(self.lengths, request.max_tokens)).sum() / self.sampled_rows
         effort = effort_per_row * self.distinct_share * rows + self.head_tokens(request.rows)
         return self.seconds_per_effort * effort + head_seconds(request.rows, self.job.outputs)
@@ -183,7 +191,7 @@ def _steps_down(most: int, fewest: int) -> list[int]:
 
 def _with_spare_time_used(request: EmbeddingRequest, most_shuffles: int, forecast: _Forecast) -> EmbeddingRequest:
     """Score every row if there is time, and then draw more shuffles."""
-    rows = request.rows
+    rows = _scorable_rows(forecast.job, request.rows)
     if request.keep_order:
         return replace(request, scored_rows=rows)
     if request.scored_rows:
@@ -191,7 +199,7 @@ def _with_spare_time_used(request: EmbeddingRequest, most_shuffles: int, forecas
     elif forecast.fits(replace(request, scored_rows=rows)):
         scored_rows = rows
     else:
-        scored_rows = _fewest_scored_rows(forecast.job, rows)
+        scored_rows = _fewest_scored_rows(forecast.job, request.rows)
     request = replace(request, scored_rows=scored_rows)
     shuffles = int(np.clip(SHUFFLED_TOKENS // forecast.tokens(request), 1, most_shuffles))
     while shuffles > 1 and not forecast.fits(replace(request, shuffles=shuffles), SHARE_WITH_SHUFFLES):

@@ -8,7 +8,7 @@ from tellwhich.data.folds import distinct, regrouped
 from tellwhich.data.texts import PackedTexts, packed_in_nfc
 from tellwhich.features.ngrams.sparse import scrambled
 from tellwhich.features.privacy.long_numbers import FEWEST_DIGITS, find_numbers, find_words, with_random_digits
-from tellwhich.features.privacy.plain_words import with_same_plain_words
+from tellwhich.features.privacy.plain_words import bags, with_same_plain_words
 from tellwhich.features.store import FeatureStore
 
 # A word such as `404` is a code, whatever stands beside it, if so many unrelated texts use it, and such a share of
@@ -17,10 +17,14 @@ CODE_TEXTS, CODE_SHARE = 5, 0.02
 WORD_SEED_BITS = 31  # The run's seed, of 32 bits, goes above them.
 
 
-def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, seed: int) -> FeatureStore:
+def with_private_numbers_replaced(
+    store: FeatureStore, text_chains: ndarray, seed: int, repeatably: bool = False
+) -> FeatureStore:
     """Return the inputs with random digits in each long number that only one text and its near-duplicates have.
 
     `text_chains` is as in `Relations`. To a model, the new number is as unknown as the next text's will be.
+    `repeatably` gives a text the same digits wherever it stands, so that its embedding can be found in the cache. Texts
+    that differ only in their numbers then become copies.
     """
     inputs = store.inputs
     texts = packed_in_nfc(inputs.every_text())
@@ -40,7 +44,10 @@ def with_private_numbers_replaced(store: FeatureStore, text_chains: ndarray, see
     chosen = private[number_of_word] & ~is_code
     if not chosen.any():
         return store
-    seeds = _word_seeds(number_of_word, first_uses) + (seed << WORD_SEED_BITS)
+    seeds = _word_seeds(number_of_word, first_uses)
+    if repeatably:
+        seeds = _seeds_by_text(store, numbers[number_of_word, 0])[seeds]
+    seeds += seed << WORD_SEED_BITS
     redrawn = PackedTexts(with_random_digits(data, words[chosen], seeds[chosen]), texts.offsets, known_nfc=True)
     pairs = None if inputs.pairs is None else redrawn[len(inputs) :]
     return with_same_plain_words(store, inputs.reworded(redrawn[: len(inputs)], pairs))
@@ -51,6 +58,13 @@ def _word_seeds(number_of_word: ndarray, first_uses: ndarray) -> ndarray:
     first_words = np.searchsorted(number_of_word, np.arange(len(first_uses)))
     place_in_number = np.arange(len(number_of_word)) - first_words[number_of_word]
     return first_words[first_uses[number_of_word]] + place_in_number
+
+
+def _seeds_by_text(store: FeatureStore, text_of_word: ndarray) -> ndarray:
+    """Return a seed for each word of a number, from its row's plain words and its place among its text's digits."""
+    place_in_text = np.arange(len(text_of_word)) - np.searchsorted(text_of_word, text_of_word)
+    of_row = (bags(store) >> uint64(64 - WORD_SEED_BITS + 1)).astype(np.int64)
+    return of_row[text_of_word % len(store)] + place_in_text
 
 
 @compiled

@@ -89,6 +89,10 @@ class KnownWords:
             trust.append(float(np.clip((said * true).sum() / ((said**2).sum() + DOUBT), LEAST_TRUST, 1)))
         return replace(self, trust=tuple(trust))
 
+    def distrustful(self) -> "KnownWords":
+        """Where no held-out row has shown how the model does on strange texts, trust it least."""
+        return replace(self, trust=(1.0, LEAST_TRUST, LEAST_TRUST))
+
     def tempered(self, store: FeatureStore, logits: np.ndarray, multi_label: bool) -> tuple[np.ndarray, np.ndarray]:
         """Return the probabilities, drawn towards the shares in unfamiliar rows, and which rows those are."""
         probabilities, strangeness = probabilities_of(logits, multi_label), self.strangeness(store)

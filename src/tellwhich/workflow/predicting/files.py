@@ -1,6 +1,6 @@
 """Sending a table's rows, with their answers, to where they are wanted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +8,8 @@ from tellwhich.base.cluster import Cluster
 from tellwhich.base.display import quantity
 from tellwhich.data.batches import Batch
 from tellwhich.data.writing import Output
-from tellwhich.workflow.predicting.answering import Answered, Answering
-from tellwhich.workflow.predicting.picking import rows_to_label
+from tellwhich.workflow.predicting.answering import Answering
+from tellwhich.workflow.predicting.sheet import sheet_to_label
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,6 @@ class Destination:
     suffix: str  # That of its format.
     in_parts: bool = False  # Whether the path is a folder of files in that format.
     raw: bool = False  # Leave cells that a spreadsheet would run as formulas as they are.
-    to_label: int | None = None  # Give only so many rows, the ones most worth labelling.
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,15 @@ class Written:
 
 def predict_here(answering: Answering, destination: Destination) -> Written:
     output = answering.output(destination.raw)
-    _write(answering, answering.answered(), output, destination)
-    return Written(output.rows, _notices(answering, output, destination))
+    _write(map(answering.finished, answering.answered()), output, destination)
+    return Written(output.rows, [*answering.notices(), *output.notices()])
+
+
+def write_sheet(answering: Answering, destination: Destination, count: int, only_drawn: bool) -> Written:
+    """Write only so many rows, for a person to label. Few are predicted, so this needs no cluster."""
+    sheet = sheet_to_label(answering, count, only_drawn, destination.raw)
+    _write(sheet.batches, sheet.output, destination)
+    return Written(sheet.output.rows, [*sheet.output.notices(), *sheet.notices])
 
 
 def predict_on_cluster(answering: Answering, destination: Destination, cluster: Cluster, model_path: Path) -> Written:
@@ -42,27 +48,12 @@ def predict_on_cluster(answering: Answering, destination: Destination, cluster: 
         run.write_folder(Path(str(destination.path)), output)
     else:
         with run.answered(destination.path) as answered:
-            _write(answering, answered, output, destination)
+            _write(map(answering.finished, answered), output, destination)
     parts = f"Predicted {quantity(run.computed, 'part')}, and kept {run.reused:,} from an earlier run."
-    return Written(output.rows, [parts, *_notices(answering, output, destination)])
+    return Written(output.rows, [parts, *answering.notices(), *output.notices()])
 
 
-def _notices(answering: Answering, output: Output, destination: Destination) -> list[str]:
-    notices = [*answering.notices(), *output.notices()]
-    if destination.to_label and output.rows < destination.to_label:
-        notices.append(
-            f"Found {quantity(output.rows, 'row')} to label. The rest are copies, empty, or were trained on."
-        )
-    return notices
-
-
-def _write(answering: Answering, answered: Iterable[Answered], output: Output, destination: Destination) -> None:
-    batches: Iterator[Batch]
-    if destination.to_label:
-        picked = rows_to_label(answering.model, answered, destination.to_label)
-        batches = iter([answering.with_answers(picked)] if picked else [])
-    else:
-        batches = map(answering.finished, answered)
+def _write(batches: Iterable[Batch], output: Output, destination: Destination) -> None:
     if destination.path is None:
         output.print(batches, destination.suffix)
     else:

@@ -1,0 +1,65 @@
+"""Where each label came from, as a file or a program says it."""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from tellwhich.base.errors import InputError
+from tellwhich.data import names
+
+ORIGIN_COLUMN = "label_origin"
+# In a sheet of rows to label: the lots of rows that were picked earlier, and whose turn in the fair draw has now come.
+ALSO_DRAWN_COLUMN = "also_drawn"
+NO_TAGS = ("-", "[]")  # What a person writes where no label applies, since an empty cell is a row not yet labelled.
+# What `predict` adds to a table. `review` is left out, since it is also a usual name for the text.
+_ADDED_BY_PREDICT = re.compile(
+    r"(prediction|confidence|unfamiliar|words_for|words_against|label_\d+|probability_\d+)(_\d+)?"
+)
+
+
+class Origin(IntEnum):
+    """Every labelled row trains, but only a fair draw can say how good a model is."""
+
+    RANDOM = 0  # A person labelled a row that was drawn fairly.
+    PICKED = 1  # A person labelled a row that was chosen, for instance as uncertain.
+    GUESSED = 2  # A model or a rule labelled it.
+    UNLABELLED = 3  # Nobody has. It trains only once a teacher has guessed at it.
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+_ORIGIN_OF_WORD = {"": Origin.RANDOM} | {own.word: own for own in (Origin.RANDOM, Origin.PICKED, Origin.GUESSED)}
+
+
+def origins_of(cells: Sequence[str], row_ids: np.ndarray) -> np.ndarray:
+    """Return an Origin per cell. An empty one is `random`, as it is where there is no such column."""
+    origin_of_cell = {cell: _ORIGIN_OF_WORD.get(cell.strip().casefold()) for cell in set(cells)}
+    if None in origin_of_cell.values():
+        place = next(place for place, cell in enumerate(cells) if origin_of_cell[cell] is None)
+        raise InputError(
+            f"The {ORIGIN_COLUMN} of row {row_ids[place]:,} is {cells[place][:40]!r}.",
+            "Write random if a person labelled a row that was drawn by chance, picked if a person labelled one that "
+            "was chosen, or guessed if a model or a rule labelled it.",
+        )
+    return np.array([origin_of_cell[cell] for cell in cells], np.int8)
+
+
+def origin_column(columns: Sequence[str]) -> str | None:
+    return next((name for name in columns if names.plain(name) == names.plain(ORIGIN_COLUMN)), None)
+
+
+def is_added_by_predict(column: str) -> bool:
+    return column == ALSO_DRAWN_COLUMN or bool(_ADDED_BY_PREDICT.fullmatch(column))
+
+
+def answer_column(columns: Sequence[str]) -> str | None:
+    """Return the column in which a sheet from `predict` asks for labels. It comes just before their origin."""
+    origin = origin_column(columns)
+    if origin is None or "prediction" not in columns or columns[0] == origin:
+        return None
+    before = columns[columns.index(origin) - 1]
+    return None if before in ("prediction", "confidence") else before

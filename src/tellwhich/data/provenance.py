@@ -1,0 +1,101 @@
+"""Reading who labelled each row of a table: `label_origin`, another tool's guesses, and cells that are still empty."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tellwhich.data.batches import Batch
+from tellwhich.data.columns import Columns
+from tellwhich.data.extracting import label_cells
+from tellwhich.data.labels import Label, label_key, tags_or_classes
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, origin_column, origins_of
+from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
+from tellwhich.data.table import Table
+from tellwhich.data.tags import find_tag_separator
+
+_GUARDED = re.compile(r"'(?=[\t\r]|\s*[=+\-@＝＋－＠])")  # As CSV is written, so that a spreadsheet runs no formula.
+
+
+@dataclass(frozen=True)
+class Provenance:
+    labels: list[Any]  # A person's where there is one, and otherwise any guess.
+    origins: np.ndarray | None = None
+    guesses: list[Label | None] | None = None
+
+
+def provenance_of(table: Table, batch: Batch, columns: Columns, labels: list[Any], partly_labelled: bool) -> Provenance:
+    """`partly_labelled` says that an empty cell of tags is a row not yet labelled, rather than one with no label."""
+    column = origin_column(all_columns(table, batch))
+    if column is None and columns.guesses is None:
+        return Provenance(_with_none_at(labels, blank_label_cells(batch, columns)) if partly_labelled else labels)
+
+    origins = origins_of(batch.repeating_texts(column) if column else [""] * len(batch), batch.numbers)
+    unanswered = blank_label_cells(batch, columns)
+    if columns.guesses is None:
+        # A tool may find that no label applies, whereas a person may not have got so far.
+        return Provenance(_with_none_at(labels, unanswered & (origins != Origin.GUESSED)), origins)
+
+    guesses = _guesses_in(batch, columns.guesses, columns.tag_separator)
+    origins[unanswered] = Origin.GUESSED
+    labels = [guess if lacking else label for label, guess, lacking in zip(labels, guesses, unanswered, strict=True)]
+    return Provenance(labels, origins, guesses)
+
+
+def blank_label_cells(batch: Batch, columns: Columns) -> np.ndarray:
+    """Say in which rows nothing at all is written for the label. An empty list is something."""
+    blank = np.ones(len(batch), bool)
+    for name in columns.label:
+        cells = batch.repeating_texts(name)
+        empty = {cell for cell in set(cells) if not cell.strip()}
+        blank &= [cell in empty for cell in cells]
+    return blank
+
+
+def _with_none_at(labels: list[Any], unlabelled: np.ndarray) -> list[Any]:
+    return [None if lacking else label for label, lacking in zip(labels, unlabelled.tolist(), strict=True)]
+
+
+def _guesses_in(batch: Batch, column: str, tag_separator: str | None) -> list[Label | None]:
+    separator = tag_separator or find_tag_separator(batch.repeating_texts(column))
+    return [guess if guess != "" else None for guess in tags_or_classes(label_cells(batch, column, separator))]
+
+
+def with_guesses_found(columns: Columns, table: Table, batch: Batch) -> Columns:
+    """Find a column that the guessed labels were copied from, since it also has the guesses for the checked rows."""
+    present = all_columns(table, batch)
+    column = origin_column(present)
+    if column is None or columns.guesses or len(columns.label) != 1:
+        return columns
+    origins = origins_of(batch.repeating_texts(column), batch.numbers)
+    guessed = batch.take(np.flatnonzero(origins == Origin.GUESSED)).sample(PROFILED_ROWS)
+    labels = _keys(guessed, columns.label[0])
+    if len(set(labels)) < 2:
+        return columns
+    checked = batch.take(np.flatnonzero(origins != Origin.GUESSED))
+    for name in present:
+        if name in columns.names() or np.mean(np.equal(_keys(guessed, name), labels)) < NEARLY_ALL:
+            continue
+        said = zip(_keys(checked, name), _keys(checked, columns.label[0]), strict=True)
+        if any(guess and guess != label for guess, label in said):  # Or it would be a mere copy of the labels.
+            return replace(columns, guesses=name)
+    return columns
+
+
+def _keys(batch: Batch, column: str) -> list[str]:
+    return list(map(label_key, batch.repeating_texts(column)))
+
+
+def also_drawn_in(table: Table, batch: Batch, columns: Columns) -> frozenset[str]:
+    """Return the lots that the draw passed over, as far as the person got with the sheet."""
+    if ALSO_DRAWN_COLUMN not in table.columns:
+        return frozenset()
+    answered = batch.take(np.flatnonzero(~blank_label_cells(batch, columns)))
+    return frozenset(lot for cell in answered.repeating_texts(ALSO_DRAWN_COLUMN) for lot in cell.split())
+
+
+def unguarded(texts: Sequence[str]) -> list[str]:
+    """Return cells without the apostrophe that was put before any that look like a formula."""
+    return [text[1:] if _GUARDED.match(text) else text for text in texts]

@@ -1,0 +1,170 @@
+"""A teacher that matches texts to the classes: by their names, by any labelled rows, and then by each other.
+
+It reads the same shuffled texts that an encoder's head learns from, so no text's word order reaches a student.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from tellwhich.data.origins import Origin
+from tellwhich.data.phrases import catch_alls
+from tellwhich.families.protocol import Job
+from tellwhich.features.encoder.frozen import Encoder
+from tellwhich.predictors.dense import unit_length
+
+# Every figure here was chosen on training rows of thirteen public sets, and of skewed copies of some.
+NAME_TEMPLATES = ("{}", "This is about {}.", "This text is {}.")  # Their mean is steadier than the bare name.
+NAME_TOKENS = 128
+LATER_ENCODER_WEIGHT = 0.7  # Beside the first encoder's.
+# A name that is near the mean text is likelier to be common, but may also just be vague. So it gets half the benefit.
+COMMONNESS_WEIGHT = 0.5
+CATCH_ALL_LEVEL = 0.7  # A text is `other` if its best match is under this share of the usual best match.
+LEAST_USUAL_MATCH = 0.7  # In spreads. Without it, a lone class beside `other` would take half of the texts.
+CATCH_ALL_PHRASE = "other"  # Its own name, such as `not spam`, could be nearer to the class that it denies.
+RIDGE = 1.0
+# How well names are expected to explain the labels, and the evidence that this counts as, in rows.
+USUAL_NAME_SLOPE, NAME_SLOPE_ROWS = 0.25, 4
+STAND_IN_ROWS = 8  # The best matches of a class that has no labelled row stand in for so many.
+SHARPNESS = 3.0  # Scores with a spread of one, times this, are logits.
+LABELLED_WEIGHT = 30.0  # Of a labelled row in its class's mean, beside a guessed one.
+# The classes' means drift towards whatever the texts are about, which need not be what the labels are about. So they
+# are taken only once, and the first scores keep a say. It grows with the labels, from this much at eight a class.
+FIRST_SCORES_WEIGHT, FIRST_SCORES_ROWS = 0.6, 8
+USUAL_TAGS = 1.3  # In a multi-label row, where no labelled row shows otherwise.
+USUAL_TAGS_ROWS = 10
+TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class View:
+    """One encoder's last layer, for the rows that the teacher knows."""
+
+    encoder: Encoder
+    embeddings: np.ndarray
+
+
+class Matcher:
+    """`rows` are the job's rows that the views hold: every labelled one, and the pool."""
+
+    def __init__(self, job: Job, views: Sequence[View], rows: np.ndarray, pool: np.ndarray) -> None:
+        self.targets = job.targets
+        self.places = np.zeros(len(job), np.int64)
+        self.places[rows] = np.arange(len(rows))
+        self.pool = self.places[pool]
+        self.name_scores, spreads = _name_scores(job, views)
+        # How much each encoder sees of what tells the classes apart, where the one that sees most has 1.
+        self.insight = (spreads + TINY) / (spreads.max() + TINY)
+        self.vectors = _joined_vectors(views)
+
+    def __call__(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+        labelled = self.places[train]
+        truth = self._truth(train)
+        weights = self.targets.weights[train]
+        tags_per_row = (truth.sum() + USUAL_TAGS * USUAL_TAGS_ROWS) / (len(truth) + USUAL_TAGS_ROWS)
+
+        first = self._standardised(self._first_scores(labelled, truth, weights) if len(train) else self.name_scores)
+        memberships = self._probabilities(first[self.pool], tags_per_row)
+        memberships *= memberships.max(axis=1, keepdims=True) ** 2  # A doubtful row says little of any class.
+        memberships = np.vstack([memberships, LABELLED_WEIGHT * truth * weights[:, None]])
+        by_means = self._standardised(self._closeness_to_means(np.r_[self.pool, labelled], memberships))
+
+        people_per_class = np.count_nonzero(self.targets.origins[train] != Origin.GUESSED) / truth.shape[1]
+        first_weight = FIRST_SCORES_WEIGHT * max(1, people_per_class / FIRST_SCORES_ROWS) ** 0.5
+        scores = self._standardised(by_means + first_weight * first)
+        return self._probabilities(scores[self.pool], tags_per_row)
+
+    def _truth(self, rows: np.ndarray) -> np.ndarray:
+        labels = self.targets.labels[rows]
+        marked = labels if self.targets.multi_label else labels[:, None] == np.arange(len(self.targets.classes))
+        return marked.astype(np.float32)
+
+    def _first_scores(self, labelled: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Trust the names as far as they explain the labels, and learn what they leave unexplained."""
+        from sklearn.linear_model import Ridge
+
+        by_name = self.name_scores[labelled]
+        evidence = NAME_SLOPE_ROWS * truth.shape[1]
+        varying = by_name - by_name.mean(axis=0)
+        slope = max(0, ((varying * truth).sum() + evidence * _usual_slope(truth)) / ((varying**2).sum() + evidence))
+
+        stand_ins, their_truth = self._stand_ins(lacking=np.flatnonzero(~truth.any(axis=0)))
+        rows = np.r_[labelled, stand_ins]
+        unexplained = np.vstack([truth, their_truth]) - slope * self.name_scores[rows]
+        ridge = Ridge(RIDGE).fit(self.vectors[rows], unexplained, np.r_[weights, np.ones(len(stand_ins))])
+        return slope * self.name_scores + ridge.predict(self.vectors)
+
+    def _stand_ins(self, lacking: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return, for the classes without a labelled row, the rows of the pool that match them by the widest lead."""
+        scores = self.name_scores[self.pool]
+        rows: list[int] = []
+        classes: list[int] = []
+        for place in lacking:
+            lead = scores[:, place] - np.delete(scores, place, axis=1).max(axis=1)
+            best = np.argsort(-lead, kind="stable")[:STAND_IN_ROWS]
+            rows += self.pool[best[lead[best] > 0]].tolist()
+            classes += [place] * (len(rows) - len(classes))
+        return np.array(rows, np.int64), np.eye(scores.shape[1], dtype=np.float32)[classes]
+
+    def _closeness_to_means(self, rows: np.ndarray, memberships: np.ndarray) -> np.ndarray:
+        """Return minus half of each row's squared distance from each class's mean, but for a constant."""
+        means = memberships.T @ self.vectors[rows] / (memberships.sum(axis=0)[:, None] + TINY)
+        return self.vectors @ means.T - (means**2).sum(axis=1) / 2
+
+    def _standardised(self, scores: np.ndarray) -> np.ndarray:
+        """Where the classes compete, only their differences within a row matter."""
+        centred = scores - (scores.mean() if self.targets.multi_label else scores.mean(axis=1, keepdims=True))
+        return centred / (centred.std() + TINY)
+
+    def _probabilities(self, scores: np.ndarray, tags_per_row: float) -> np.ndarray:
+        if not self.targets.multi_label:
+            return softmax(SHARPNESS * scores, axis=1)
+        threshold = np.quantile(scores, max(0.0, 1 - tags_per_row / scores.shape[1]))
+        return expit(SHARPNESS * (scores - threshold)).astype(np.float32)
+
+
+def _usual_slope(truth: np.ndarray) -> float:
+    """With more classes, each column of the truth varies less."""
+    return USUAL_NAME_SLOPE * (2 / truth.shape[1]) ** 0.5
+
+
+def _joined_vectors(views: Sequence[View]) -> np.ndarray:
+    first, *later = (unit_length(view.embeddings - view.embeddings.mean(axis=0)) for view in views)
+    return unit_length(np.hstack([first, *(LATER_ENCODER_WEIGHT * own for own in later)]))
+
+
+def _name_scores(job: Job, views: Sequence[View]) -> tuple[np.ndarray, np.ndarray]:
+    """Return how well each row matches each class's phrase, with a spread of one. A class without one gets zeros.
+
+    Also return how widely each view's matches spread. They do so only if the encoder sees something of the names in
+    the texts: one encoder sees sentiment, say, and another only topics.
+    """
+    catch_all = np.array(catch_alls(job.classes, job.descriptions))
+    phrases = [CATCH_ALL_PHRASE if is_rest else own for own, is_rest in zip(job.phrases(), catch_all, strict=True)]
+    phrased = np.array(list(map(bool, phrases)))
+    scores = np.zeros((len(views[0].embeddings), len(phrases)), np.float32)
+    if not (phrased & ~catch_all).any():
+        return scores, np.ones(len(views))
+    by_view = [_matches(view, [phrase for phrase in phrases if phrase]) for view in views]
+    spreads = np.array([matches.std(axis=0).mean() for matches in by_view])
+    scores[:, phrased] = sum(spread * matches for spread, matches in zip(spreads, by_view, strict=True))
+    if catch_all.any():
+        scores[:, ~catch_all] -= scores[:, ~catch_all].mean()
+        named = scores[:, ~catch_all]
+        scores[:, catch_all] = CATCH_ALL_LEVEL * max(named.max(axis=1).mean(), LEAST_USUAL_MATCH * named.std())
+    return scores / (scores.std() + TINY), spreads
+
+
+def _matches(view: View, phrases: list[str]) -> np.ndarray:
+    """Return the cosines between texts and phrases, with each side measured from its own mean."""
+    worded = [template.format(phrase) for phrase in phrases for template in NAME_TEMPLATES]
+    by_template = view.encoder.embed(worded, min(NAME_TOKENS, view.encoder.most_tokens))[:, -1]
+    names = unit_length(by_template.reshape(len(phrases), len(NAME_TEMPLATES), -1).mean(axis=1))
+    centre = view.embeddings.mean(axis=0)
+    texts = view.embeddings - centre
+    apart = names - (names.mean(axis=0) if len(names) > 1 else unit_length(centre))
+    usual_lengths = np.linalg.norm(apart, axis=1).mean() * np.linalg.norm(texts, axis=1).mean()
+    commonness = apart @ centre / (usual_lengths + TINY)
+    return unit_length(texts) @ unit_length(apart).T + COMMONNESS_WEIGHT * commonness
