@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import csv
 import io
+import itertools
 import json
 import tempfile
 import time
@@ -249,8 +250,8 @@ def main():
     done = {(result["set"], result["way"], result["draw"]) for result in results}
     for name in given.sets:
         task = task_of(given.folder / name, given.held_out)
-        for way, seed in ((way, seed) for way in given.ways for seed in range(1 if way == "names" else given.draws)):
-            if (name, way, seed) not in done:
+        for way, seed in itertools.product(given.ways, range(given.draws)):
+            if (name, way, seed) not in done and (way != "names" or seed == 0):
                 results.append(measure(name, task, way, seed))
                 print(json.dumps(results[-1]), flush=True)
                 if given.results:

@@ -52,7 +52,7 @@ def codebook_of(given: Any) -> list[NamedClass]:
 
 
 def _names_a_file(given: str) -> bool:
-    return bool(_FILE_NAME.fullmatch(given)) or (not _NAME_BREAK.search(given) and os.path.exists(given))
+    return bool(_FILE_NAME.fullmatch(given)) or (not _NAME_BREAK.search(given) and Path(given).exists())
 
 
 def _described(name: Any, about: Any) -> NamedClass:

@@ -187,8 +187,9 @@ class Model(Shown):
 
     def blocks(self) -> list[Block]:
         kind = "a multi-label model" if self.multi_label else "a model"
+        rows = quantity(self.record.rows, "labelled row")
         blocks: list[Block] = [
-            f"This is {kind} trained on {quantity(self.record.rows, 'labelled row')} by tellwhich {self.record.version}.",
+            f"This is {kind} trained on {rows} by tellwhich {self.record.version}.",
             f"Labels: {listing(self.labels, 20)}.",
             f"Reads the columns {listing(name for name in self.columns.names() if name not in self.columns.label)}.",
             *self.record.blocks(self.estimate),

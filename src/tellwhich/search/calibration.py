@@ -245,7 +245,12 @@ class Calibrator:
     """Fits combinations of the same members to the same rows, whose targets are `values`."""
 
     def __init__(
-        self, scores: Mapping[int, np.ndarray], values: np.ndarray, trust: Sequence[float], softmax: bool, weight_spread: float = WEIGHT_SPREAD
+        self,
+        scores: Mapping[int, np.ndarray],
+        values: np.ndarray,
+        trust: Sequence[float],
+        softmax: bool,
+        weight_spread: float = WEIGHT_SPREAD,
     ) -> None:
         self.weight_spread = weight_spread
         self.softmax = softmax

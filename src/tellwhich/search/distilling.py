@@ -11,7 +11,7 @@ from tellwhich.data.dataset import Dataset
 from tellwhich.families import family_named
 from tellwhich.families.protocol import Family
 from tellwhich.predictors.blend import Blend
-from tellwhich.search.lineup import CONTEST_EPOCHS, Candidate
+from tellwhich.search.lineup import Candidate
 from tellwhich.search.options import Options
 from tellwhich.search.recipes import RecipeChooser
 from tellwhich.search.run import Run, TrainedModel, run_students, run_training
@@ -21,9 +21,6 @@ from tellwhich.teaching.imitating import Imitation, imitation
 LABELLING_SHARE = 0.55  # Of the budget, kept for the teacher to label the pool.
 STUDENT_BYTES = 8_000_000  # Of n-grams and weights, which keeps the whole file under 10 MB.
 BYTES_PER_NGRAM, BYTES_PER_WEIGHT = 8, 2
-import os
-
-STUDENT_C = float(os.environ.get("SC", 0.5))
 
 
 def run_distilling(data: Dataset, options: Options, started: float) -> TrainedModel:
@@ -72,9 +69,9 @@ def _without_each_fold(run: Run) -> dict[int | None, Blend]:
 
 
 def _student(data: Dataset) -> Family:
+    """Of the linear families, logistic regression makes the most of a teacher's doubts."""
     most_ngrams = STUDENT_BYTES // (BYTES_PER_NGRAM + BYTES_PER_WEIGHT * len(data.classes))
-    settings = {"epochs": CONTEST_EPOCHS, "c": STUDENT_C, "top_k": most_ngrams, "select": "frequency"}
-    return family_named("svm", settings)
+    return family_named("logistic", {"top_k": most_ngrams, "select": "frequency"})
 
 
 def _note(found: Imitation) -> str:

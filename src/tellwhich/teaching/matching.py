@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 
 from tellwhich.data.origins import Origin
 from tellwhich.data.phrases import catch_alls
-from tellwhich.families.protocol import Job
+from tellwhich.families.protocol import NO_ROWS, Job
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.predictors.dense import unit_length
 
@@ -27,7 +27,9 @@ CATCH_ALL_PHRASE = "other"  # Its own name, such as `not spam`, could be nearer 
 RIDGE = 1.0
 # How well names are expected to explain the labels, and the evidence that this counts as, in rows.
 USUAL_NAME_SLOPE, NAME_SLOPE_ROWS = 0.25, 4
-STAND_IN_ROWS = 8  # The best matches of a class that has no labelled row stand in for so many.
+# Texts that match a class's name make its labelled rows up to so many. Without them, one stray example would outweigh
+# the name, and a class without any would lose to all the others.
+STAND_IN_ROWS = 4
 SHARPNESS = 3.0  # Scores with a spread of one, times this, are logits.
 LABELLED_WEIGHT = 30.0  # Of a labelled row in its class's mean, beside a guessed one.
 # The classes' means drift towards whatever the texts are about, which need not be what the labels are about. So they
@@ -58,14 +60,19 @@ class Matcher:
         # How much each encoder sees of what tells the classes apart, where the one that sees most has 1.
         self.insight = (spreads + TINY) / (spreads.max() + TINY)
         self.vectors = _joined_vectors(views)
+        self.by_names = self._guesses(self.name_scores, NO_ROWS, self._truth(NO_ROWS))
 
     def __call__(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        labelled = self.places[train]
+        if not len(train):
+            return self.by_names
         truth = self._truth(train)
-        weights = self.targets.weights[train]
-        tags_per_row = (truth.sum() + USUAL_TAGS * USUAL_TAGS_ROWS) / (len(truth) + USUAL_TAGS_ROWS)
+        return self._guesses(self._first_scores(self.places[train], truth, self.targets.weights[train]), train, truth)
 
-        first = self._standardised(self._first_scores(labelled, truth, weights) if len(train) else self.name_scores)
+    def _guesses(self, first_scores: np.ndarray, train: np.ndarray, truth: np.ndarray) -> np.ndarray:
+        """Return the pool's probabilities, from the first scores and from the mean texts of the classes they give."""
+        labelled, weights = self.places[train], self.targets.weights[train]
+        tags_per_row = (truth.sum() + USUAL_TAGS * USUAL_TAGS_ROWS) / (len(truth) + USUAL_TAGS_ROWS)
+        first = self._standardised(first_scores)
         memberships = self._probabilities(first[self.pool], tags_per_row)
         memberships *= memberships.max(axis=1, keepdims=True) ** 2  # A doubtful row says little of any class.
         memberships = np.vstack([memberships, LABELLED_WEIGHT * truth * weights[:, None]])
@@ -90,23 +97,23 @@ class Matcher:
         varying = by_name - by_name.mean(axis=0)
         slope = max(0, ((varying * truth).sum() + evidence * _usual_slope(truth)) / ((varying**2).sum() + evidence))
 
-        stand_ins, their_truth = self._stand_ins(lacking=np.flatnonzero(~truth.any(axis=0)))
+        counts = truth.sum(axis=0)
+        trust = np.where(counts > 0, min(1, slope / _usual_slope(truth)), 1)
+        stand_ins, their_truth, their_weights = self._stand_ins(trust * np.maximum(0, STAND_IN_ROWS - counts))
         rows = np.r_[labelled, stand_ins]
         unexplained = np.vstack([truth, their_truth]) - slope * self.name_scores[rows]
-        ridge = Ridge(RIDGE).fit(self.vectors[rows], unexplained, np.r_[weights, np.ones(len(stand_ins))])
+        ridge = Ridge(RIDGE).fit(self.vectors[rows], unexplained, np.r_[weights, their_weights])
         return slope * self.name_scores + ridge.predict(self.vectors)
 
-    def _stand_ins(self, lacking: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return, for the classes without a labelled row, the rows of the pool that match them by the widest lead."""
-        scores = self.name_scores[self.pool]
-        rows: list[int] = []
-        classes: list[int] = []
-        for place in lacking:
-            lead = scores[:, place] - np.delete(scores, place, axis=1).max(axis=1)
-            best = np.argsort(-lead, kind="stable")[:STAND_IN_ROWS]
-            rows += self.pool[best[lead[best] > 0]].tolist()
-            classes += [place] * (len(rows) - len(classes))
-        return np.array(rows, np.int64), np.eye(scores.shape[1], dtype=np.float32)[classes]
+    def _stand_ins(self, lacking_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return rows of the pool, their truth by the names alone, and weights that add up to what each class lacks."""
+        best, sureness = self.by_names.argmax(axis=1), self.by_names.max(axis=1) ** 2
+        is_named = self.name_scores.any(axis=0)
+        truth = self.by_names > 0.5 if self.targets.multi_label else best[:, None] == np.arange(len(lacking_rows))
+        totals = np.bincount(best, sureness, minlength=len(lacking_rows))
+        weights = (lacking_rows * is_named)[best] * sureness / (totals[best] + TINY)
+        useful = np.flatnonzero(weights)
+        return self.pool[useful], truth[useful].astype(np.float32), weights[useful].astype(np.float32)
 
     def _closeness_to_means(self, rows: np.ndarray, memberships: np.ndarray) -> np.ndarray:
         """Return minus half of each row's squared distance from each class's mean, but for a constant."""

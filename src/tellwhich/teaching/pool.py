@@ -19,8 +19,7 @@ from tellwhich.features.store import FeatureStore
 @dataclass(frozen=True)
 class Pool:
     job: Job
-    texts: np.ndarray  # The places of the user's unlabelled rows.
-    made_up: np.ndarray  # Those of the texts that were added after them.
+    texts: np.ndarray  # The places of the user's unlabelled rows. Any made-up texts follow them.
     offered: int  # How many different unlabelled texts there were to choose from.
 
 
@@ -41,7 +40,7 @@ def pool_of(data: Dataset, most_rows: int, made_up: Sequence[str], seed: int) ->
     targets = data.targets().followed_by_unlabelled(len(rows) - len(data))
     job = Job(store, targets, relations, seed, descriptions=data.descriptions)
     end_of_texts = len(data) + len(sample)
-    return Pool(job, np.arange(len(data), end_of_texts), np.arange(end_of_texts, len(rows)), len(different))
+    return Pool(job, np.arange(len(data), end_of_texts), len(different))
 
 
 def _different_rows(data: Dataset) -> np.ndarray:
