@@ -16,7 +16,7 @@ from tellwhich.data.profiles import PROFILED_ROWS
 from tellwhich.data.provenance import with_guesses_found
 from tellwhich.data.table import Layout, Table
 
-_NO_LABEL = "Label: none, since no one column is plainly it. --label names one."
+_NO_LABEL = "Label: none found. If a column has some labels, name it with --label."
 
 
 @dataclass(frozen=True)

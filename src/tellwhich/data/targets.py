@@ -69,13 +69,13 @@ class Targets:
         origins = padded(self.origins, Origin.UNLABELLED)
         return Targets(self.classes, padded(self.labels), padded(self.values), padded(self.weights), origins)
 
-    def with_guesses(self, rows: np.ndarray, probabilities: np.ndarray, weight: float) -> "Targets":
+    def with_guesses(self, rows: np.ndarray, probabilities: np.ndarray, their_weights: np.ndarray) -> "Targets":
         """Return the targets with these rows guessed. `probabilities` has a column for each class."""
         labels, values = self.labels.copy(), self.values.astype(np.float32)
         weights, origins = self.weights.copy(), self.origins.copy()
         labels[rows] = probabilities > 0.5 if self.multi_label else probabilities.argmax(axis=1)
         values[rows] = probabilities[:, -self.outputs :]  # Of two classes, only the second has an output.
-        weights[rows] = weight
+        weights[rows] = their_weights
         origins[rows] = Origin.GUESSED
         return Targets(self.classes, labels, values, weights, origins)
 

@@ -60,8 +60,8 @@ class GradedGuesser:
             model_leads = self.model.value > self.guesser.value
             verdict = "This model really is better." if model_leads else "The guesses really are better."
         return (
-            f"On the {quantity(self.rows, 'checked row')} with a guess, the guesses score {self.guesser}, and this "
-            f"model {self.model}. {verdict}"
+            f"On the {quantity(self.rows, 'checked row')} with a guess, the guesses have {self.guesser}, and this "
+            f"model has {self.model}. {verdict}"
         )
 
 

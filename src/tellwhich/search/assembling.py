@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from tellwhich.base.display import quantity
+from tellwhich.base.errors import listing
 from tellwhich.base.threads import in_threads
 from tellwhich.base.version import VERSION
 from tellwhich.data.columns import Columns
@@ -33,6 +34,7 @@ from tellwhich.search.blending import Blended, score_alone
 from tellwhich.search.contest import Contest
 from tellwhich.search.grading import graded_guesser
 from tellwhich.search.recipes import RecipeChooser
+from tellwhich.search.rowless import rowless_classes
 from tellwhich.search.students import Students
 
 FEW_GROUPS = 30  # With fewer, an interval is much wider than the rows suggest, and the user is told why.
@@ -76,6 +78,7 @@ def assemble(
         notes=(
             *notes_on_members(data, contest, blended, asked_metric),
             *_notes_on_origins(data),
+            *_notes_on_rowless(data),
             *_notes_on_evidence(store, blended),
         ),
         trials=tuple(contest.trials),
@@ -195,6 +198,12 @@ def _note_on_cascade(shares_asked: tuple[float, ...]) -> str:
     if len(shares_asked) > 1:
         note += f", and the slowest about {shares_asked[-1]:.0%}"
     return f"{note}."
+
+
+def _notes_on_rowless(data: Dataset) -> list[str]:
+    if rowless := rowless_classes(data):
+        return [f"No row has the label {listing(rowless, 4)}, so the score does not say how well that is found."]
+    return []
 
 
 def _notes_on_origins(data: Dataset) -> list[str]:

@@ -32,7 +32,8 @@ from tellwhich.search.contest import FOLDS, Contest, Folds, TrainedCandidate
 from tellwhich.search.lineup import Candidate, line_up
 from tellwhich.search.options import Options
 from tellwhich.search.recipes import EVIDENCE_ROWS
-from tellwhich.search.students import Students, rowless_classes, students_for
+from tellwhich.search.rowless import rowless_classes
+from tellwhich.search.students import Students, students_for
 from tellwhich.search.tuning import tune_candidates
 from tellwhich.search.untested import train_untested, withdrawn_score
 from tellwhich.teaching.course import WithoutGuesses, WithPool

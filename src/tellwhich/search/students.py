@@ -16,6 +16,7 @@ from tellwhich.features.encoder.language import default_encoder
 from tellwhich.model.record import PlannedCandidate
 from tellwhich.search.lineup import CONTEST_EPOCHS, Candidate
 from tellwhich.search.options import Options
+from tellwhich.search.rowless import rowless_classes
 from tellwhich.teaching.course import WithPool
 from tellwhich.teaching.self_training import SelfTraining, self_training
 
@@ -32,13 +33,6 @@ class Students:
     notes: list[str] = field(default_factory=list)
     course: WithPool | None = None
     encoders: tuple[PlannedCandidate, ...] = ()  # The teacher's.
-
-
-def rowless_classes(data: Dataset) -> list[str]:
-    """Return the classes that were named, and that no row has yet."""
-    if not data.descriptions:
-        return []
-    return [label for label, rows in data.class_counts().items() if not rows and label in data.descriptions]
 
 
 def students_for(data: Dataset, options: Options, usual: list[Candidate], deadline: Deadline) -> Students:

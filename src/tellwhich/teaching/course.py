@@ -46,15 +46,15 @@ class WithoutGuesses:
 
 
 class WithPool:
-    """The labelled rows, and a teacher's guesses at a pool of unlabelled ones, which count `weight` times as much."""
+    """The labelled rows, and a teacher's guesses at a pool of unlabelled ones, each of which has a weight."""
 
     name = "with unlabelled rows"
 
-    def __init__(self, job: Job, pool: np.ndarray, teacher: Teacher, weight: float) -> None:
+    def __init__(self, job: Job, pool: np.ndarray, teacher: Teacher, weights: np.ndarray) -> None:
         self.job = job
         self.pool = pool
         self.teacher = teacher
-        self.weight = weight
+        self.weights = weights
         self._guesses: dict[bytes, np.ndarray] = {}  # By the held-out rows, since every student has the same folds.
         self._lock = threading.Lock()
 
@@ -66,7 +66,7 @@ class WithPool:
             return self._guesses[key]
 
     def lesson(self, train: np.ndarray, held_out: np.ndarray) -> Lesson:
-        targets = self.job.targets.with_guesses(self.pool, self.guesses(train, held_out), self.weight)
+        targets = self.job.targets.with_guesses(self.pool, self.guesses(train, held_out), self.weights)
         unrelated_pool = self.job.relations.unrelated(self.pool, to=held_out)
         return Lesson(replace(self.job, targets=targets), np.concatenate([train, unrelated_pool]))
 

@@ -22,7 +22,6 @@ MOST_POOL_ROWS = 100_000
 SHUFFLED_WORDS = 256  # Of a longer text, the teacher reads the two ends.
 FIRST_BATCH_ROWS, MOST_BATCH_ROWS = 64, 2048
 BATCH_SECONDS = 3.0
-POOL_WEIGHT = 1.0
 
 FoldOf = Callable[[np.ndarray], int | None]  # From held-out rows to their fold; None where there are none.
 
@@ -46,7 +45,7 @@ def imitation(
     def teacher(train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         return guesses[fold_of(held_out)]
 
-    return Imitation(WithPool(pool.job, rows, teacher, POOL_WEIGHT), len(rows), pool.offered)
+    return Imitation(WithPool(pool.job, rows, teacher, weights=np.ones(len(rows))), len(rows), pool.offered)
 
 
 def _guesses(

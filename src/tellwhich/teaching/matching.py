@@ -30,6 +30,7 @@ USUAL_NAME_SLOPE, NAME_SLOPE_ROWS = 0.25, 4
 # Texts that match a class's name make its labelled rows up to so many. Without them, one stray example would outweigh
 # the name, and a class without any would lose to all the others.
 STAND_IN_ROWS = 4
+ROWLESS_SHARE = 0.5  # For a class with no row, they come to at least this share of the usual class's rows.
 SHARPNESS = 3.0  # Scores with a spread of one, times this, are logits.
 LABELLED_WEIGHT = 30.0  # Of a labelled row in its class's mean, beside a guessed one.
 # The classes' means drift towards whatever the texts are about, which need not be what the labels are about. So they
@@ -98,8 +99,10 @@ class Matcher:
         slope = max(0, ((varying * truth).sum() + evidence * _usual_slope(truth)) / ((varying**2).sum() + evidence))
 
         counts = truth.sum(axis=0)
-        trust = np.where(counts > 0, min(1, slope / _usual_slope(truth)), 1)
-        stand_ins, their_truth, their_weights = self._stand_ins(trust * np.maximum(0, STAND_IN_ROWS - counts))
+        trust = min(1, slope / _usual_slope(truth))
+        for_rowless = max(STAND_IN_ROWS, ROWLESS_SHARE * np.median(counts))
+        lacking_rows = np.where(counts > 0, trust * np.maximum(0, STAND_IN_ROWS - counts), for_rowless)
+        stand_ins, their_truth, their_weights = self._stand_ins(lacking_rows)
         rows = np.r_[labelled, stand_ins]
         unexplained = np.vstack([truth, their_truth]) - slope * self.name_scores[rows]
         ridge = Ridge(RIDGE).fit(self.vectors[rows], unexplained, np.r_[weights, their_weights])

@@ -22,6 +22,7 @@ POOL_ROWS, POOL_ROWS_PER_CLASS, MOST_POOL_ROWS = 5000, 100, 20_000
 HURRIED_POOL_ROWS, HURRIED_TOKENS = 300, 64  # Where there is no time for a usual plan.
 FIRST_ENCODER_SHARE = 0.6  # Of the time, if there is a second, which takes half as long.
 POOL_WEIGHT = 0.1  # Of a guessed row, beside a labelled one.
+PHRASE_SHARE = 0.25  # What a class's phrase weighs, beside all the labelled rows of an average class.
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,8 @@ def self_training(
     data: Dataset, encoders: Sequence[FrozenEncoder], deadline: Deadline, seed: int, cache: bool
 ) -> SelfTraining:
     """Raises `Skipped` or `InputError` if the first encoder cannot run. It does without any other that cannot."""
-    phrases = class_phrases(data.classes, data.descriptions)
-    rowless = [phrase for phrase, rows in zip(phrases, data.class_counts().values(), strict=True) if not rows]
     most_rows = int(np.clip(POOL_ROWS_PER_CLASS * len(data.classes), POOL_ROWS, MOST_POOL_ROWS))
-    # A class's own phrase is the one text that is sure to be about it, even if no other is.
-    pool = pool_of(data, most_rows, made_up=list(filter(None, rowless)), seed=seed)
+    pool = pool_of(data, most_rows, made_up=_phrases_as_texts(data), seed=seed)
     job = replace(pool.job, cache=cache, deadline=deadline)
 
     first, *others = encoders
@@ -56,6 +54,16 @@ def self_training(
         except (Skipped, InputError):
             continue
     return _course(job, pool, len(data), embeddings)
+
+
+def _phrases_as_texts(data: Dataset) -> list[str]:
+    """For a class without rows, its own phrase may be the only text about it.
+
+    The other classes' phrases go with it, or a student would learn that any bare phrase means that class.
+    """
+    if all(data.class_counts().values()):
+        return []
+    return list(filter(None, class_phrases(data.classes, data.descriptions)))
 
 
 def _planned(encoder: FrozenEncoder, job: Job) -> FrozenEncoder:
@@ -86,7 +94,8 @@ def _course(job: Job, pool: Pool, labelled_rows: int, embeddings: list[tuple[Fro
     views = [View(embedded.done.encoder, embedded.for_learning[: len(rows), -1]) for _, embedded in embeddings]
     job = replace(job, deadline=Deadline())  # The students take seconds, and without them all this would be wasted.
     matcher = Matcher(job, views, rows, unlabelled)
-    course = WithPool(job, unlabelled, matcher, POOL_WEIGHT)
+    is_users = np.isin(unlabelled, pool.texts)
+    phrase_weight = max(POOL_WEIGHT, PHRASE_SHARE * labelled_rows / len(job.classes))
+    course = WithPool(job, unlabelled, matcher, np.where(is_users, POOL_WEIGHT, phrase_weight))
     encoders = [encoder for encoder, _ in embeddings]
-    users_rows = int(np.isin(unlabelled, pool.texts).sum())
-    return SelfTraining(course, encoders, matcher.insight.tolist(), users_rows, pool.offered)
+    return SelfTraining(course, encoders, matcher.insight.tolist(), int(is_users.sum()), pool.offered)

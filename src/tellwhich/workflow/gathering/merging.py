@@ -63,6 +63,7 @@ def merged(parts: Sequence[Dataset], extras: Extras) -> Dataset:
     labels = Labels([in_form(own) for own in items_at(tags, kept)], classes, multi_label, descriptions)
     rows = rows.take(kept)
     notices = _notices(extras, classes, descriptions, int(stray.sum()), int(superseded.sum()))
+    notices += _notices_of_guessed_classes(classes, by_people) if not extras.codebook else []
     return Dataset.holding(Contents(rows, labels, pool, _account(parts, rows, len(pool), notices)))
 
 
@@ -156,6 +157,15 @@ def _notices(extras: Extras, classes: list[str], named: dict[str, str], stray: i
     if superseded:
         notices.append(f"A person's label replaced the guess in {quantity(superseded, 'row')}.")
     return notices + look_alikes(classes)
+
+
+def _notices_of_guessed_classes(classes: list[str], by_people: list[Tags]) -> list[str]:
+    """A language model may answer `unsure`, or invent a class."""
+    only_guessed = set(classes).difference(*by_people)
+    if not by_people or not only_guessed:
+        return []
+    listed = listing(natural_order(only_guessed))
+    return [f"Only guesses have the label {listed}. If that is no class, name the real ones with --classes."]
 
 
 def _account(parts: Sequence[Dataset], rows: Rows, unlabelled_rows: int, notices: list[str]) -> Account:
