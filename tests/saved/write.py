@@ -13,6 +13,12 @@ import tellwhich
 from tellwhich.model.archive import FORMAT_VERSION
 
 
+def with_guesses(data):
+    """Every text has a guess, and a person has labelled a third of them."""
+    origins = ["guessed"] * len(data) + ["random"] * 40 + ["picked"] * 10
+    return tellwhich.Dataset(data.texts + data.texts[:50], data.labels + data.labels[:50], origins=origins)
+
+
 def main():
     encoder, plain, pairs = tiny_checkpoint(tempfile.mkdtemp(), "bert"), topics(150), paraphrases(60)
     extras = tellwhich.Dataset(plain.texts, plain.labels, features={"n": range(150), "via": ["web", "mail"] * 75})
@@ -21,6 +27,8 @@ def main():
             extras,
             {"family": ["svm", "naive-bayes"], "settings": {"counted": True, "characters": 3}, "clean": "email"},
         ),
+        "guesses": (with_guesses(plain), {"fast": True}),
+        "untested": (tellwhich.Dataset(plain.texts, plain.labels, origins=["picked"] * 150), {"fast": True}),
         "tags": (tagged(150), {"fast": True}),
         "trees": (pairs, {"family": "gbdt", "settings": {"rounds": 5}}),
         "vectors": (plain, {"family": "mlp", "settings": {"vectors": encoder, "width": 8}}),

@@ -87,6 +87,7 @@ def assemble(
         picked_rows=data.count_of(Origin.PICKED),
         guesser=graded_guesser(data, blended),
     )
+    has_other_origins = data.count_of(Origin.RANDOM) < len(data)  # Otherwise `seen` says all that `checked` would.
     return Model(
         labels=list(job.classes),
         estimate=expected,
@@ -97,7 +98,7 @@ def assemble(
         track_record=TrackRecord.of(outcome, confidence),
         seen=seen,
         record=record,
-        checked=None if data.account.sampled else CheckedRows.of(store, data.origins),
+        checked=CheckedRows.of(store, data.origins) if has_other_origins and not data.account.sampled else None,
     )
 
 
