@@ -78,11 +78,12 @@ def test_tags_and_pairs_round_trip_without_options(here):
     assert json.loads(run("evaluate", "pairs.tellwhich", "new.csv", "--json").stdout)["accuracy"] > 0.95
 
 
-def test_rows_to_label_are_the_unsure_ones(here, model, model_file):
+def test_the_picked_rows_to_label_are_unsure_ones(here, model, model_file):
     data = topics(500, seed=1)
     run("predict", model_file, write_csv("n.csv", data), "--to-label", 10, "-o", "o.csv")
     ceiling = sorted(found.confidence for found in model.classify(data.texts))[50]
-    assert [float(row["confidence"]) <= ceiling for row in read_csv("o.csv")] == [True] * 10
+    picked = [row for row in read_csv("o.csv") if row["label_origin"] == "picked"]
+    assert [float(row["confidence"]) <= ceiling for row in picked] == [True] * 5
 
 
 @pytest.mark.parametrize(

@@ -8,19 +8,19 @@ from tellwhich.data.phrases import catch_alls, class_phrases
 BOOK = [NamedClass("billing", "charges, invoices", ("Charged twice", "No receipt")), NamedClass("delivery", "parcels")]
 
 
-@pytest.mark.parametrize(
-    ("name", "contents"),
-    [
-        ("plain.csv", 'billing,"charges, invoices",Charged twice,No receipt\ndelivery,parcels,,\n'),
-        ("headed.csv", 'Code,Definition,Examples\nbilling,"charges, invoices",Charged twice|No receipt\ndelivery,parcels,'),
-        ("titled.csv", 'Our codes;;\nName;Description;Example\nbilling;charges, invoices;Charged twice\n;;No receipt\n'
-         "delivery;parcels;\n"),
-        ("records.json", '[{"name": "billing", "about": "charges, invoices", "examples": ["Charged twice", "No receipt"]},'
-         '{"name": "delivery", "about": "parcels"}]'),
-    ],
-)  # fmt: skip
-def test_a_codebook_reads_alike_in_every_layout(tmp_path, name, contents):
-    (tmp_path / name).write_text(contents)
+LAYOUTS = {
+    "plain.csv": 'billing,"charges, invoices",Charged twice,No receipt\ndelivery,parcels,,\n',
+    "headed.csv": 'Code,Definition,Examples\nbilling,"charges, invoices",Charged twice|No receipt\ndelivery,parcels,',
+    "titled.csv": "Our codes;;\nName;Description;Example\nbilling;charges, invoices;Charged twice\n;;No receipt\n"
+    "delivery;parcels;\n",
+    "records.json": '[{"name": "billing", "about": "charges, invoices", "examples": ["Charged twice", "No receipt"]},'
+    '{"name": "delivery", "about": "parcels"}]',
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_codebook_reads_alike_in_every_layout(tmp_path, name):
+    (tmp_path / name).write_text(LAYOUTS[name])
     assert codebook_of(str(tmp_path / name)) == BOOK
 
 

@@ -140,9 +140,8 @@ def test_a_cluster_gives_the_answers_and_counts_of_a_local_run(cluster, here, mo
     spread = call("predict", model_file, "in.csv", *options.split(), "--scheduler", cluster[0])
     assert spread.stdout == local.stdout
     assert "2 rows with an empty text" in spread.stderr
-    assert set(spread.stderr.splitlines()) ^ set(local.stderr.splitlines()) == {
-        "Predicted 1 part, and kept 0 from an earlier run."
-    }
+    about_parts = set() if "--to-label" in options else {"Predicted 1 part, and kept 0 from an earlier run."}
+    assert set(spread.stderr.splitlines()) ^ set(local.stderr.splitlines()) == about_parts
 
 
 def test_parquet_parts_share_one_schema(cluster, here, model_file):

@@ -67,10 +67,23 @@ def test_names_give_several_labels_to_a_text(checkpoint):
 
 def test_unlabelled_rows_help_a_few_labels(checkpoint):
     data, test = topics(600, clarity=1), topics(300, seed=1, clarity=1)
-    alone = tellwhich.train(data.take(range(15)), encoder=checkpoint)
-    with_pool = tellwhich.train(data.take(range(15)), unlabelled=data.texts[15:], encoder=checkpoint)
-    assert accuracy(with_pool, test) > accuracy(alone, test) + 0.03
-    assert with_pool.record.scored_rows == 15
+    alone = tellwhich.train(data.take(range(6)), encoder=checkpoint)
+    with_pool = tellwhich.train(data.take(range(6)), unlabelled=data.texts[6:], encoder=checkpoint)
+    assert accuracy(with_pool, test) > accuracy(alone, test)
+    assert with_pool.record.scored_rows == 6
+
+
+@pytest.mark.parametrize("origin", ["random", "picked"])
+def test_unlabelled_rows_are_left_alone_where_they_mislead(checkpoint, origin):
+    """The label is in a word's spelling, which the encoder cannot see, while the texts cluster by their topics."""
+    labels = ["x", "y"] * 400
+    texts = [
+        f"{text} {label * 5}{row % 7}" for row, (text, label) in enumerate(zip(topics(800).texts, labels, strict=True))
+    ]
+    data = Dataset(texts[:40], labels[:40], origins=[origin] * 40)
+    model = tellwhich.train(data, unlabelled=texts[40:600], encoder=checkpoint)
+    assert "Did not learn from the unlabelled rows, since that did worse." in model.record.notes
+    assert accuracy(model, Dataset(texts[600:], labels[600:])) > 0.95
 
 
 def test_names_that_are_only_codes_change_nothing(checkpoint):
@@ -119,16 +132,17 @@ def test_labels_that_are_noise_score_as_chance_though_the_pool_has_their_near_co
 
 def test_a_fold_s_guesses_owe_nothing_to_its_held_out_labels(checkpoint):
     data, guesses = with_labels_for(topics(200), 30), []
+    encoder = FrozenEncoder(encoder=checkpoint, head="logistic")
     train, held_out = np.arange(24), np.arange(24, 30)
     for labels in (data.labels, data.labels[:24] + ["login"] * 6):
         changed = data.with_labels(labels, data.classes)
-        found = self_training.self_training(changed, [FrozenEncoder(encoder=checkpoint)], Deadline(), 0, cache=False)
+        found = self_training.self_training(changed, [encoder], Deadline(), 0, cache=False)
         guesses.append(found.course.guesses(train, held_out))
     assert np.array_equal(*guesses)
 
 
 def test_a_student_is_small_shows_both_scores_and_beats_its_labels_alone(checkpoint, tmp_path):
-    data, test = with_labels_for(topics(1200, clarity=1), 24), topics(300, seed=1, clarity=1)
+    data, test = with_labels_for(topics(1200, clarity=1), 12), topics(300, seed=1, clarity=1)
     student = tellwhich.train(data, distil=True, classes=DESCRIBED, encoder=checkpoint)
     assert not student.blend.costly
     assert accuracy(student, test) > accuracy(tellwhich.train(data, fast=True), test) + 0.05

@@ -84,7 +84,7 @@ def test_a_half_finished_workbook_comes_back_beside_a_file_without_labels(here, 
         row[label].value = f"{data.labels[int(row[0].value)].upper()} "
     book.save("sheet.xlsx")
     model = tellwhich.train(["raw.csv", "sheet.xlsx"], classes=NAMES, fast=True)
-    assert (model.labels, model.record.scored_rows, len(model.data.unlabelled)) == (NAMES, 40, 160)
+    assert (model.labels, model.record.scored_rows, len(set(model.data.unlabelled))) == (NAMES, 40, 160)
 
 
 def test_texts_like_formulas_match_their_rows_again(here):

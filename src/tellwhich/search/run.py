@@ -15,7 +15,8 @@ from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds, firsts
 from tellwhich.data.origins import Origin
 from tellwhich.data.shards import Shards
-from tellwhich.evaluation.intervals import effective_draws
+from tellwhich.evaluation.intervals import effective_draws, paired_difference
+from tellwhich.evaluation.metrics import default_metric
 from tellwhich.families import family_named
 from tellwhich.families.protocol import Job
 from tellwhich.features.ngrams.packing import packed_store
@@ -39,6 +40,8 @@ from tellwhich.search.untested import train_untested, withdrawn_score
 from tellwhich.teaching.course import WithoutGuesses, WithPool
 
 FEWEST_FAIR_ROWS = 10  # Among labels of other origins, fewer give no score worth stating.
+FEWEST_COMPARED_ROWS = 10  # With fewer, no difference between two models could be clear.
+CLEAR_P_VALUE = 0.1  # Of a test on both sides, so a model that is no better wins one time in twenty at most.
 STUDENTS_SHARE = 0.7  # Of the time, where the other candidates follow them.
 HOLDOUT_ROWS = 1000  # With fewer, one holdout says too little.
 HOLDOUT_RARE_ROWS = 50  # Likewise with fewer of a rare class.
@@ -161,16 +164,44 @@ def run_training(
     choosing = data if can_be_scored(data) else _as_if_drawn(data)
     # With too few labels to choose by, the students are the safer bet. Only they can give a class that has no rows.
     too_few_to_choose = len(data) < EVIDENCE_ROWS and not options.tune
-    students_suffice = too_few_to_choose or bool(rowless_classes(data))
+    rowless = rowless_classes(data)
+    students_suffice = too_few_to_choose or bool(rowless)
     deadline = options.deadline(data, started)
     for_students = deadline if students_suffice else Deadline.after(STUDENTS_SHARE * deadline.seconds_left)
     with single_threaded_blas():
         students = students_for(choosing, options, usual, for_students)
         students = replace(students, notes=[*reasons, *students.notes])
-        if students.course and not can_be_scored(data) and len(data) < EVIDENCE_ROWS:
-            return run_students(data, options, students, None, started)
-        others = [] if students.course and students_suffice else usual
-        return _run_contest(data, options, students, others, None, started, shards, workers)
+        if not students.course or not students_suffice:
+            return _run_contest(data, options, students, usual, None, started, shards, workers)
+        if rowless or options.plan or len(data) < FEWEST_COMPARED_ROWS:
+            return _run_few_labels(data, options, students, started, shards, workers)
+
+        # A teacher groups texts by meaning. Where the classes are about something else, such as spelling, it misleads.
+        taught = _run_contest(choosing, options, students, [], None, started, shards, workers)
+        linear = [candidate for candidate in usual if candidate.family.streams]
+        if _is_clearly_better(_run_contest(choosing, options, Students(), linear, None, started), than=taught):
+            untaught = Students(notes=[*reasons, "Did not learn from the unlabelled rows, since that did worse."])
+            return _run_contest(data, options, untaught, usual, None, started, shards, workers)
+        return taught if can_be_scored(data) else run_students(data, options, students, None, started)
+
+
+def _run_few_labels(
+    data: Dataset, options: Options, students: Students, started: float, shards: Shards | None, workers: Workers | None
+) -> TrainedModel:
+    if not can_be_scored(data) and len(data) < EVIDENCE_ROWS:
+        return run_students(data, options, students, None, started)
+    return _run_contest(data, options, students, [], None, started, shards, workers)
+
+
+def _is_clearly_better(model: TrainedModel, than: TrainedModel) -> bool:
+    """Compare two models of the same rows, on those that both scored."""
+    assert model.run and than.run
+    (rows, outcome), (other_rows, other) = model.run.blended.evidence, than.run.blended.evidence
+    _, places, other_places = np.intersect1d(rows, other_rows, return_indices=True)
+    outcome, other = outcome.take(places), other.take(other_places)
+    metric = default_metric(model.multi_label)
+    leads = outcome.measure(metric) > other.measure(metric)
+    return leads and paired_difference(metric, outcome, other).p_value < CLEAR_P_VALUE
 
 
 def run_students(

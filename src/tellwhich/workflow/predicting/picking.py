@@ -138,7 +138,12 @@ def _strangeness(model: Model, store: FeatureStore) -> tuple[np.ndarray, np.ndar
     if isinstance(model.familiarity, KnownWords) and (model.familiarity.cut or not judges):
         judges.append(model.familiarity.strangeness(store))
     strangeness = np.min(judges or [to_the_file], axis=0)
-    return strangeness == FOREIGN, strangeness != FAMILIAR
+    return _if_unusual(strangeness == FOREIGN), _if_unusual(strangeness != FAMILIAR)
+
+
+def _if_unusual(marked: np.ndarray) -> np.ndarray:
+    """Where most rows seem strange, the file is only unlike the training texts, and none is marked."""
+    return marked & (marked.mean() <= 0.5)
 
 
 def _most_useful(model: Model, inputs: Inputs, rows: np.ndarray, count: int) -> list[int]:

@@ -109,6 +109,8 @@ def _in_order(columns: list[str], added: list[str], label: tuple[str, ...]) -> l
 def _notices(answering: Answering, selection: Selection | None, count: int) -> list[str]:
     found = len(selection.rows) if selection else 0
     notices = []
+    if answering.empty_rows:
+        notices.append(f"Left out {quantity(answering.empty_rows, 'row')} with an empty text.")
     if found < count:
         notices.append(f"Found {quantity(found, 'row')} to label. The rest are copies, gibberish, empty or labelled.")
     if selection is None:
