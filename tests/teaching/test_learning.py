@@ -1,11 +1,15 @@
 """Class names, unlabelled rows and distilling. The tiny encoder knows only which words two texts share."""
 
+import json
+import os
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from model.test_privacy import CARD, OTHER_CARD, SECRET, assert_unreadable, parts_of, planted
-from samples import CUES, NAMES, accuracy, sentence, tagged, topics
+from samples import CUES, NAMES, ROOT, accuracy, sentence, tagged, topics
 
 import tellwhich
 from tellwhich import Dataset, InputError
@@ -65,12 +69,25 @@ def test_names_give_several_labels_to_a_text(checkpoint):
     assert tellwhich.score(test.labels, found).estimate.value > 0.62  # Giving every label scores 0.57.
 
 
-def test_unlabelled_rows_help_a_few_labels(checkpoint):
-    data, test = topics(600, clarity=1), topics(300, seed=1, clarity=1)
-    alone = tellwhich.train(data.take(range(6)), encoder=checkpoint)
-    with_pool = tellwhich.train(data.take(range(6)), unlabelled=data.texts[6:], encoder=checkpoint)
-    assert accuracy(with_pool, test) > accuracy(alone, test)
-    assert with_pool.record.scored_rows == 6
+def test_the_real_encoders_learn_from_names_and_gain_from_unlabelled_rows():
+    script = f"""
+import json, tellwhich
+data = tellwhich.read({str(ROOT / "examples/tickets.csv")!r})
+few = data.take([row for label in data.classes for row in [n for n, own in enumerate(data.labels) if own == label][:2]])
+models = [tellwhich.train(few), tellwhich.train(few, unlabelled=data.texts)]
+if not any("downloaded" in note for note in models[0].record.notes):
+    models.append(tellwhich.train(tellwhich.Dataset(data.texts, [None] * len(data)), classes=data.classes))
+    print(json.dumps([tellwhich.score(data.labels, model.predict(data.texts)).estimate.value for model in models]))
+"""
+    online = {**os.environ, "HF_HUB_OFFLINE": "0", "HF_HUB_CACHE": os.environ["TESTS_REAL_HUB_CACHE"]}
+    online = {name: value for name, value in online.items() if value}
+    printed = subprocess.run([sys.executable, "-c", script], env=online, check=True, stdout=subprocess.PIPE).stdout
+    if not printed:
+        assert not os.environ.get("CI")
+        pytest.skip("the encoders cannot be downloaded")
+    alone, with_pool, from_names = json.loads(printed)
+    assert with_pool > alone + 0.03
+    assert from_names > 0.7  # Chance is 0.2.
 
 
 @pytest.mark.parametrize("origin", ["random", "picked"])
@@ -115,7 +132,7 @@ def test_one_example_does_not_outweigh_the_names(from_names, checkpoint):
 
 def test_a_large_pool_is_sampled_and_the_summary_says_so(checkpoint, monkeypatch):
     monkeypatch.setattr(self_training, "POOL_ROWS", 300)
-    model = tellwhich.train(with_labels_for(topics(530), 30), encoder=checkpoint)
+    model = tellwhich.train(with_labels_for(topics(509), 9), encoder=checkpoint)
     assert "Learned from a random 300 of the 500 different unlabelled texts." in model.record.notes
 
 
@@ -138,14 +155,14 @@ def test_a_fold_s_guesses_owe_nothing_to_its_held_out_labels(checkpoint):
         changed = data.with_labels(labels, data.classes)
         found = self_training.self_training(changed, [encoder], Deadline(), 0, cache=False)
         guesses.append(found.course.guesses(train, held_out))
-    assert np.array_equal(*guesses)
+    assert guesses[0] == pytest.approx(guesses[1], abs=1e-4)  # Rows are summed in another order.
 
 
 def test_a_student_is_small_shows_both_scores_and_beats_its_labels_alone(checkpoint, tmp_path):
     data, test = with_labels_for(topics(1200, clarity=1), 12), topics(300, seed=1, clarity=1)
     student = tellwhich.train(data, distil=True, classes=DESCRIBED, encoder=checkpoint)
     assert not student.blend.costly
-    assert accuracy(student, test) > accuracy(tellwhich.train(data, fast=True), test) + 0.05
+    assert 1 - accuracy(student, test) < (1 - accuracy(tellwhich.train(data, fast=True), test)) / 2
     assert student.estimate.low < accuracy(student, test)
     assert str(student.record.teacher) in " ".join(str(student).split())
     again = tellwhich.train(data, plan=student, classes=DESCRIBED)

@@ -1,7 +1,7 @@
 """A run of a table's rows, on its way from a reader to a model and a writer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
@@ -57,6 +57,10 @@ class Batch(ABC):
 
     @abstractmethod
     def with_columns(self, added: pa.Table) -> "Batch": ...
+
+    @abstractmethod
+    def rearranged(self, names: list[str], new_texts: Mapping[str, list[str | None]]) -> "Batch":
+        """Return the columns in this order. Those in `new_texts` are added, or replace any of the same name."""
 
     @abstractmethod
     def size_bytes(self) -> int:
@@ -126,6 +130,11 @@ class ArrowBatch(Batch):
         for field, column in zip(added.schema, added.columns, strict=True):
             table = table.append_column(field, column)
         return ArrowBatch(self.numbers, table)
+
+    def rearranged(self, names: list[str], new_texts: Mapping[str, list[str | None]]) -> "ArrowBatch":
+        columns = {name: self.table[name] for name in self.names()}
+        columns |= {name: pa.array(cells, pa.string()) for name, cells in new_texts.items()}
+        return ArrowBatch(self.numbers, pa.table({name: columns[name] for name in names if name in columns} | columns))
 
     def size_bytes(self) -> int:
         return self.table.nbytes
@@ -197,6 +206,13 @@ class RowBatch(Batch):
         ):
             own_names = names if row.keys().isdisjoint(names) else unique_names(names, row)
             records.append(row | dict(zip(own_names, cells, strict=True)))
+        return RowBatch(self.numbers, records)
+
+    def rearranged(self, names: list[str], new_texts: Mapping[str, list[str | None]]) -> "RowBatch":
+        records = []
+        for place, record in enumerate(self.records):
+            whole = record | {name: cells[place] for name, cells in new_texts.items()}
+            records.append({name: whole[name] for name in names if name in whole} | whole)
         return RowBatch(self.numbers, records)
 
     def size_bytes(self) -> int:

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import listing
-from tellwhich.data.batches import Batch, RowBatch
-from tellwhich.data.cells import Row
+from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.origins import ALSO_DRAWN_COLUMN, NO_TAGS, ORIGIN_COLUMN, Origin, origin_column, origins_of
 from tellwhich.data.provenance import blank_label_cells
@@ -35,15 +34,11 @@ def sheet_to_label(answering: Answering, count: int, only_drawn: bool, raw: bool
 
     rows = selection.rows
     answers = answer(answering.model, rows.inputs, answering.options)
-    records = [dict(row) for row in answering.with_answers(Answered(rows.batch, rows.inputs, answers)).rows()]
+    answered = answering.with_answers(Answered(rows.batch, rows.inputs, answers))
     added = {**_renamed_texts(answering, selection), **_asking_columns(answering, selection, keeps_labels)}
-    for name, cells in added.items():
-        for record, cell in zip(records, cells, strict=True):
-            record[name] = cell
     output.columns = _in_order(output.columns, list(added), _label_columns(answering).label)
-    output.arrow_types |= dict.fromkeys(set(added) - set(answering.own_names), pa.string())
-    ordered: list[Row] = [{name: record.get(name) for name in output.columns} | record for record in records]
-    return Sheet(output, [RowBatch(rows.batch.numbers, ordered)], _notices(answering, selection, count))
+    output.arrow_types |= dict.fromkeys(added, pa.string())
+    return Sheet(output, [answered.rearranged(output.columns, added)], _notices(answering, selection, count))
 
 
 def _label_columns(answering: Answering) -> Columns:
