@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from model.test_privacy import CARD, OTHER_CARD, SECRET, assert_unreadable, parts_of, planted
-from samples import CUES, NAMES, ROOT, accuracy, sentence, tagged, topics
+from samples import CUES, NAMES, ROOT, accuracy, sentence, tagged, topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
@@ -101,6 +101,16 @@ def test_unlabelled_rows_are_left_alone_where_they_mislead(checkpoint, origin):
     model = tellwhich.train(data, unlabelled=texts[40:600], encoder=checkpoint)
     assert "Did not learn from the unlabelled rows, since that did worse." in model.record.notes
     assert accuracy(model, Dataset(texts[600:], labels[600:])) > 0.95
+
+
+def test_a_multi_label_model_from_names_reads_tags_when_it_is_evaluated(checkpoint, here):
+    texts = write_csv("texts.csv", [(text,) for text in tagged(200).texts], ("text",))
+    model = tellwhich.train(texts, classes=DESCRIBED, multi_label=True, encoder=checkpoint)
+    test = tagged(100, seed=1)
+    expected = tellwhich.score(test.labels, model.predict(test.texts)).estimate.value
+    for separator in ",;":
+        write_csv("test.csv", zip(test.texts, map(separator.join, test.labels), strict=True))
+        assert tellwhich.evaluate(model, "test.csv").estimate.value == pytest.approx(expected)
 
 
 def test_names_that_are_only_codes_change_nothing(checkpoint):

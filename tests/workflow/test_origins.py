@@ -5,6 +5,7 @@ from samples import NAMES, accuracy, topics, write_csv
 
 import tellwhich
 from tellwhich import Dataset, InputError
+from tellwhich.data import reading
 
 
 def wrong(label):
@@ -78,3 +79,52 @@ def test_an_unknown_origin_names_its_row(here):
     write_csv("a.csv", [("a text", "x", "Random "), ("another", "y", "gpt")], ("text", "label", "label_origin"))
     with pytest.raises(InputError, match="row 3 is 'gpt'"):
         tellwhich.read("a.csv")
+
+
+def test_a_plan_and_evaluate_remember_which_column_holds_guesses(here):
+    write_csv("a.csv", topics(300), ("text", "llm"))
+    model = tellwhich.train("a.csv", guesses="llm", fast=True)
+    assert tellwhich.train("a.csv", plan=model).estimate is None
+    with pytest.raises(InputError, match="--label"):
+        tellwhich.evaluate(model, "a.csv")
+
+
+def test_a_few_guesses_with_several_labels_do_not_change_the_task(here):
+    data = topics(300)
+    guesses = data.labels[:290] + ["billing, login"] * 10
+    write_csv("a.csv", zip(data.texts, data.labels[:40] + [""] * 260, guesses, strict=True), ("text", "label", "llm"))
+    model = tellwhich.train("a.csv", guesses="llm", fast=True)
+    assert (model.multi_label, model.labels, model.record.rows) == (False, NAMES, 290)
+
+
+def test_validation_needs_random_rows():
+    data = topics(100)
+    with pytest.raises(InputError, match="drawn at random"):
+        tellwhich.validate(Dataset(data.texts, data.labels, origins=["guessed"] * 99 + ["random"]))
+
+
+@pytest.mark.parametrize("checked_rows", [0, 100])
+def test_every_checked_row_of_a_file_too_large_for_memory_is_kept(here, monkeypatch, checked_rows):
+    monkeypatch.setattr(reading, "MEMORY_ROWS", 2000)
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 1000)
+    data = topics(3000)
+    if checked_rows:
+        checked = [label * (row % 30 == 0) for row, label in enumerate(data.labels)]
+        write_csv("a.csv", zip(data.texts, data.labels, checked, strict=True), ("text", "llm", "label"))
+    else:
+        write_csv("a.csv", data, ("text", "llm"))
+    model = tellwhich.train("a.csv", guesses="llm", fast=True)
+    assert model.record.scored_rows == checked_rows
+    assert 900 < model.record.guessed_rows <= 1000
+
+
+def test_guesses_count_for_less_in_shards_too(here, monkeypatch):
+    monkeypatch.setattr(reading, "MEMORY_ROWS", 2000)
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 1000)
+    data = topics(6000, clarity=1)
+    rows = [
+        (text, label, "random") if row % 5 < 2 else (text, wrong(label), "guessed")
+        for row, (text, label) in enumerate(zip(data.texts, data.labels, strict=True))
+    ]
+    model = tellwhich.train(write_csv("a.csv", rows, ("text", "label", "label_origin")), fast=True)
+    assert accuracy(model, topics(300, seed=1, clarity=1)) > 0.5  # By weight, 2 right labels meet 0.9 wrong ones.

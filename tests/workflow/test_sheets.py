@@ -130,3 +130,94 @@ def test_random_needs_a_number_of_rows(model_file):
 def test_a_text_has_the_same_turn_in_any_file(texts):
     together = lots_of(FeatureStore(Inputs(texts)))
     assert together.tolist() == [lots_of(FeatureStore(Inputs([f" {text.upper()}\n"])))[0] for text in texts]
+
+
+@pytest.fixture
+def sheet(here):
+    """Return the data and the rows of a filled sheet, beside a file with 30 labels and its model."""
+    data = topics(300)
+    train(partly_labelled(data, 30))
+    ask("sheet.csv", 100, "--random")
+    return data, fill_in("sheet.csv", data.labels)
+
+
+def rewrite(rows, path="sheet.csv"):
+    write_csv(path, [row.values() for row in rows], list(rows[0]))
+
+
+def test_a_filled_sheet_is_never_written_over(sheet):
+    with pytest.raises(tellwhich.InputError, match="would be lost"):
+        ask("sheet.csv", 20)
+    assert read_csv("sheet.csv") == sheet[1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [("billing; login", "Row 5 of sheet.csv has the labels"), ("Biling", "Row 5 of sheet.csv.*the class 'billing'")],
+)
+def test_a_slip_is_named_rather_than_changing_the_task(sheet, cell, words):
+    _, rows = sheet
+    rows[3]["label"] = cell
+    rewrite(rows)
+    with pytest.raises(tellwhich.InputError, match=words):
+        train("texts.csv", "sheet.csv")
+
+
+def test_a_question_mark_or_a_dash_is_no_class_but_a_new_name_is(sheet):
+    _, rows = sheet
+    rows[0]["label"], rows[1]["label"], rows[2]["label"] = "?", "–", "praise"
+    rewrite(rows)
+    model = train("texts.csv", "sheet.csv")
+    assert (model.labels, model.record.rows) == ([*NAMES, "praise"], 128)
+
+
+@pytest.mark.parametrize(("order", "scored_rows"), [("id", 80), ("confidence", 30), ("prediction", 30)])
+def test_half_of_a_sheet_sorted_by_the_model_s_answers_does_not_score(sheet, order, scored_rows):
+    rows = sorted(sheet[1], key=lambda row: row[order])
+    rewrite(rows[:50] + [row | {"label": ""} for row in rows[50:]])
+    record = train("texts.csv", "sheet.csv").record
+    assert (record.rows, record.scored_rows) == (80, scored_rows)
+
+
+def test_a_later_sheet_s_label_replaces_the_earlier_one(sheet):
+    _, rows = sheet
+    rewrite([rows[0] | {"label": "praise", "label_origin": "picked"}], "again.csv")
+    data = tellwhich.train(["texts.csv", "sheet.csv", "again.csv"], fast=True).data
+    assert (len(data), data.texts[-1], data.labels[-1]) == (130, rows[0]["text"], "praise")
+    assert not data.origins.any()  # The row was drawn fairly all the same.
+
+
+def test_a_sheet_without_its_origins_or_its_labels_is_pointed_out(sheet):
+    _, rows = sheet
+    rewrite([row | {"label": ""} for row in rows])
+    notices = tellwhich.train(["texts.csv", "sheet.csv"], fast=True).data.notices
+    assert "sheet.csv has no labels: nothing is written in 'label'." in notices
+    rewrite([{name: cell for name, cell in row.items() if name != "label_origin"} for row in rows])
+    with pytest.raises(tellwhich.InputError, match="no label_origin"):
+        train("texts.csv", "sheet.csv")
+
+
+def test_checking_picked_rows_leaves_them_picked(here, model_file):
+    data = topics(60, seed=4)
+    write_csv("a.csv", zip(data.texts, data.labels, ["picked"] * 60, strict=True), ("text", "label", "label_origin"))
+    for _ in range(2):  # The same sheet again loses nothing.
+        call("predict", model_file, "a.csv", "--to-label", 20, "--random", "-o", "sheet.csv")
+    assert {row["label_origin"] for row in read_csv("sheet.csv")} == {"picked"}
+
+
+@pytest.mark.parametrize("column", ["label", "llm"])
+def test_guesses_never_come_back_from_a_sheet_as_a_person_s_labels(here, column):
+    data = topics(300)
+    write_csv(
+        "texts.csv", zip(range(300), data.texts, ["login"] * 30 + data.labels[30:], strict=True), ("id", "text", column)
+    )
+    answers = train("texts.csv", "--guesses", column).columns.label[0]
+    ask("sheet.csv", 100, "--random")
+    assert train("texts.csv", "sheet.csv", "--guesses", column).estimate is None
+
+    rows = [row | {answers: data.labels[int(row["id"])]} for row in read_csv("sheet.csv")]
+    rewrite([{name: cell for name, cell in row.items() if name != column} for row in rows])
+    graded = train("texts.csv", "sheet.csv", "--guesses", column).record.guesser
+    assert graded.guesser.value == pytest.approx(np.mean([row[column] == row[answers] for row in rows]))
+    with pytest.raises(tellwhich.InputError, match="--guesses"):
+        train("texts.csv", "sheet.csv")

@@ -58,7 +58,9 @@ def choose_columns(
     label = finder.asked_or_recalled_label(named.label)
     group = finder.required(named.group) or finder.recalled(finder.known.group)
     inputs = _inputs(finder, named, label.columns, group)
-    guesses = finder.required(named.guesses)
+    recalled_guesses = tuple(name for name in finder.recalled(finder.known.guesses) if name not in label.columns)
+    guesses = finder.required(named.guesses) or recalled_guesses
+    labels_optional = layout.labels_optional or bool(guesses)
     columns = replace(inputs.columns, guesses=guesses[0] if guesses else None)
     about_text, *about_features = inputs.reasons
     with_texts, warning = _rows_with_texts(table, batch, columns)
@@ -68,9 +70,9 @@ def choose_columns(
         try:
             label = finder.guessed_label(with_texts, layout, taken)
         except NoLabel as error:
-            if not layout.labels_optional:
+            if not labels_optional:
                 raise InputError(f"{warning} {error.cause}", error.remedy, error.choices) from None
-        if layout.labels_optional and (not label.columns or label.reason == ONLY_OTHER):
+        if labels_optional and (not label.columns or label.reason == ONLY_OTHER):
             return Chosen(columns, [about_text, _NO_LABEL, *_about_guesses(columns), *about_features], warning)
     columns = with_label_form(replace(columns, label=label.columns), label.spread, batch, remembered)
     columns = with_guesses_found(columns, table, batch)

@@ -24,7 +24,6 @@ from tellwhich.data.texts import items_at
 
 # Labels are taken for ids where there are this many rows, and over this share of them have a label of their own.
 FEWEST_ROWS_FOR_IDS, SHARE_FOR_IDS = 20, 0.9
-GUESS_WEIGHT = 0.3  # How much another tool's label counts in training, beside a person's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,11 +255,11 @@ class Dataset(Shown):
 
     def targets(self) -> Targets:
         targets = targets_of(self.labels, self.classes, self.multi_label)
-        weights = targets.weights if self.rows.weights is None else self.rows.weights
-        guessed = self.origins == Origin.GUESSED
-        if guessed.any() and not guessed.all():
-            weights = np.where(guessed, GUESS_WEIGHT * weights, weights)
-        return replace(targets, weights=weights, origins=self.origins)
+        if self.rows.weights is not None:
+            targets = replace(targets, weights=self.rows.weights)
+        if self.count_of(Origin.GUESSED) == len(self):  # There is nothing for them to count less than.
+            return replace(targets, origins=self.origins)
+        return targets.with_origins(self.origins)
 
     def class_counts(self) -> dict[str, int]:
         counts = Counter(self._contents.labels.each())
@@ -318,6 +317,8 @@ class Dataset(Shown):
     def _opening(self) -> str:
         account = self.account
         opening = f"Read {quantity(account.rows_read, 'row')} from {account.name}"
+        if not self.classes and account.uses_unlabelled:
+            return f"{opening}."
         if len(self) != account.rows_read and not account.sampled:
             opening += f", {len(self):,} with a label" if account.uses_unlabelled else f" and used {len(self):,}"
         if not self.classes:

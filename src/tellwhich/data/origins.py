@@ -12,7 +12,9 @@ from tellwhich.data import names
 ORIGIN_COLUMN = "label_origin"
 # In a sheet of rows to label: the lots of rows that were picked earlier, and whose turn in the fair draw has now come.
 ALSO_DRAWN_COLUMN = "also_drawn"
-NO_TAGS = ("-", "[]")  # What a person writes where no label applies, since an empty cell is a row not yet labelled.
+DASHES = {"-", "--", "–", "—"}
+# What a person writes where no label applies, since an empty cell is a row not yet labelled.
+NO_TAGS = DASHES | {"[]"}
 # What `predict` adds to a table. `review` is left out, since it is also a usual name for the text.
 _ADDED_BY_PREDICT = re.compile(
     r"(prediction|confidence|unfamiliar|words_for|words_against|label_\d+|probability_\d+)(_\d+)?"

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tellwhich.data.answered import answers_are_lopsided
 from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
 from tellwhich.data.labels import Label, label_key, tags_or_classes
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, origin_column, origins_of
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, answer_column, origin_column, origins_of
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator
@@ -50,7 +51,7 @@ def blank_label_cells(batch: Batch, columns: Columns) -> np.ndarray:
     for name in columns.label:
         cells = batch.repeating_texts(name)
         empty = {cell for cell in set(cells) if not cell.strip()}
-        blank &= [cell in empty for cell in cells]
+        blank &= np.array([cell in empty for cell in cells], bool)
     return blank
 
 
@@ -86,6 +87,15 @@ def with_guesses_found(columns: Columns, table: Table, batch: Batch) -> Columns:
 
 def _keys(batch: Batch, column: str) -> list[str]:
     return list(map(label_key, batch.repeating_texts(column)))
+
+
+def is_lopsided(table: Table, batch: Batch, columns: Columns) -> bool:
+    """Say whether this is a sheet whose random rows were answered so selectively that they may not score."""
+    column = origin_column(table.columns)
+    if column is None or not answer_column(table.columns) or not columns.label:
+        return False
+    drawn = batch.take(np.flatnonzero(origins_of(batch.repeating_texts(column), batch.numbers) == Origin.RANDOM))
+    return answers_are_lopsided(drawn, ~blank_label_cells(drawn, columns))
 
 
 def also_drawn_in(table: Table, batch: Batch, columns: Columns) -> frozenset[str]:

@@ -22,9 +22,9 @@ from tellwhich.data.finding import Finder
 from tellwhich.data.formats import open_frame, open_table
 from tellwhich.data.given import is_frame
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.origins import origin_column
+from tellwhich.data.origins import Origin, origin_column
 from tellwhich.data.overflow import Overflow
-from tellwhich.data.provenance import also_drawn_in, blank_label_cells, provenance_of, unguarded
+from tellwhich.data.provenance import also_drawn_in, blank_label_cells, is_lopsided, provenance_of, unguarded
 from tellwhich.data.table import Layout, Table
 
 Frame = Any  # A pandas, Polars, Arrow or Hugging Face table.
@@ -155,6 +155,14 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         if columns.flags:
             data = data.with_labels(data.labels, list(columns.label))
         notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
+    also_drawn = also_drawn_in(table, batch, columns)
+    if is_lopsided(table, batch, columns):
+        data = data.with_origins(np.where(data.origins == Origin.RANDOM, Origin.PICKED, data.origins).astype(np.int8))
+        also_drawn = frozenset()
+        notices.append(
+            "The random rows that have a label are unlike those that have none, as if the sheet had been sorted. "
+            "They count as picked until the rest are labelled."
+        )
     account = replace(
         data.account,
         name=table.name,
@@ -162,7 +170,7 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         warning=chosen.warning,
         reasons=tuple(chosen.reasons),
         notices=tuple(notices),
-        also_drawn=also_drawn_in(table, batch, columns),
+        also_drawn=also_drawn,
     )
     return data.with_account(account)
 
@@ -203,6 +211,8 @@ def kept_notices(columns: Columns, class_counts: Mapping[str, int], rows: int, r
 
 def _label_examples(batch: Batch, columns: Columns) -> Batch:
     """Return a row for each way that the label cells are filled, rarest first, since one odd cell can decide a form."""
+    if not columns.label:
+        return batch.take([])
     fillings = list(zip(*map(batch.repeating_texts, columns.label), strict=True))
     example, counts = dict(zip(fillings, range(len(batch)), strict=True)), Counter(fillings)
     return batch.take([example[filling] for filling in sorted(counts, key=counts.__getitem__)[:LABEL_EXAMPLES]])

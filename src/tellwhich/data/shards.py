@@ -20,20 +20,24 @@ class Shard:
     inputs: Inputs
     labels: list[Label]
     groups: list[str] | None
+    origins: np.ndarray
 
     @classmethod
     def of(cls, data: Dataset) -> "Shard":
-        return cls(data.inputs, data.labels, data.rows.groups)
+        return cls(data.inputs, data.labels, data.rows.groups, data.origins)
 
     @classmethod
     def concatenated(cls, pieces: list["Shard"]) -> "Shard":
         groups = None if pieces[0].groups is None else [name for piece in pieces for name in piece.groups or ()]
         labels = list(chain.from_iterable(piece.labels for piece in pieces))
-        return cls(Inputs.concatenated([piece.inputs for piece in pieces]), labels, groups)
+        origins = np.concatenate([piece.origins for piece in pieces])
+        return cls(Inputs.concatenated([piece.inputs for piece in pieces]), labels, groups, origins)
 
     def take(self, places: Places) -> "Shard":
         groups = None if self.groups is None else items_at(self.groups, places)
-        return Shard(self.inputs.take(places), items_at(self.labels, places), groups)
+        return Shard(
+            self.inputs.take(places), items_at(self.labels, places), groups, self.origins[np.asarray(places, np.int64)]
+        )
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from tellwhich.data.folds import strata_of
 from tellwhich.data.labels import Label
 from tellwhich.data.origins import Origin
 
+GUESS_WEIGHT = 0.3  # How much another tool's label counts in training, beside a person's.
+
 
 @dataclass(frozen=True, eq=False)
 class Targets:
@@ -48,6 +50,10 @@ class Targets:
     def softmax(self) -> bool:
         """Whether the outputs compete; otherwise each has a sigmoid of its own."""
         return self.outputs > 1 and not self.multi_label
+
+    def with_origins(self, origins: np.ndarray) -> "Targets":
+        weights = np.where(origins == Origin.GUESSED, GUESS_WEIGHT * self.weights, self.weights)
+        return Targets(self.classes, self.labels, self.values, weights, origins)
 
     def may_score(self, rows: np.ndarray) -> np.ndarray:
         """Return those of the rows that a model may be scored on."""

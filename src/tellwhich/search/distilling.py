@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import say
 from tellwhich.base.threads import single_threaded_blas
@@ -14,11 +15,12 @@ from tellwhich.predictors.blend import Blend
 from tellwhich.search.lineup import Candidate
 from tellwhich.search.options import Options
 from tellwhich.search.recipes import RecipeChooser
-from tellwhich.search.run import Run, TrainedModel, run_students, run_training
+from tellwhich.search.run import Run, Runner, TrainedModel, run_training
 from tellwhich.search.students import Students
 from tellwhich.teaching.imitating import Imitation, imitation
 
 LABELLING_SHARE = 0.55  # Of the budget, kept for the teacher to label the pool.
+ENOUGH_POOL_ROWS = 2000  # With fewer, the user is told that more are needed.
 STUDENT_BYTES = 8_000_000  # Of n-grams and weights, which keeps the whole file under 10 MB.
 BYTES_PER_NGRAM, BYTES_PER_WEIGHT = 8, 2
 
@@ -44,10 +46,14 @@ def run_distilling(data: Dataset, options: Options, started: float) -> TrainedMo
     with single_threaded_blas():
         found = imitation(data, teachers, fold_of, options.deadline(data, started), options.seed)
     students = Students([Candidate(_student(data), course=found.course, trust=1)], [_note(found)], found.course)
-    folds = replace(teacher.run.folds, scored=len(teachers) - 1) if teacher.run else None
-    student = run_students(data, options, students, folds, started)
+    runner = Runner(data, replace(options, tune=False, plan=None), started)
+    with single_threaded_blas():
+        if teacher.run:
+            student = runner.contest(students, folds=replace(teacher.run.folds, scored=len(teachers) - 1))
+        else:
+            student = runner.untested(students)
     plan = replace(teacher.record.plan, distil=True)
-    return replace(student, record=replace(student.record, plan=plan, teacher=teacher.estimate))
+    return replace(student, options=options, record=replace(student.record, plan=plan, teacher=teacher.estimate))
 
 
 def _without_each_fold(run: Run) -> dict[int | None, Blend]:
@@ -80,4 +86,5 @@ def _note(found: Imitation) -> str:
             f"The full model labelled a random {found.rows:,} of the {found.offered:,} different unlabelled texts. "
             "A larger --budget may give it more."
         )
-    return f"The full model labelled {found.rows:,} different unlabelled texts."
+    note = f"The full model labelled {quantity(found.rows, 'different unlabelled text')}."
+    return note if found.rows >= ENOUGH_POOL_ROWS else f"{note} A fast model needs thousands to come near it."

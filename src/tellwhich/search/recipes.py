@@ -11,7 +11,7 @@ from tellwhich.predictors.recipe import Combination, Recipe, Rule
 from tellwhich.search.calibration import WEIGHT_SPREAD, Calibration, Calibrator
 from tellwhich.search.contest import TrainedCandidate
 from tellwhich.search.decisions import fit_rule, plain_rule
-from tellwhich.search.rowless import is_rowless, with_room_for_rowless
+from tellwhich.search.rowless import in_need_of_room, with_room_for_rowless
 from tellwhich.teaching.course import WithPool
 
 # Weights are few, so a sample with this many scores from each member, and at least this many rows, settles them.
@@ -144,7 +144,7 @@ class RecipeChooser:
             if self._is_better(current, fewer, rows):
                 break
             current = fewer
-        if is_rowless(self.job).any():
+        if in_need_of_room(self.job).any():
             logits = self._logits(current.combination, rows)
             return replace(current, combination=with_room_for_rowless(current.combination, logits, self.job))
         return current

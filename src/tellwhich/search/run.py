@@ -1,6 +1,8 @@
 """One training run, from a Dataset to a Model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from tellwhich.base.progress import say, status
 from tellwhich.base.threads import single_threaded_blas
 from tellwhich.base.workers import Workers
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.folds import assign_folds, firsts
+from tellwhich.data.folds import assign_folds, firsts, regrouped
 from tellwhich.data.origins import Origin
 from tellwhich.data.shards import Shards
 from tellwhich.evaluation.intervals import effective_draws, paired_difference
@@ -132,7 +134,8 @@ def make_folds(job: Job, options: Options) -> Folds:
 
 
 def _one_fold_will_do(job: Job, fast: bool) -> bool:
-    distinct = job.targets.may_score(job.relations.distinct_rows())
+    fair = job.targets.may_score(np.arange(len(job)))
+    distinct = fair[firsts(regrouped(job.relations.originals[fair]))]
     if effective_draws(job.relations.groups[distinct]) < HOLDOUT_GROUPS:
         return False
     if job.shards or len(distinct) >= ONE_FOLD_ROWS:
@@ -160,37 +163,97 @@ def run_training(
     usual, reasons = ([], []) if options.plan else line_up(data, options.families, options.fast, options.settings)
     for reason in reasons:
         say(reason)
-    # Where no row may score, the others can still choose between the candidates.
-    choosing = data if can_be_scored(data) else _as_if_drawn(data)
+    runner = Runner(data, options, started, shards, workers, reasons)
     # With too few labels to choose by, the students are the safer bet. Only they can give a class that has no rows.
-    too_few_to_choose = len(data) < EVIDENCE_ROWS and not options.tune
-    rowless = rowless_classes(data)
-    students_suffice = too_few_to_choose or bool(rowless)
+    has_rowless = bool(rowless_classes(data))
+    students_suffice = has_rowless or (len(data) < EVIDENCE_ROWS and not options.tune)
     deadline = options.deadline(data, started)
     for_students = deadline if students_suffice else Deadline.after(STUDENTS_SHARE * deadline.seconds_left)
     with single_threaded_blas():
-        students = students_for(choosing, options, usual, for_students)
-        students = replace(students, notes=[*reasons, *students.notes])
+        students = students_for(runner.choosing, options, usual, for_students)
         if not students.course or not students_suffice:
-            return _run_contest(data, options, students, usual, None, started, shards, workers)
-        if rowless or options.plan or len(data) < FEWEST_COMPARED_ROWS:
-            return _run_few_labels(data, options, students, started, shards, workers)
-
-        # A teacher groups texts by meaning. Where the classes are about something else, such as spelling, it misleads.
-        taught = _run_contest(choosing, options, students, [], None, started, shards, workers)
-        linear = [candidate for candidate in usual if candidate.family.streams]
-        if _is_clearly_better(_run_contest(choosing, options, Students(), linear, None, started), than=taught):
-            untaught = Students(notes=[*reasons, "Did not learn from the unlabelled rows, since that did worse."])
-            return _run_contest(data, options, untaught, usual, None, started, shards, workers)
-        return taught if can_be_scored(data) else run_students(data, options, students, None, started)
+            return runner.contest(students, usual)
+        if has_rowless or options.plan or len(data) < FEWEST_COMPARED_ROWS:
+            return runner.students_alone(students)
+        return runner.students_unless_worse(students, usual)
 
 
-def _run_few_labels(
-    data: Dataset, options: Options, students: Students, started: float, shards: Shards | None, workers: Workers | None
-) -> TrainedModel:
-    if not can_be_scored(data) and len(data) < EVIDENCE_ROWS:
-        return run_students(data, options, students, None, started)
-    return _run_contest(data, options, students, [], None, started, shards, workers)
+@dataclass(frozen=True, eq=False)
+class Runner:
+    """The ways to make a model of one run's rows."""
+
+    data: Dataset
+    options: Options
+    started: float
+    shards: Shards | None = None
+    workers: Workers | None = None
+    notes: Sequence[str] = ()
+
+    @cached_property
+    def choosing(self) -> Dataset:
+        """The rows as the contest sees them. Where none may score, the others still choose between the candidates."""
+        data = self.data
+        if can_be_scored(data) or not len(data):
+            return data
+        return data.with_weights(data.targets().weights).with_origins(np.full(len(data), Origin.RANDOM, np.int8))
+
+    def students_alone(self, students: Students) -> TrainedModel:
+        if can_be_scored(self.data) or len(self.data) >= EVIDENCE_ROWS:
+            return self.contest(students)
+        return self.untested(students)
+
+    def students_unless_worse(self, students: Students, usual: list[Candidate]) -> TrainedModel:
+        """A teacher groups texts by meaning. If the classes are about something else, such as spelling, it misleads."""
+        trial = replace(self, data=self.choosing)
+        taught = trial.contest(students)
+        linear = trial.contest(Students(), [candidate for candidate in usual if candidate.family.streams])
+        if _is_clearly_better(linear, than=taught):
+            return self.contest(
+                Students(notes=["Did not learn from the unlabelled rows, since that did worse."]), usual
+            )
+        return taught if can_be_scored(self.data) else self.untested(students)
+
+    def untested(self, students: Students) -> TrainedModel:
+        students = replace(students, notes=[*self.notes, *students.notes])
+        model = train_untested(self.data, self.options, students, self.started)
+        return TrainedModel.of(model, self.data.using_unlabelled(), self.options, run=None)
+
+    def contest(self, students: Students, others: Sequence[Candidate] = (), folds: Folds | None = None) -> TrainedModel:
+        options = self.options
+        store = packed_store(self.data.inputs)
+        contest = self._finished_contest(store, students, list(others), folds)
+        job = contest.job
+        status("Blending")
+        blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric)
+        model = assemble(self.choosing, store, contest, students, blended, options.metric, self.started)
+
+        data = self.data.using_unlabelled() if students.course else self.data
+        if not can_be_scored(data):
+            notes = notes_on_members(data, contest, blended, options.metric)
+            return TrainedModel.of(withdrawn_score(model, data, job, notes), data, options, run=None)
+        # The features would hold far more memory than the model does.
+        finished_job = replace(job, store=FeatureStore(job.inputs), shards=None, deadline=Deadline())
+        run = Run(data, options, finished_job, contest.folds, contest.trained, exact_copies(store), blended)
+        return TrainedModel.of(model, data, options, run)
+
+    def _finished_contest(
+        self, store: FeatureStore, students: Students, others: list[Candidate], folds: Folds | None
+    ) -> Contest:
+        options, shards = self.options, self.shards
+        status("Looking for near-duplicates")
+        job = job_for(self.choosing, store, options.seed)
+        job = replace(job, deadline=options.deadline(self.data, self.started), cache=options.cache, shards=shards)
+        folds = folds or make_folds(job, options)
+        if shards:
+            job = replace(job, shards=replace(shards, held_out=np.flatnonzero(folds.of_row < folds.scored)))
+        if options.plan and not rowless_classes(self.data):
+            others = _planned_candidates(options.plan, job, taught=students.course is not None)
+        notes = [*self.notes, *students.notes]
+        contest = Contest(job, folds, self.workers, follows_plan=options.plan is not None, notes=notes)
+        if options.tune and others:
+            others, contest.trials = tune_candidates(others, contest, options.metric, options.settings)
+        contest.run([*students.candidates, *others])
+        return contest
 
 
 def _is_clearly_better(model: TrainedModel, than: TrainedModel) -> bool:
@@ -202,62 +265,6 @@ def _is_clearly_better(model: TrainedModel, than: TrainedModel) -> bool:
     metric = default_metric(model.multi_label)
     leads = outcome.measure(metric) > other.measure(metric)
     return leads and paired_difference(metric, outcome, other).p_value < CLEAR_P_VALUE
-
-
-def run_students(
-    data: Dataset, options: Options, students: Students, folds: Folds | None, started: float
-) -> TrainedModel:
-    """Make a model of the students alone. It is scored on the folds, if there are any."""
-    with single_threaded_blas():
-        if folds:
-            return _run_contest(data, replace(options, tune=False, plan=None), students, [], folds, started)
-        model = train_untested(data, options, students, started)
-    return TrainedModel.of(model, data.using_unlabelled(), options, run=None)
-
-
-def _as_if_drawn(data: Dataset) -> Dataset:
-    if not len(data):
-        return data
-    return data.with_weights(data.targets().weights).with_origins(np.full(len(data), Origin.RANDOM, np.int8))
-
-
-def _run_contest(
-    data: Dataset,
-    options: Options,
-    students: Students,
-    others: list[Candidate],
-    folds: Folds | None,
-    started: float,
-    shards: Shards | None = None,
-    workers: Workers | None = None,
-) -> TrainedModel:
-    choosing = data if can_be_scored(data) else _as_if_drawn(data)
-    store = packed_store(data.inputs)
-    status("Looking for near-duplicates")
-    job = job_for(choosing, store, options.seed)
-    job = replace(job, deadline=options.deadline(data, started), cache=options.cache, shards=shards)
-    folds = folds or make_folds(job, options)
-    if shards:
-        job = replace(job, shards=replace(shards, held_out=np.flatnonzero(folds.of_row < folds.scored)))
-    if options.plan and not rowless_classes(data):
-        others = _planned_candidates(options.plan, job, taught=students.course is not None)
-    contest = Contest(job, folds, workers, follows_plan=options.plan is not None, notes=list(students.notes))
-    if options.tune and others:
-        others, contest.trials = tune_candidates(others, contest, options.metric, options.settings)
-    contest.run([*students.candidates, *others])
-    status("Blending")
-    blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric)
-    model = assemble(choosing, store, contest, students, blended, options.metric, started)
-
-    if students.course:
-        data = data.using_unlabelled()
-    if not can_be_scored(data):
-        notes = notes_on_members(data, contest, blended, options.metric)
-        return TrainedModel.of(withdrawn_score(model, data, job, notes), data, options, run=None)
-    # The features would hold far more memory than the model does.
-    finished_job = replace(job, store=FeatureStore(job.inputs), shards=None, deadline=Deadline())
-    run = Run(data, options, finished_job, contest.folds, contest.trained, exact_copies(store), blended)
-    return TrainedModel.of(model, data, options, run)
 
 
 def _planned_candidates(plan: Plan, job: Job, taught: bool) -> list[Candidate]:

@@ -62,12 +62,12 @@ def students_for(data: Dataset, options: Options, usual: list[Candidate], deadli
 def _reason_to_leave_the_pool(data: Dataset, options: Options) -> str:
     if options.plan:
         return "" if options.plan.pool_encoders else "the plan's model did not"
+    if len(data.unlabelled_rows) < max(FEWEST_POOL_ROWS, len(data) / 2):
+        return "they are too few to help"
     if options.fast or options.families:
         return "only the default model does. For a fast one that does, give --distil"
     if not _has_few_labels(data):
         return "there are enough labels without them"
-    if len(data.unlabelled_rows) < max(FEWEST_POOL_ROWS, len(data) / 2):
-        return "they are too few to help"
     if data.inputs.pairs is not None:
         return "pairs cannot be matched to a class by their likeness"
     return ""

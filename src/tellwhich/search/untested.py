@@ -144,7 +144,7 @@ def _note_on_shares(classes: list[str], guesses: np.ndarray, multi_label: bool) 
 def withdrawn_score(model: Model, data: Dataset, job: Job, notes: list[str]) -> Model:
     """Return a model that was chosen by rows which may not score it, less every figure that rests on them."""
     candidates = tuple(replace(candidate, score=None) for candidate in model.record.candidates)
-    record = replace(model.record, scored_rows=0, baseline=None, candidates=candidates, notes=tuple(notes))
+    record = replace(model.record, scored_rows=0, baseline=None, candidates=candidates, notes=tuple(notes), trials=())
     return without_score(replace(model, record=record), data, _scale_sample(job, np.arange(len(job))))
 
 

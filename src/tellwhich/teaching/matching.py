@@ -31,6 +31,7 @@ USUAL_NAME_SLOPE, NAME_SLOPE_ROWS = 0.25, 4
 # the name, and a class without any would lose to all the others.
 STAND_IN_ROWS = 4
 ROWLESS_SHARE = 0.5  # For a class with no row, they come to at least this share of the usual class's rows.
+TELLING_DRAW_ROWS = 10  # So many random rows say more of how common a catch-all is than its name can.
 SHARPNESS = 3.0  # Scores with a spread of one, times this, are logits.
 LABELLED_WEIGHT = 30.0  # Of a labelled row in its class's mean, beside a guessed one.
 # The classes' means drift towards whatever the texts are about, which need not be what the labels are about. So they
@@ -57,6 +58,7 @@ class Matcher:
         self.places = np.zeros(len(job), np.int64)
         self.places[rows] = np.arange(len(rows))
         self.pool = self.places[pool]
+        self.is_catch_all = np.array(catch_alls(job.classes, job.descriptions))
         self.name_scores, spreads = _name_scores(job, views)
         # How much each encoder sees of what tells the classes apart, where the one that sees most has 1.
         self.insight = (spreads + TINY) / (spreads.max() + TINY)
@@ -67,7 +69,7 @@ class Matcher:
         if not len(train):
             return self.by_names
         truth = self._truth(train)
-        return self._guesses(self._first_scores(self.places[train], truth, self.targets.weights[train]), train, truth)
+        return self._guesses(self._first_scores(train, truth), train, truth)
 
     def _guesses(self, first_scores: np.ndarray, train: np.ndarray, truth: np.ndarray) -> np.ndarray:
         """Return the pool's probabilities, from the first scores and from the mean texts of the classes they give."""
@@ -89,10 +91,11 @@ class Matcher:
         marked = labels if self.targets.multi_label else labels[:, None] == np.arange(len(self.targets.classes))
         return marked.astype(np.float32)
 
-    def _first_scores(self, labelled: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _first_scores(self, train: np.ndarray, truth: np.ndarray) -> np.ndarray:
         """Trust the names as far as they explain the labels, and learn what they leave unexplained."""
         from sklearn.linear_model import Ridge
 
+        labelled, weights = self.places[train], self.targets.weights[train]
         by_name = self.name_scores[labelled]
         evidence = NAME_SLOPE_ROWS * truth.shape[1]
         varying = by_name - by_name.mean(axis=0)
@@ -102,6 +105,8 @@ class Matcher:
         trust = min(1, slope / _usual_slope(truth))
         for_rowless = max(STAND_IN_ROWS, ROWLESS_SHARE * np.median(counts))
         lacking_rows = np.where(counts > 0, trust * np.maximum(0, STAND_IN_ROWS - counts), for_rowless)
+        if len(self.targets.may_score(train)) >= TELLING_DRAW_ROWS:
+            lacking_rows[self.is_catch_all] = 0
         stand_ins, their_truth, their_weights = self._stand_ins(lacking_rows)
         rows = np.r_[labelled, stand_ins]
         unexplained = np.vstack([truth, their_truth]) - slope * self.name_scores[rows]

@@ -24,14 +24,14 @@ def aligned_labels(labels: list[Label], known: Sequence[str], multi_label: bool)
 
 
 def _as_tags(labels: list[Label], known: Sequence[str]) -> list[tuple[str, ...]]:
-    # A model trained on lists may be tested on cells of tags, which its own labels show how to split.
-    cells = [label for label in labels if isinstance(label, str)]
+    # A test file may put something else between its tags than the training file did. The model's labels show what.
+    cells = list(chain.from_iterable([label] if isinstance(label, str) else label for label in labels))
     separator = find_tag_separator([*known, *cells])
 
     def split(label: Label) -> Sequence[str]:
         if isinstance(label, tuple):
-            return label
-        return split_tags(label, separator) if separator else [label]
+            return [tag for cell in label for tag in split(cell)]
+        return split_tags(label, separator) if separator and label not in known else [label]
 
     def is_label(tag: str) -> bool:
         return bool(tag.strip()) and (tag in known or tag not in NO_TAGS)

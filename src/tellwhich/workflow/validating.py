@@ -13,6 +13,7 @@ from tellwhich.base.errors import InputError, require_choice
 from tellwhich.base.progress import say, status
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.folds import assign_folds
+from tellwhich.data.origins import Origin
 from tellwhich.data.reading import read_request
 from tellwhich.evaluation import resampling
 from tellwhich.evaluation.intervals import Estimate, Uncertainty, effective_draws, estimate, interval
@@ -22,7 +23,7 @@ from tellwhich.features.store import FeatureStore
 from tellwhich.search.calibration import calibrate_alone
 from tellwhich.search.decisions import fit_rule, plain_rule
 from tellwhich.search.lineup import line_up
-from tellwhich.search.run import job_for
+from tellwhich.search.run import can_be_scored, job_for
 from tellwhich.workflow.sources import Data, source_of
 
 DEFAULT_FOLDS = 10
@@ -184,6 +185,11 @@ def validate(
     source = source_of(data, reading, "validate", unused=["time"])
     data = source if isinstance(source, Dataset) else read_request(source)
     data.require_trainable()
+    if not can_be_scored(data):
+        raise InputError(
+            f"Only rows that were drawn at random can give a score, and there are {data.count_of(Origin.RANDOM)}.",
+            "Draw some with predict --to-label 100 --random, and label them.",
+        )
     for line in data.blocks():
         say(str(line))
     validator = _validator_for(data, family, settings or {}, metric, seed)

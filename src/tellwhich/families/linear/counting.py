@@ -81,7 +81,7 @@ class Counting:
         store = packed_store(both.inputs)
         relations = Relations.of(store, both.groups)
         store = with_private_numbers_replaced(store, relations.text_chains, self.seed)
-        targets = targets_of(shard.labels, self.classes, self.multi_label)
+        targets = targets_of(shard.labels, self.classes, self.multi_label).with_origins(shard.origins)
         side = self.side.matrix(store)
         return ShardOfRest(
             self._keeping(store),

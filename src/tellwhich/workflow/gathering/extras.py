@@ -36,8 +36,10 @@ class Extras:
     def examples(self, like: Dataset) -> list[Dataset]:
         """Return the codebook's examples as labelled rows. Someone chose them, so they never score."""
         texts = [text for own in self.codebook for text in own.examples]
-        if not texts or like.inputs.pairs is not None:
+        if not texts:
             return []
+        if like.inputs.pairs is not None:
+            raise InputError("The classes have examples, but each is one text, and the rows are pairs.", "Remove them.")
         labels = [own.name for own in self.codebook for _ in own.examples]
         inputs = Inputs(texts, features={name: [""] * len(texts) for name in like.inputs.features})
         origins = np.full(len(texts), Origin.PICKED, np.int8)

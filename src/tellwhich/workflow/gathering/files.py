@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from tellwhich.base.errors import InputError
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
 from tellwhich.data.choosing import NamedColumns
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset, Rows, contents_of
 from tellwhich.data.finding import find_column
 from tellwhich.data.formats import open_table
-from tellwhich.data.origins import Origin, answer_column, origin_column
+from tellwhich.data.origins import ORIGIN_COLUMN, Origin, answer_column, origin_column
 from tellwhich.data.reading import Request, Sample, read_sample
 from tellwhich.data.remainder import Remainder
 from tellwhich.data.source import can_be_read_twice
@@ -48,7 +48,7 @@ def gather(source: Dataset | Request, extras: Extras, remembered: Columns | None
         request = _expecting(first.request, extras.class_names) if extras.class_names else first.request
         lead, remainder = _read(request, remembered)
         others = [_read_after(lead, part, extras) for part in later]
-    return Gathering(lead, [*others, *extras.examples(lead), *extras.pools(lead)], extras, remainder)
+    return Gathering(lead, [*extras.examples(lead), *others, *extras.pools(lead)], extras, remainder)
 
 
 def _parts(request: Request) -> list[_Part]:
@@ -58,10 +58,22 @@ def _parts(request: Request) -> list[_Part]:
     by_path = {path: _with_origins(replace(request, paths=(path,))) for path in request.paths}
     sheets = [part for part in by_path.values() if part]
     plain_paths = tuple(path for path in request.paths if not by_path[path])
+    _require_origins_in_sheets(request, plain_paths)
     if not sheets or not plain_paths:
         return sheets or [_Part(request)]
     plain = _Part(replace(request, paths=plain_paths))
     return [plain, *sheets] if _has_label_column(plain.request, sheets[0]) else [*sheets, plain]
+
+
+def _require_origins_in_sheets(request: Request, plain_paths: tuple[str, ...]) -> None:
+    """Such files could not be read together anyway, since their columns differ."""
+    readable = filter(can_be_read_twice, plain_paths)
+    predicted = [path for path in readable if {"prediction", "confidence"} <= set(_columns_of((path,), Layout()))]
+    if 0 < len(predicted) < len(plain_paths):
+        raise InputError(
+            f"{predicted[0]} has predict's columns, but no {ORIGIN_COLUMN} to say how its rows were chosen.",
+            "Put that column back, just after the label. Write picked in every row, unless they were drawn by chance.",
+        )
 
 
 def _with_origins(request: Request) -> _Part | None:
@@ -70,7 +82,8 @@ def _with_origins(request: Request) -> _Part | None:
         return None
     columns = _columns_of(request.paths, Layout())
     if answer_column(columns):
-        return _Part(replace(request, layout=Layout(labels_optional=request.layout.labels_optional)), columns)
+        layout = Layout(labels_optional=request.layout.labels_optional)
+        return _Part(replace(request, named=replace(request.named, guesses=None), layout=layout), columns)
     if request.layout != Layout():
         columns = _columns_of(request.paths, request.layout)
     return _Part(request, columns) if origin_column(columns) else None
@@ -100,16 +113,27 @@ def _expecting(request: Request, classes: tuple[str, ...]) -> Request:
 def _read_after(lead: Dataset, part: _Part, extras: Extras) -> Dataset:
     """Find the lead's columns again. The label may be missing, and so may the guesses."""
     named = part.request.named
-    guesses = lead.account.columns.guesses
-    if part.columns is None:
-        guesses = named.guesses
-    elif answer_column(part.columns) or guesses not in part.columns:
-        guesses = None
+    guesses = named.guesses
+    if part.columns and not answer_column(part.columns):
+        guesses = next((name for name in (guesses, lead.account.columns.guesses) if name in part.columns), None)
     request = replace(part.request, named=NamedColumns(group=named.group, time=named.time, guesses=guesses))
-    data, remainder = _read(_expecting(request, (*extras.class_names, *lead.classes)), lead.account.columns)
+    remembered = replace(lead.account.columns, guesses=None)
+    data, remainder = _read(_expecting(request, (*extras.class_names, *lead.classes)), remembered)
+    if part.columns is None:
+        _require_no_other_label(data, remembered.label)
     if remainder:
         raise InputError(f"{data.account.name} has too many labelled rows to keep in memory.", "Name that file first.")
     return data
+
+
+def _require_no_other_label(plain: Dataset, asked_in_sheet: tuple[str, ...]) -> None:
+    """The sheet has the model's label column. If the file that it came from lacks it, another may be anyone's."""
+    found = plain.account.columns.label
+    if len(plain) and found and list(map(names.plain, found)) != list(map(names.plain, asked_in_sheet)):
+        raise InputError(
+            f"{plain.account.name} has no {listing(asked_in_sheet)}, but its {listing(found)} holds such labels.",
+            "If a tool gave them, name that column with --guesses. If a person did, give both files one name for it.",
+        )
 
 
 def _read(request: Request, remembered: Columns | None) -> tuple[Dataset, Remainder | None]:

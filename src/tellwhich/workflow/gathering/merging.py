@@ -1,24 +1,23 @@
-"""Several sets of rows become one Dataset, in which each class has one spelling and each text its best label."""
+"""Several sets of rows become one Dataset, in which each text has its best label."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate, chain
+from itertools import accumulate
 
 import numpy as np
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import ColumnSurvey
+from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Account, Contents, Dataset, Labels, Rows, notices_but_for_no_label, set_aside
-from tellwhich.data.labels import Label, label_key, look_alikes, natural_order
-from tellwhich.data.origins import NO_TAGS, Origin
-from tellwhich.data.tags import TAG_SEPARATORS, split_tags
-from tellwhich.data.texts import items_at
+from tellwhich.data.labels import Label
+from tellwhich.data.origins import Origin
 from tellwhich.features.similarity.lots import lots_of, written_lot
 from tellwhich.features.store import FeatureStore
 from tellwhich.workflow.gathering.extras import Extras
-
-Tags = tuple[str, ...]
+from tellwhich.workflow.gathering.settling import Settled, settled
+from tellwhich.workflow.gathering.spelling import Spelling, Tags
 
 
 def merged(parts: Sequence[Dataset], extras: Extras) -> Dataset:
@@ -26,94 +25,45 @@ def merged(parts: Sequence[Dataset], extras: Extras) -> Dataset:
     lead = parts[0]
     if len(parts) == 1 and not extras.codebook and not extras.multi_label and lead.rows.origins is None:
         return lead
-    starts = [0, *accumulate(part.account.rows_read for part in parts)]
-    rows = Rows.concatenated([_renumbered(part.rows, start) for part, start in zip(parts, starts, strict=False)])
-    pool = Rows.concatenated([_renumbered(own.unlabelled_rows, at) for own, at in zip(parts, starts, strict=False)])
-    origins = np.concatenate([part.origins for part in parts])
-
-    spelling = _Spelling(parts, extras)
-    tags = list(map(spelling.tags_of, chain.from_iterable(part.labels for part in parts)))
-    by_people = [own for own, origin in zip(tags, origins, strict=True) if origin != Origin.GUESSED]
-    multi_label = extras.multi_label or any(part.multi_label for part in parts) or any(len(own) > 1 for own in tags)
-    if multi_label:
-        tags, by_people = _without_marks_of_none(tags), _without_marks_of_none(by_people)
-    if lead.account.sampled and multi_label != lead.multi_label:
+    spelling = Spelling(parts, extras.class_names)
+    found = settled(parts, extras, spelling)
+    if lead.account.sampled and found.multi_label != lead.multi_label:
         raise InputError(
             f"{lead.account.name} has one label to a row, and other rows have several.", "Make them alike."
         )
-    classes = _classes(lead, extras, spelling, by_people if extras.codebook else tags)
 
-    def in_form(own: Tags) -> Label:
-        return own if multi_label else ", ".join(own)
+    rows = _joined(parts, [part.rows for part in parts])
+    keys = _text_keys(rows)
+    origins = _with_turns_taken(rows, np.concatenate([part.origins for part in parts]), parts)
+    rows = replace(rows, guesses=_guesses(rows, keys, origins, found, spelling))
+    is_checked = np.array(found.usable, bool) & (origins != Origin.GUESSED)
+    corrected, origins = _corrections(parts, keys, origins, is_checked)
+    rows = replace(rows, origins=origins)
 
-    guesses = None
-    if rows.guesses is not None or (origins == Origin.GUESSED).any():
-        given = _guesses(rows, origins, tags, spelling)
-        guesses = [None if own is None else in_form(own) for own in given]
-    rows = replace(rows, origins=_with_turns_taken(rows, origins, parts), guesses=guesses)
-
-    known = set(classes)
-    stray = np.array([not known.issuperset(own) for own in tags], bool)
-    superseded = _has_checked_copy(rows, rows, origins) & (origins == Origin.GUESSED)
-    kept = np.flatnonzero(~stray & ~superseded)
-    pool = Rows.concatenated([pool, rows.take(np.flatnonzero(stray))])
-    pool = pool.take(np.flatnonzero(~_has_checked_copy(pool, rows, origins)))
+    checked_keys = {keys[row] for row in np.flatnonzero(is_checked)}
+    superseded = ~is_checked & np.array([key in checked_keys for key in keys], bool)
+    remains = ~corrected & ~superseded
+    kept = np.flatnonzero(remains & np.array(found.usable, bool))
+    unusable = np.flatnonzero(remains & ~np.array(found.usable, bool))
+    pool = Rows.concatenated([_pool(parts, checked_keys), rows.take(unusable)])
 
     descriptions = {spelling.standard(own.name): own.description for own in extras.codebook}
-    labels = Labels([in_form(own) for own in items_at(tags, kept)], classes, multi_label, descriptions)
+    of_rows = [_as_label(found.tags[row], found.multi_label) for row in kept]
+    labels = Labels(of_rows, found.classes, found.multi_label, descriptions)
+    replaced_guesses = int((superseded & (origins == Origin.GUESSED)).sum())
+    notices = [*found.notices, *_notices_of_replaced(replaced_guesses, int(corrected.sum()))]
     rows = rows.take(kept)
-    notices = _notices(extras, classes, descriptions, int(stray.sum()), int(superseded.sum()))
-    notices += _notices_of_guessed_classes(classes, by_people) if not extras.codebook else []
-    return Dataset.holding(Contents(rows, labels, pool, _account(parts, rows, len(pool), notices)))
+    return Dataset.holding(Contents(rows, labels, pool, _account(parts, rows, len(pool), found.multi_label, notices)))
 
 
-def _renumbered(rows: Rows, start: int) -> Rows:
-    return replace(rows, ids=rows.ids + start)
+def _joined(parts: Sequence[Dataset], rows_of_parts: list[Rows]) -> Rows:
+    """Each part's rows are numbered on from the last one's."""
+    starts = accumulate((part.account.rows_read for part in parts), initial=0)
+    return Rows.concatenated([replace(own, ids=own.ids + at) for own, at in zip(rows_of_parts, starts, strict=False)])
 
 
-class _Spelling:
-    """Each label is spelled as it first is: among the named classes, and then in the parts."""
-
-    def __init__(self, parts: Sequence[Dataset], extras: Extras) -> None:
-        # The rows of a large file that are not in memory keep that file's spelling.
-        settled = parts[0].classes if parts[0].account.sampled else []
-        in_parts = [label for part in parts for label in part.classes]
-        self._standard: dict[str, str] = {}
-        for label in [*settled, *extras.class_names, *in_parts]:
-            self._standard.setdefault(label_key(label), label)
-        # A sheet's few cells cannot show whether a comma joins two labels, but the classes that are known can.
-        leading = parts[0].classes if len(parts) > 1 and not extras.codebook else []
-        self._whole = set(map(label_key, [*settled, *extras.class_names, *leading]))
-        self._tags: dict[Label, Tags] = {}
-
-    def standard(self, label: str) -> str:
-        return self._standard.setdefault(label_key(label), label.strip())
-
-    def tags_of(self, label: Label) -> Tags:
-        if label not in self._tags:
-            pieces = [piece for tag in ([label] if isinstance(label, str) else label) for piece in self._split(tag)]
-            self._tags[label] = tuple(dict.fromkeys(self.standard(piece) for piece in pieces if piece.strip()))
-        return self._tags[label]
-
-    def _split(self, tag: str) -> list[str]:
-        if label_key(tag) not in self._whole:
-            for separator in TAG_SEPARATORS:
-                pieces = list(filter(None, split_tags(tag, separator)))
-                if len(pieces) > 1 and self._whole.issuperset(map(label_key, pieces)):
-                    return pieces
-        return [tag]
-
-
-def _without_marks_of_none(tags: list[Tags]) -> list[Tags]:
-    return [tuple(tag for tag in own if tag not in NO_TAGS) for own in tags]
-
-
-def _classes(lead: Dataset, extras: Extras, spelling: _Spelling, tags: list[Tags]) -> list[str]:
-    """Columns of 0 and 1 keep their order, and so do classes that were named. Any others follow."""
-    columns = lead.account.columns
-    has_own_order = (columns.flags and lead.multi_label) or columns.vector_width or lead.account.sampled
-    ordered = list(map(spelling.standard, [*(lead.classes if has_own_order else []), *extras.class_names]))
-    return list(dict.fromkeys([*ordered, *natural_order(set(chain.from_iterable(tags)))]))
+def _as_label(tags: Tags, multi_label: bool) -> Label:
+    return tags if multi_label else ", ".join(tags)
 
 
 def _text_keys(rows: Rows) -> list[str]:
@@ -121,19 +71,26 @@ def _text_keys(rows: Rows) -> list[str]:
     return [" ".join(text.split()) for text in rows.inputs.joined()]
 
 
-def _has_checked_copy(rows: Rows, labelled: Rows, origins: np.ndarray) -> np.ndarray:
-    checked = set(_text_keys(labelled.take(np.flatnonzero(origins != Origin.GUESSED))))
-    return np.array([key in checked for key in _text_keys(rows)], bool)
+def _pool(parts: Sequence[Dataset], checked_keys: set[str]) -> Rows:
+    """Return the unlabelled rows, less those that a person labelled elsewhere, or that another part has too."""
+    taken, pools = set(checked_keys), []
+    for part in parts:
+        keys = _text_keys(part.unlabelled_rows)
+        pools.append(part.unlabelled_rows.take(np.flatnonzero([key not in taken for key in keys])))
+        taken.update(keys)
+    return _joined(parts, pools)
 
 
-def _guesses(rows: Rows, origins: np.ndarray, tags: list[Tags], spelling: _Spelling) -> list[Tags | None]:
+def _guesses(
+    rows: Rows, keys: list[str], origins: np.ndarray, found: Settled, spelling: Spelling
+) -> list[Label | None] | None:
     """Return each row's guess: from a column beside its label, or else from a guessed row with the same text."""
-    keys = _text_keys(rows)
-    guess_of_text = {keys[row]: tags[row] for row in np.flatnonzero(origins == Origin.GUESSED).tolist()}
-    beside = rows.guesses or [None] * len(rows)
-    return [
-        guess_of_text.get(key) if own is None else spelling.tags_of(own) for key, own in zip(keys, beside, strict=True)
-    ]
+    guess_of_text = {keys[row]: found.tags[row] for row in np.flatnonzero(origins == Origin.GUESSED).tolist()}
+    if rows.guesses is None and not guess_of_text:
+        return None
+    beside = zip(keys, rows.guesses or [None] * len(rows), strict=True)
+    guesses = [guess_of_text.get(key) if own is None else spelling.tags_of(own) for key, own in beside]
+    return [None if own is None else _as_label(own, found.multi_label) for own in guesses]
 
 
 def _with_turns_taken(rows: Rows, origins: np.ndarray, parts: Sequence[Dataset]) -> np.ndarray:
@@ -148,39 +105,63 @@ def _with_turns_taken(rows: Rows, origins: np.ndarray, parts: Sequence[Dataset])
     return origins
 
 
-def _notices(extras: Extras, classes: list[str], named: dict[str, str], stray: int, superseded: int) -> list[str]:
+def _corrections(
+    parts: Sequence[Dataset], keys: list[str], origins: np.ndarray, is_checked: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Say which people's labels a later part replaces. Also return the origins, with a drawn text still drawn."""
+    part_of_row = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    checked = np.flatnonzero(is_checked).tolist()
+    last_row = {keys[row]: row for row in checked}
+    corrected, origins = np.zeros(len(keys), bool), origins.copy()
+    for row in checked:
+        last = last_row[keys[row]]
+        if part_of_row[last] > part_of_row[row]:
+            corrected[row] = True
+            if origins[row] == Origin.RANDOM:
+                origins[last] = Origin.RANDOM
+    return corrected, origins
+
+
+def _notices_of_replaced(guesses: int, labels: int) -> list[str]:
     notices = []
-    if extras.codebook and (added := [label for label in classes if label not in named]):
-        notices.append(f"Kept {listing(added)}, which some rows have although the classes do not name it.")
-    if stray:
-        notices.append(f"Took {quantity(stray, 'row')} for unlabelled, since the guess there is none of the classes.")
-    if superseded:
-        notices.append(f"A person's label replaced the guess in {quantity(superseded, 'row')}.")
-    return notices + look_alikes(classes)
+    if guesses:
+        notices.append(f"Left out {quantity(guesses, 'guess', 'guesses')} at texts that a person has labelled.")
+    if labels:
+        notices.append(f"Left out {quantity(labels, 'label')} of texts that a later file labels again.")
+    return notices
 
 
-def _notices_of_guessed_classes(classes: list[str], by_people: list[Tags]) -> list[str]:
-    """A language model may answer `unsure`, or invent a class."""
-    only_guessed = set(classes).difference(*by_people)
-    if not by_people or not only_guessed:
-        return []
-    listed = listing(natural_order(only_guessed))
-    return [f"Only guesses have the label {listed}. If that is no class, name the real ones with --classes."]
-
-
-def _account(parts: Sequence[Dataset], rows: Rows, unlabelled_rows: int, notices: list[str]) -> Account:
+def _account(
+    parts: Sequence[Dataset], rows: Rows, unlabelled_rows: int, multi_label: bool, notices: list[str]
+) -> Account:
     lead, *others = (part.account for part in parts)
     of_others = [f"{other.name}: {notice}" for other in others for notice in notices_but_for_no_label(other)]
-    every_notice = [*notices_but_for_no_label(lead), *of_others, *notices, *set_aside(unlabelled_rows, "no label")]
+    of_empty_sheets = [
+        f"{part.account.name} has no labels: nothing is written in {listing(part.account.columns.label, 4)}."
+        for part in parts
+        if not len(part) and part.unlabelled_rows.origins is not None and part.account.columns.label
+    ]
+    every_notice = [*notices_but_for_no_label(lead), *of_others, *of_empty_sheets, *notices]
     return replace(
         lead,
-        columns=lead.columns if lead.columns.label else replace(lead.columns, label=("label",)),
-        name=lead.name + (f" and {len(others)} more" if others else ""),
+        columns=_columns(parts, multi_label),
+        name=" and ".join([lead.name, others[0].name if len(others) == 1 else f"{len(others)} more"][: len(parts)]),
         rows_read=lead.rows_read + sum(other.rows_read for other in others),
         rows_used=len(rows) + lead.rows_used - len(parts[0]),
-        notices=tuple(dict.fromkeys(every_notice)),
+        notices=tuple(dict.fromkeys([*every_notice, *set_aside(unlabelled_rows, "no label")])),
         surveys=lead.surveys if lead.sampled else _surveys(rows, parts[0]),
         rows_without_label=unlabelled_rows,
+    )
+
+
+def _columns(parts: Sequence[Dataset], multi_label: bool) -> Columns:
+    """Return the columns that the model is to remember. Sheets and `evaluate` need a label, even if no file has one."""
+    columns = parts[0].account.columns
+    guesses = next(filter(None, (part.account.columns.guesses for part in parts)), None)
+    label = columns.label or ("checked_label" if str(guesses).casefold() == "label" else "label",)
+    needs_separator = multi_label and not parts[0].multi_label and len(label) == 1
+    return replace(
+        columns, label=label, guesses=guesses, tag_separator="," if needs_separator else columns.tag_separator
     )
 
 

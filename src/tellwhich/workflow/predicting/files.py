@@ -9,7 +9,7 @@ from tellwhich.base.display import quantity
 from tellwhich.data.batches import Batch
 from tellwhich.data.writing import Output
 from tellwhich.workflow.predicting.answering import Answering
-from tellwhich.workflow.predicting.sheet import sheet_to_label
+from tellwhich.workflow.predicting.sheet import require_no_answers_lost, sheet_to_label
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ def predict_here(answering: Answering, destination: Destination) -> Written:
 def write_sheet(answering: Answering, destination: Destination, count: int, only_drawn: bool) -> Written:
     """Write only so many rows, for a person to label. Few are predicted, so this needs no cluster."""
     sheet = sheet_to_label(answering, count, only_drawn, destination.raw)
+    if destination.path and Path(destination.path).is_file():
+        require_no_answers_lost(sheet, destination.path)
     _write(sheet.batches, sheet.output, destination)
     return Written(sheet.output.rows, [*sheet.output.notices(), *sheet.notices])
 

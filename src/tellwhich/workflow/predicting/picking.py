@@ -73,11 +73,12 @@ class Gatherer:
             places = np.r_[places[: self.from_each_end], places[-self.from_each_end :]]
         self.rows = new.take(places)
 
-    def note_labelled(self, inputs: Inputs) -> None:
-        """Take note of rows that the file itself labels, since the draw may pass an earlier pick among them."""
-        if len(inputs) and self.model.checked and len(self.model.checked.picked):
-            store = FeatureStore(self.model.inputs(inputs))
-            self._labelled(store, lots_of(store))
+    def note_picks(self, inputs: Inputs) -> None:
+        """Take note of the rows that were picked before, since the draw may pass them."""
+        checked = self.model.checked
+        if checked and len(checked.picked):
+            lots = lots_of(FeatureStore(self.model.inputs(inputs)))
+            self.picked_lots.update(lots[np.isin(lots, checked.picked)].tolist())
 
     def _labelled(self, store: FeatureStore, lots: np.ndarray) -> np.ndarray:
         model = self.model
@@ -85,9 +86,7 @@ class Gatherer:
         recognised = np.zeros(len(lots), bool) if model.record.guessed_rows else model.seen.contains(store)
         if model.checked is None:
             return recognised
-        was_picked = np.isin(lots, model.checked.picked)
-        self.picked_lots.update(lots[was_picked].tolist())
-        return recognised | was_picked | np.isin(lots, model.checked.drawn)
+        return recognised | np.isin(lots, model.checked.picked) | np.isin(lots, model.checked.drawn)
 
 
 def select(gatherer: Gatherer, count: int, only_drawn: bool) -> Selection | None:

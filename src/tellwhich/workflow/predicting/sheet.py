@@ -7,11 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from tellwhich.base.display import quantity
-from tellwhich.base.errors import listing
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, NO_TAGS, ORIGIN_COLUMN, Origin, origin_column, origins_of
+from tellwhich.data.formats import open_table
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, answer_column, origin_column, origins_of
 from tellwhich.data.provenance import blank_label_cells
+from tellwhich.data.table import Layout
 from tellwhich.data.writing import Output
 from tellwhich.features.similarity.lots import written_lot
 from tellwhich.workflow.predicting.answering import Answered, Answering
@@ -49,24 +51,38 @@ def _label_columns(answering: Answering) -> Columns:
 def _selection(answering: Answering, count: int, only_drawn: bool) -> tuple[Selection | None, bool]:
     """Rows that the file already labels are passed over, unless it labels all. Also say whether that was so."""
     open_rows, labelled_rows = Gatherer(answering.model, count), Gatherer(answering.model, count)
-    has_open_rows = False
+    labels_all = True
     for batch, inputs in answering.unanswered():
-        is_open = blank_label_cells(batch, _label_columns(answering)) | _is_guessed(batch)
-        has_open_rows |= bool((is_open & ~inputs.blank_rows()).any())
-        places = np.flatnonzero(is_open if has_open_rows else ~is_open)
-        (open_rows if has_open_rows else labelled_rows).add(batch.take(places), inputs.take(places))
-        if has_open_rows:
-            passed = np.flatnonzero(~is_open)
-            open_rows.note_labelled(inputs.take(passed))
-    open_rows.picked_lots |= labelled_rows.picked_lots
-    return select(open_rows if has_open_rows else labelled_rows, count, only_drawn), not has_open_rows
+        is_open = blank_label_cells(batch, _label_columns(answering)) | (_origins(batch) == Origin.GUESSED)
+        opened, labelled = np.flatnonzero(is_open), np.flatnonzero(~is_open)
+        labels_all = labels_all and bool(inputs.blank_rows()[opened].all())
+        open_rows.note_picks(inputs)
+        open_rows.add(batch.take(opened), inputs.take(opened))
+        if labels_all:
+            labelled_rows.add(batch.take(labelled), inputs.take(labelled))
+    labelled_rows.picked_lots = open_rows.picked_lots
+    return select(labelled_rows if labels_all else open_rows, count, only_drawn), labels_all
 
 
-def _is_guessed(batch: Batch) -> np.ndarray:
+def _origins(batch: Batch) -> np.ndarray:
     column = origin_column(batch.names())
-    if column is None:
-        return np.zeros(len(batch), bool)
-    return origins_of(batch.repeating_texts(column), batch.numbers) == Origin.GUESSED
+    return origins_of(batch.repeating_texts(column) if column else [""] * len(batch), batch.numbers)
+
+
+def require_no_answers_lost(sheet: Sheet, path: str) -> None:
+    """Refuse to write over an earlier sheet that someone has filled in."""
+    try:
+        earlier = open_table([path], Layout()).read_all()
+    except InputError:  # It is no table, and so no sheet.
+        return
+    column = answer_column(earlier.names())
+    answers = earlier.repeating_texts(column) if column else []
+    new_answers = [cell for batch in sheet.batches for cell in batch.repeating_texts(column or "")]
+    if any(map(str.strip, answers)) and answers != new_answers:
+        raise InputError(
+            f"{path} is a sheet with labels in {column!r}, which would be lost.",
+            "Give the new sheet another name, and then give both to train.",
+        )
 
 
 def _renamed_texts(answering: Answering, selection: Selection) -> dict[str, list[Any]]:
@@ -85,7 +101,10 @@ def _asking_columns(answering: Answering, selection: Selection, keeps_labels: bo
     """A guess is taken out of the label's cell, or it would come back as a person's answer."""
     empty = [None] * len(selection.rows)
     columns: dict[str, list[Any]] = {} if keeps_labels else dict.fromkeys(_label_columns(answering).label, empty)
-    origins = [(Origin.RANDOM if drawn else Origin.PICKED).word for drawn in selection.drawn]
+    is_fair = selection.drawn
+    if keeps_labels:  # A fair draw from picked rows is still a pick.
+        is_fair = is_fair & (_origins(selection.rows.batch) == Origin.RANDOM)
+    origins = [(Origin.RANDOM if fair else Origin.PICKED).word for fair in is_fair]
     columns[origin_column(answering.own_names) or ORIGIN_COLUMN] = origins
     if any(selection.also_drawn) or ALSO_DRAWN_COLUMN in answering.own_names:
         columns[ALSO_DRAWN_COLUMN] = [" ".join(map(written_lot, lots)) for lots in selection.also_drawn]
@@ -125,10 +144,8 @@ def _how_to_fill_in(answering: Answering) -> str:
     if columns.flags:
         what = "1 or 0"
     elif model.multi_label:
-        what = (
-            f"every label that applies, with {columns.tag_separator or ','!r} between them, or {NO_TAGS[0]} for none,"
-        )
+        what = f"every label that applies, with {columns.tag_separator or ','!r} between them, or - for none,"
     return (
-        f"Write {what} in {listing(columns.label, 4)}, from the top down, as far as you like. "
+        f"Write {what} in {listing(columns.label, 4)}, from the top down and without sorting, as far as you like. "
         "Then give this sheet to train, after the earlier files."
     )
