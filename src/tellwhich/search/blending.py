@@ -153,8 +153,10 @@ def _stand_ins(job: Job, fold_of_row: np.ndarray, scored: np.ndarray) -> StandIn
     may_score = job.targets.origins == Origin.RANDOM
     weights = job.targets.weights / job.targets.weights.sum(dtype=float)
     held_out_share = float(np.bincount(fold_of_row, weights * may_score)[scored_folds].mean())
-    # Where picked and guessed rows do most of the teaching, the scored ones barely sway each other's predictions.
-    return StandIns(1 - held_out_share, took_turns and weights[may_score].sum() > 0.5)
+    # Where guesses do most of the teaching, the scored rows barely sway each other's predictions. Picks do not help
+    # so, since a model of the scored rows chose them.
+    share_of_people = weights[job.targets.origins != Origin.GUESSED].sum()
+    return StandIns(1 - held_out_share, took_turns and share_of_people > 0.5)
 
 
 def _shares_asked(chooser: RecipeChooser, recipe: Recipe, rows: np.ndarray) -> tuple[float, ...]:
