@@ -11,6 +11,7 @@ BOOK = [NamedClass("billing", "charges, invoices", ("Charged twice", "No receipt
 LAYOUTS = {
     "plain.csv": 'billing,"charges, invoices",Charged twice,No receipt\ndelivery,parcels,,\n',
     "headed.csv": 'Code,Definition,Examples\nbilling,"charges, invoices",Charged twice|No receipt\ndelivery,parcels,',
+    "moved.csv": 'Examples,Code,Definition\nCharged twice|No receipt,billing,"charges, invoices"\n,delivery,parcels',
     "titled.csv": "Our codes;;\nName;Description;Example\nbilling;charges, invoices;Charged twice\n;;No receipt\n"
     "delivery;parcels;\n",
     "records.json": '[{"name": "billing", "about": "charges, invoices", "examples": ["Charged twice", "No receipt"]},'

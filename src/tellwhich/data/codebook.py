@@ -20,6 +20,7 @@ from tellwhich.data.table import Layout, Table
 _FILE_NAME = re.compile(r".*\.(csv|tsv|txt|json|jsonl|parquet|xlsx|xls|ods)", re.I)
 _NAME_BREAK = re.compile("[,，、\n]")
 _EXAMPLE_BREAK = re.compile(r"[\n|;]")
+_MARKDOWN_FENCE = "```"  # Around a table that was pasted from a chat.
 _MOST_TITLE_ROWS = 5
 _NAME_HEADINGS = names.LABEL | {"name", "code", "codes", "theme", "id", "nombre", "código", "nom", "thema", "名称"}
 _DESCRIPTION_HEADING = re.compile("descri|defini|meaning|explanation|beschreibung|описание|描述|说明")
@@ -81,7 +82,7 @@ def _rows_of(table: Table, with_names: bool) -> list[list[str]]:
     if with_names and table.named:
         is_one_record = len(rows) == 1
         rows.insert(0, columns if is_one_record else ["name", *columns[1:]])
-    return [row for row in rows if any(row)]
+    return [row for row in rows if any(row) and not row[0].startswith(_MARKDOWN_FENCE)]
 
 
 def _cell_lines(cell: Any) -> str:
@@ -90,11 +91,10 @@ def _cell_lines(cell: Any) -> str:
 
 
 def _is_header(row: Sequence[str]) -> bool:
-    first, *others = map(names.plain, row)
-    short = [cell for cell in others if len(cell.split()) <= 2]
-    if any(_DESCRIPTION_HEADING.match(cell) or _EXAMPLE_HEADING.match(cell) for cell in short):
-        return True
-    return bool(first) and set(first.split()) <= _NAME_HEADINGS
+    first = names.plain(row[0])
+    is_name_heading = bool(first) and set(first.split()) <= _NAME_HEADINGS
+    has_name_heading = any(names.plain(cell) in _NAME_HEADINGS for cell in row)
+    return is_name_heading or any(map(_heads_details, row[1:])) or (_heads_details(row[0]) and has_name_heading)
 
 
 def _classes_in_rows(rows: list[list[str]]) -> list[NamedClass]:
@@ -105,8 +105,8 @@ def _classes_in_rows(rows: list[list[str]]) -> list[NamedClass]:
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         is_under_titles = all(sum(map(bool, above)) == 1 for above in rows[:number]) and sum(map(bool, row)) > 1
         if (number == 0 or is_under_titles) and _is_header(row):
-            rows = rows[number + 1 :]
-            description_places, example_places = _places_by_heading(row)
+            header, *rows = _with_names_first(rows[number:])
+            description_places, example_places = _places_by_heading(header)
             break
 
     classes: list[NamedClass] = []
@@ -120,6 +120,17 @@ def _classes_in_rows(rows: list[list[str]]) -> list[NamedClass]:
         else:
             classes.append(found)
     return classes
+
+
+def _with_names_first(rows: list[list[str]]) -> list[list[str]]:
+    """The names are in the first column that is not headed as a description or as examples."""
+    place = next((place for place, heading in enumerate(rows[0]) if not _heads_details(heading)), 0)
+    return [[row[place], *row[:place], *row[place + 1 :]] for row in rows]
+
+
+def _heads_details(cell: str) -> bool:
+    heading = names.plain(cell)
+    return len(heading.split()) <= 2 and bool(_DESCRIPTION_HEADING.match(heading) or _EXAMPLE_HEADING.match(heading))
 
 
 def _places_by_heading(header: list[str]) -> tuple[list[int], list[int]]:
