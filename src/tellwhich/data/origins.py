@@ -8,6 +8,7 @@ import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.data import names
+from tellwhich.data.batches import Batch
 
 ORIGIN_COLUMN = "label_origin"
 # In a sheet of rows to label: the lots of rows that were picked earlier, and whose turn in the fair draw has now come.
@@ -48,6 +49,16 @@ def origins_of(cells: Sequence[str], row_ids: np.ndarray) -> np.ndarray:
             "was chosen, or guessed if a model or a rule labelled it.",
         )
     return np.array([origin_of_cell[cell] for cell in cells], np.int8)
+
+
+def origins_in(batch: Batch, column: str | None) -> np.ndarray:
+    return origins_of(batch.repeating_texts(column) if column else [""] * len(batch), batch.numbers)
+
+
+def counted_others(origins: np.ndarray) -> str:
+    """Count the labels that may not score, as in `3 picked and 40 guessed`. It is empty if there are none."""
+    counts = {origin.word: np.count_nonzero(origins == origin) for origin in (Origin.PICKED, Origin.GUESSED)}
+    return " and ".join(f"{count:,} {word}" for word, count in counts.items() if count)
 
 
 def origin_column(columns: Sequence[str]) -> str | None:

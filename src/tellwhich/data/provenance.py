@@ -12,7 +12,7 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
 from tellwhich.data.labels import Label, label_key, tags_or_classes
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, answer_column, origin_column, origins_of
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, answer_column, origin_column, origins_in
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator
@@ -33,7 +33,7 @@ def provenance_of(table: Table, batch: Batch, columns: Columns, labels: list[Any
     if column is None and columns.guesses is None:
         return Provenance(_with_none_at(labels, blank_label_cells(batch, columns)) if partly_labelled else labels)
 
-    origins = origins_of(batch.repeating_texts(column) if column else [""] * len(batch), batch.numbers)
+    origins = origins_in(batch, column)
     unanswered = blank_label_cells(batch, columns)
     if columns.guesses is None:
         # A tool may find that no label applies, whereas a person may not have got so far.
@@ -70,7 +70,7 @@ def with_guesses_found(columns: Columns, table: Table, batch: Batch) -> Columns:
     column = origin_column(present)
     if column is None or columns.guesses or len(columns.label) != 1:
         return columns
-    origins = origins_of(batch.repeating_texts(column), batch.numbers)
+    origins = origins_in(batch, column)
     guessed = batch.take(np.flatnonzero(origins == Origin.GUESSED)).sample(PROFILED_ROWS)
     labels = _keys(guessed, columns.label[0])
     if len(set(labels)) < 2:
@@ -94,7 +94,7 @@ def is_lopsided(table: Table, batch: Batch, columns: Columns) -> bool:
     column = origin_column(table.columns)
     if column is None or not answer_column(table.columns) or not columns.label:
         return False
-    drawn = batch.take(np.flatnonzero(origins_of(batch.repeating_texts(column), batch.numbers) == Origin.RANDOM))
+    drawn = batch.take(np.flatnonzero(origins_in(batch, column) == Origin.RANDOM))
     return answers_are_lopsided(drawn, ~blank_label_cells(drawn, columns))
 
 

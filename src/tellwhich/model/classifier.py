@@ -52,7 +52,7 @@ class Model(Shown):
     track_record: TrackRecord
     seen: SeenWords | SeenTexts
     record: Record
-    checked: CheckedRows | None = None  # None in format 1, and for a file that was too large for memory.
+    checked: CheckedRows | None = None  # None where `seen` says as much, or the file was too large for memory.
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_shortcut"}

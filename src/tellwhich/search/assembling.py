@@ -14,7 +14,7 @@ from tellwhich.base.threads import in_threads
 from tellwhich.base.version import VERSION
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.origins import Origin
+from tellwhich.data.origins import Origin, counted_others
 from tellwhich.data.shards import Shard
 from tellwhich.evaluation.intervals import effective_draws, estimate
 from tellwhich.evaluation.metrics import commonest_guess
@@ -208,8 +208,7 @@ def _notes_on_rowless(data: Dataset) -> list[str]:
 
 
 def _notes_on_origins(data: Dataset) -> list[str]:
-    counts = {origin.word: data.count_of(origin) for origin in (Origin.PICKED, Origin.GUESSED)}
-    others = " and ".join(f"{count:,} {word}" for word, count in counts.items() if count)
+    others = counted_others(data.origins)
     if not others:
         return []
     fair = quantity(data.count_of(Origin.RANDOM), "row")

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from tellwhich.data.origins import Origin
 from tellwhich.data.phrases import catch_alls
@@ -59,7 +58,7 @@ class Matcher:
         self.places[rows] = np.arange(len(rows))
         self.pool = self.places[pool]
         self.is_catch_all = np.array(catch_alls(job.classes, job.descriptions))
-        self.name_scores, spreads = _name_scores(job, views)
+        self.name_scores, spreads = _name_scores(job, views, self.is_catch_all)
         # How much each encoder sees of what tells the classes apart, where the one that sees most has 1.
         self.insight = (spreads + TINY) / (spreads.max() + TINY)
         self.vectors = _joined_vectors(views)
@@ -134,6 +133,8 @@ class Matcher:
         return centred / (centred.std() + TINY)
 
     def _probabilities(self, scores: np.ndarray, tags_per_row: float) -> np.ndarray:
+        from scipy.special import expit, softmax
+
         if not self.targets.multi_label:
             return softmax(SHARPNESS * scores, axis=1)
         threshold = np.quantile(scores, max(0.0, 1 - tags_per_row / scores.shape[1]))
@@ -150,13 +151,12 @@ def _joined_vectors(views: Sequence[View]) -> np.ndarray:
     return unit_length(np.hstack([first, *(LATER_ENCODER_WEIGHT * own for own in later)]))
 
 
-def _name_scores(job: Job, views: Sequence[View]) -> tuple[np.ndarray, np.ndarray]:
+def _name_scores(job: Job, views: Sequence[View], catch_all: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return how well each row matches each class's phrase, with a spread of one. A class without one gets zeros.
 
     Also return how widely each view's matches spread. They do so only if the encoder sees something of the names in
     the texts: one encoder sees sentiment, say, and another only topics.
     """
-    catch_all = np.array(catch_alls(job.classes, job.descriptions))
     phrases = [CATCH_ALL_PHRASE if is_rest else own for own, is_rest in zip(job.phrases(), catch_all, strict=True)]
     phrased = np.array(list(map(bool, phrases)))
     scores = np.zeros((len(views[0].embeddings), len(phrases)), np.float32)

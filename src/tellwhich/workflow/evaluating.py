@@ -10,7 +10,7 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key, star_values
-from tellwhich.data.origins import Origin
+from tellwhich.data.origins import Origin, counted_others
 from tellwhich.data.reading import Request, read_request
 from tellwhich.evaluation.intervals import SIGNIFICANCE, Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
@@ -213,9 +213,8 @@ def fairly_drawn(data: Dataset) -> Dataset:
 
 def left_out_notice(origins: np.ndarray) -> str:
     """Say how many rows may not score. Raises InputError if none may."""
-    counts = {origin.word: int((origins == origin).sum()) for origin in (Origin.PICKED, Origin.GUESSED)}
-    others = " and ".join(f"{count:,} {word}" for word, count in counts.items() if count)
-    if sum(counts.values()) == len(origins):
+    others = counted_others(origins)
+    if not (origins == Origin.RANDOM).any():
         raise InputError(
             f"These are {others} rows, and only rows that were drawn at random can give a score.",
             "Draw some with predict --to-label 100 --random, and label them.",

@@ -17,7 +17,7 @@ from tellwhich.data.finding import require_column
 from tellwhich.data.given import as_list
 from tellwhich.data.guessing import guess_label, guess_text
 from tellwhich.data.labels import Label, parse_both, star_values
-from tellwhich.data.origins import Origin, origin_column, origins_of
+from tellwhich.data.origins import Origin, origin_column, origins_in
 from tellwhich.data.profiles import profile_columns
 from tellwhich.data.reading import Request
 from tellwhich.data.table import Table
@@ -126,7 +126,7 @@ def _fairly_drawn(table: Table, batch: Batch) -> tuple[Batch, list[str]]:
     column = origin_column(table.columns)
     if column is None:
         return batch, []
-    origins = origins_of(batch.repeating_texts(column), batch.numbers)
+    origins = origins_in(batch, column)
     fair = np.flatnonzero(origins == Origin.RANDOM)
     return batch.take(fair), [left_out_notice(origins)] if len(fair) < len(batch) else []
 

@@ -55,20 +55,21 @@ def _parts(request: Request) -> list[_Part]:
     """Return each file with `label_origin` by itself, and the others together. The first part has the labels."""
     if len(request.paths) < 2:
         return [_Part(request)]
-    by_path = {path: _with_origins(replace(request, paths=(path,))) for path in request.paths}
+    readable = filter(can_be_read_twice, request.paths)
+    usual_columns = {path: _columns_of((path,), Layout()) for path in readable}
+    by_path = {path: _with_origins(replace(request, paths=(path,)), own) for path, own in usual_columns.items()}
     sheets = [part for part in by_path.values() if part]
-    plain_paths = tuple(path for path in request.paths if not by_path[path])
-    _require_origins_in_sheets(request, plain_paths)
+    plain_paths = tuple(path for path in request.paths if not by_path.get(path))
+    _require_origins_in_sheets(plain_paths, usual_columns)
     if not sheets or not plain_paths:
         return sheets or [_Part(request)]
     plain = _Part(replace(request, paths=plain_paths))
     return [plain, *sheets] if _has_label_column(plain.request, sheets[0]) else [*sheets, plain]
 
 
-def _require_origins_in_sheets(request: Request, plain_paths: tuple[str, ...]) -> None:
+def _require_origins_in_sheets(plain_paths: tuple[str, ...], usual_columns: dict[str, list[str]]) -> None:
     """Such files could not be read together anyway, since their columns differ."""
-    readable = filter(can_be_read_twice, plain_paths)
-    predicted = [path for path in readable if {"prediction", "confidence"} <= set(_columns_of((path,), Layout()))]
+    predicted = [path for path in plain_paths if {"prediction", "confidence"} <= set(usual_columns.get(path, ()))]
     if 0 < len(predicted) < len(plain_paths):
         raise InputError(
             f"{predicted[0]} has predict's columns, but no {ORIGIN_COLUMN} to say how its rows were chosen.",
@@ -76,11 +77,8 @@ def _require_origins_in_sheets(request: Request, plain_paths: tuple[str, ...]) -
         )
 
 
-def _with_origins(request: Request) -> _Part | None:
+def _with_origins(request: Request, columns: list[str]) -> _Part | None:
     """What the user said about the format is meant for their own files, and not for a sheet that `predict` wrote."""
-    if not can_be_read_twice(request.paths[0]):
-        return None
-    columns = _columns_of(request.paths, Layout())
     if answer_column(columns):
         layout = Layout(labels_optional=request.layout.labels_optional)
         return _Part(replace(request, named=replace(request.named, guesses=None), layout=layout), columns)

@@ -145,13 +145,21 @@ def _account(
     return replace(
         lead,
         columns=_columns(parts, multi_label),
-        name=" and ".join([lead.name, others[0].name if len(others) == 1 else f"{len(others)} more"][: len(parts)]),
+        name=_name(lead, others),
         rows_read=lead.rows_read + sum(other.rows_read for other in others),
         rows_used=len(rows) + lead.rows_used - len(parts[0]),
         notices=tuple(dict.fromkeys([*every_notice, *set_aside(unlabelled_rows, "no label")])),
         surveys=lead.surveys if lead.sampled else _surveys(rows, parts[0]),
         rows_without_label=unlabelled_rows,
     )
+
+
+def _name(lead: Account, others: list[Account]) -> str:
+    if not others:
+        return lead.name
+    if len(others) == 1:
+        return f"{lead.name} and {others[0].name}"
+    return f"{lead.name} and {len(others)} more"
 
 
 def _columns(parts: Sequence[Dataset], multi_label: bool) -> Columns:

@@ -11,7 +11,7 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.formats import open_table
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, answer_column, origin_column, origins_of
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, answer_column, origin_column, origins_in
 from tellwhich.data.provenance import blank_label_cells
 from tellwhich.data.table import Layout
 from tellwhich.data.writing import Output
@@ -66,7 +66,7 @@ def _selection(answering: Answering, count: int, only_drawn: bool) -> tuple[Sele
 
 def _origins(batch: Batch) -> np.ndarray:
     column = origin_column(batch.names())
-    return origins_of(batch.repeating_texts(column) if column else [""] * len(batch), batch.numbers)
+    return origins_in(batch, column)
 
 
 def require_no_answers_lost(sheet: Sheet, path: str) -> None:
