@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from tellwhich.data.reading import read
     from tellwhich.estimator import TextClassifier
     from tellwhich.model.classifier import Model, load
+    from tellwhich.model.joint import JointModel
     from tellwhich.report.page import write_report
+    from tellwhich.workflow.counting.count import count
     from tellwhich.workflow.evaluating import evaluate
     from tellwhich.workflow.exploring import explore
     from tellwhich.workflow.scoring import score
@@ -23,8 +25,10 @@ __version__ = VERSION
 __all__ = [
     "Dataset",
     "InputError",
+    "JointModel",
     "Model",
     "TextClassifier",
+    "count",
     "evaluate",
     "explore",
     "find_suspects",
@@ -39,8 +43,10 @@ __all__ = [
 # Each name is imported on first use, so that `--help` and prediction pay for nothing that training needs.
 _HOMES = {
     "Dataset": "data.dataset",
+    "JointModel": "model.joint",
     "Model": "model.classifier",
     "TextClassifier": "estimator",
+    "count": "workflow.counting.count",
     "evaluate": "workflow.evaluating",
     "explore": "workflow.exploring",
     "find_suspects": "workflow.suspecting",

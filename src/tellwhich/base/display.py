@@ -5,7 +5,7 @@ import io
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 # Control characters, line and paragraph separators, marks that turn the direction of writing, and lone surrogates.
@@ -58,6 +58,11 @@ def megabytes(size_bytes: int) -> str:
     if size_bytes < 1e5:  # Under 0.1 MB, which one decimal would hide.
         return f"{size_bytes / 1e3:.0f} kB"
     return f"{size_bytes / 1e6:.1f} MB"
+
+
+def under_headings(parts: Mapping[str, Sequence[Block]]) -> list[Block]:
+    """Return each part that has something to say, after its name."""
+    return [block for name, blocks in parts.items() if any(blocks) for block in ("", f"== {name} ==", *blocks)]
 
 
 def as_text(blocks: Sequence[Block]) -> str:

@@ -50,8 +50,8 @@ def command(
     if report:
         write_report(result, report, examples=not no_examples)
         show([f"Wrote the report to {report}."], err=True)
-    if suspects and result.every_row:
-        show(write_suspects(result.every_row.suspects(), suspects), err=True)
+    if suspects:
+        show(write_suspects(result.suspects(), suspects), err=True)
 
 
 def _require_one_way_to_score(

@@ -31,6 +31,13 @@ def _settings(context: click.Context, parameter: click.Parameter, given: tuple[s
     return settings
 
 
+def renames(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[tuple[str, str]]:
+    for own in given:
+        if "=" not in own:
+            raise InputError(f"--rename {own} has no new name.", "Write it as OLD=NEW, in quotes if it has spaces.")
+    return [(old, new) for old, _, new in (own.partition("=") for own in given)]
+
+
 def _quiet(context: click.Context, parameter: click.Parameter, given: bool) -> None:
     if given:
         be_quiet()
@@ -43,7 +50,7 @@ reading = _together(
     click.option(
         "--text", multiple=True, metavar="COLUMN", help="The text's column, by name or number. Repeat to join."
     ),
-    click.option("--label", multiple=True, metavar="COLUMN", help="The label's column. Repeat for 0/1 columns."),
+    click.option("--label", multiple=True, metavar="COLUMN", help="The label's column. Repeat for several."),
     click.option("--pair", metavar="COLUMN", help="The column of second texts."),
     click.option("--feature", multiple=True, metavar="COLUMN", help="An extra column, of numbers or categories."),
     click.option("--separator", metavar="CHARACTER", help="What separates cells: a character, tab or none."),

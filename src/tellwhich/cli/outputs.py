@@ -11,6 +11,7 @@ from tellwhich.base.errors import InputError
 from tellwhich.base.files import PathLike, is_read_from, require_writable
 from tellwhich.data.batches import RowBatch
 from tellwhich.data.cells import Tags, tags_class
+from tellwhich.data.sheets import SUSPECTS_COLUMNS
 from tellwhich.data.writing import Output, writer_for
 from tellwhich.model.archive import MANIFEST
 
@@ -58,9 +59,7 @@ def require_table_place(path: PathLike | None, inputs: Iterable[PathLike | None]
 
 def write_suspects(rows: list[dict[str, Any]], path: str) -> list[str]:
     """Write the rows whose labels are likely wrong, and return what to tell the user."""
-    from tellwhich.workflow.suspecting import COLUMNS
-
-    output = Output(COLUMNS)
+    output = Output(list(rows[0]) if rows else SUSPECTS_COLUMNS)
     output.write([RowBatch.of(_with_tags_alike(rows))], path, private=True)
     return [f"Wrote {quantity(len(rows), 'row')} to {path}, the likeliest wrong labels first.", *output.notices()]
 

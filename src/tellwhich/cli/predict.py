@@ -20,6 +20,7 @@ from tellwhich.cli.terminal import is_quiet, show
 @click.option(
     "--precision", type=float, metavar="P", help="Mark rows for review, so that the rest are right this often."
 )
+@click.option("--only-review", is_flag=True, help="With --precision, write a sheet of just the rows to check.")
 @click.option("--explain", is_flag=True, help="Give the words for and against each label.")
 @click.option("--to-label", type=click.IntRange(1), metavar="N", help="Write a sheet of N rows to label next.")
 @click.option("--random", "only_drawn", is_flag=True, help="With --to-label, draw all of them at random, to score.")
@@ -38,6 +39,7 @@ def command(
     output: str | None,
     top_k: int | None,
     precision: float | None,
+    only_review: bool,
     explain: bool,
     to_label: int | None,
     only_drawn: bool,
@@ -59,17 +61,20 @@ def command(
 
     if only_drawn and not to_label:
         raise InputError("--random says how to choose rows to label.", "Add --to-label with a number of rows.")
+    if only_review and (precision is None or to_label):
+        raise InputError(
+            "--only-review writes the rows that --precision marks.", "Give --precision 0.95, say, and no --to-label."
+        )
     paths = _paths_to_read(data, say)
     _require_reading_to_apply(reading, bool(say))
     on_cluster = workers is not None or scheduler is not None
-    parts = _format_of_parts(parts, output, on_cluster, to_label)
-    destination = Destination(output, _suffix_of_output(output, parts, as_json), bool(parts), raw)
+    parts = _format_of_parts(parts, output, on_cluster, is_sheet=bool(to_label) or only_review)
+    destination = Destination(output, _suffix_of_output(output, parts, as_json), bool(parts), raw, only_review)
     _require_place(output, bool(parts), [model, *paths])
 
     loaded, request = load(model), Request.of(paths, **reading)
-    expectations = [] if precision is None or is_quiet() else loaded.automation(precision).blocks()
-    if loaded.estimate is None and not (expectations or to_label or is_quiet()):
-        expectations = ["This model has no score yet, so a confidence only says which answers are surer than others."]
+    if precision is not None:
+        loaded.per_column[0].automation(precision)  # An impossible one is refused before any row is read.
     follow = output is None and not to_label and not on_cluster
     table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False, follow=follow)
     answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), destination.suffix)
@@ -85,7 +90,11 @@ def command(
     else:
         written = predict_here(answering, destination)
     sys.stdout.flush()
-    show([*reasons, *table.notices, *expectations, *written.notices], err=True)
+    expectations = [] if is_quiet() else answering.watching.expectations()
+    if any(own.estimate is None for own in loaded.per_column) and not (expectations or to_label or is_quiet()):
+        expectations = ["This model has no score yet, so a confidence only says which answers are surer than others."]
+    drift = answering.watching.warnings(quoting=not is_quiet())
+    show([*reasons, *table.notices, *drift, *expectations, *written.notices], err=True)
     if output and not is_quiet():
         show([f"Wrote {quantity(written.rows, 'row')} to {output}."], err=True)
 
@@ -137,15 +146,17 @@ def _require_reading_to_apply(reading: dict[str, Any], said: bool) -> None:
         raise InputError(f"--{option} says how to read a file, and --say reads none.", "Leave it out.")
 
 
-def _format_of_parts(parts: str | None, output: str | None, on_cluster: bool, to_label: int | None) -> str | None:
+def _format_of_parts(parts: str | None, output: str | None, on_cluster: bool, is_sheet: bool) -> str | None:
     """Return the format of the parts, if the output is a folder of them."""
-    if parts and to_label:
-        raise InputError("--to-label gives one short list, not parts.", "Leave out --parts, and name a file with -o.")
+    if parts and is_sheet:
+        raise InputError(
+            "--to-label and --only-review give one sheet, not parts.", "Leave out --parts, and name a file with -o."
+        )
     if parts and not (output and on_cluster):
         raise InputError(
             "--parts needs a folder to write to, and Dask.", "Add -o FOLDER, and --workers or --scheduler."
         )
-    if parts or to_label or not output or not on_cluster:
+    if parts or is_sheet or not output or not on_cluster:
         return parts
     names_a_folder = Path(output).is_dir() or not Path(output).suffix
     return "csv" if names_a_folder else None

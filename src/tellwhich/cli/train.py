@@ -26,6 +26,9 @@ BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multi
 @click.option("--unlabelled", multiple=True, metavar="DATA", help="More texts to learn from, which need no labels.")
 @click.option("--guesses", metavar="COLUMN", help="Another tool's labels, used where no person has given one.")
 @click.option("--distil", is_flag=True, help="Have the full model teach a fast one, on the unlabelled rows.")
+@click.option(
+    "--rename", multiple=True, metavar="OLD=NEW", callback=options.renames, help="Rename a class, or merge it."
+)
 @click.option("--time", metavar="COLUMN", help="Also score the newest fifth of the rows, from the older ones alone.")
 @click.option("--plan", metavar="MODEL", help="Repeat what this model's training did.")
 @click.option("--cache/--no-cache", default=True, help="Keep embeddings and checkpoints between runs.")
@@ -69,19 +72,19 @@ def command(
     if not no_report:
         wanted_page = path.with_suffix(".html")
         page = free_page(wanted_page, inputs)
-        report_ends = started + BUDGET_WITH_REPORT * model.options.budget_seconds
+        report_ends = started + BUDGET_WITH_REPORT * model.per_column[0].options.budget_seconds
         write_report(model, page, examples=not no_examples, seconds=report_ends - time.time())
-        notices.append(_report_notice(page, wanted_page, scored=model.estimate is not None))
+        notices.append(_report_notice(page, wanted_page, scored=any(own.estimate for own in model.per_column)))
     if suspects:
         notices += write_suspects(find_suspects(model), suspects)
 
-    about_data = model.data.blocks()
     if as_json:
-        show([*about_data, *notices], err=True)
+        show([*model.by_column([own.data.blocks() for own in model.per_column]), *notices], err=True)
         show_json({**model.to_dict(), "model": str(path), "report": str(page) if page else None})
     else:
-        steps = next_steps(model, path, data, unlabelled)
-        show([*about_data, *model.record.blocks(model.estimate), "", *notices, *steps])
+        steps = next_steps(model.per_column[0], path, data, unlabelled)
+        results = model.by_column([[*own.data.blocks(), *own.record.blocks(own.estimate)] for own in model.per_column])
+        show([*results, "", *model.about_nesting(), *notices, *steps])
 
 
 def _default_model_name(first_input: str) -> str:

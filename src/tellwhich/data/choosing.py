@@ -8,8 +8,8 @@ import numpy as np
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
-from tellwhich.data.extracting import inputs_in
-from tellwhich.data.finding import Finder
+from tellwhich.data.extracting import holds_mostly_flags, inputs_in
+from tellwhich.data.finding import Finder, find_column
 from tellwhich.data.guessing import ONLY_OTHER, Choice, NoLabel
 from tellwhich.data.label_form import with_label_form
 from tellwhich.data.profiles import PROFILED_ROWS
@@ -30,10 +30,11 @@ class NamedColumns:
     group: str | None = None
     time: str | None = None
     guesses: str | None = None
+    other_labels: tuple[str, ...] = ()  # Those of the same model's other columns. The table need not have them.
 
     def names(self) -> tuple[str, ...]:
         single = filter(None, [self.pair, self.group, self.time, self.guesses])
-        return (*self.text, *self.label, *self.features, *single)
+        return (*self.text, *self.label, *self.other_labels, *self.features, *single)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def choose_columns(
     with_texts, warning = _rows_with_texts(table, batch, columns)
 
     if not label.columns:
-        taken = (*columns.names(), *group, *guesses, *finder.required(named.time))
+        taken = (*columns.names(), *named.other_labels, *group, *guesses, *finder.required(named.time))
         try:
             label = finder.guessed_label(with_texts, layout, taken)
         except NoLabel as error:
@@ -82,6 +83,16 @@ def choose_columns(
     return Chosen(columns, reasons, warning)
 
 
+def separate_labels(table: Table, batch: Batch, named: NamedColumns) -> tuple[str, ...]:
+    """Return the label columns that were named, if each is a question of its own rather than a 0 or a 1 for one tag."""
+    finder = Finder(table, batch, None)
+    choices = [finder.asked_or_recalled_label((name,)) for name in named.label]
+    columns = tuple(dict.fromkeys(name for choice in choices for name in choice.columns))
+    if len(columns) < 2 or any(choice.spread for choice in choices):
+        return ()
+    return () if all(holds_mostly_flags(batch, name) for name in columns) else columns
+
+
 def _rows_with_texts(table: Table, batch: Batch, columns: Columns) -> tuple[Batch, str]:
     """Return a sample of the rows, or of just those with a text if they are the fewer, and then a sentence on that."""
     sample = batch.sample(PROFILED_ROWS)
@@ -93,14 +104,15 @@ def _rows_with_texts(table: Table, batch: Batch, columns: Columns) -> tuple[Batc
 
 
 def _inputs(finder: Finder, named: NamedColumns, label: tuple[str, ...], group: tuple[str, ...]) -> Chosen:
+    every_label = (*label, *filter(None, (find_column(name, finder.present) for name in named.other_labels)))
     asked_text = finder.required(*named.text)
     asked_pair = finder.required(named.pair)
     features = finder.required(*(named.features or finder.known.features))
     text, pair = finder.with_pair(finder.asked_or_recalled(asked_text, finder.known.text), asked_pair)
     if not text.columns:
         others = finder.required(named.time, named.guesses)
-        text = finder.guessed_text(taken=(*label, *pair, *features, *group, *others))
-    _require_label_apart(label, group, inputs=(*text.columns, *pair, *features))
+        text = finder.guessed_text(taken=(*every_label, *pair, *features, *group, *others))
+    _require_label_apart(every_label, group, inputs=(*text.columns, *pair, *features))
     columns = Columns(
         text=text.columns,
         label=label,

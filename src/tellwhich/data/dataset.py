@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from tellwhich.base import limits
-from tellwhich.base.display import Block, Shown, quantity
+from tellwhich.base.display import Block, Shown, quantity, under_headings
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.amounts import ColumnSurvey, require_one_convention, unread_notices
 from tellwhich.data.columns import Columns
 from tellwhich.data.given import as_list, as_texts, inputs_of, row_places
 from tellwhich.data.indicators import indicator_vectors, names_in, numbered_width
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.labels import Label, look_alikes, natural_order, standard_spellings, tags_or_classes
+from tellwhich.data.labels import Label, label_key, look_alikes, natural_order, standard_spellings, tags_or_classes
 from tellwhich.data.origins import Origin, origins_of
+from tellwhich.data.renaming import Renames, renamer
 from tellwhich.data.targets import Targets, targets_of
 from tellwhich.data.texts import items_at
 
@@ -100,6 +101,8 @@ class Account:
     rows_without_label: int = 0
     uses_unlabelled: bool = False  # Whether those rows are kept to learn from, rather than set aside.
     also_drawn: frozenset[str] = frozenset()  # As in a sheet's column of that name.
+    suspected_rows: Mapping[int, int] | None = None  # Of a file of suspects: the row that each of its own is about.
+    renamed: frozenset[str] = frozenset()  # The keys of the old names that were met.
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,6 +229,25 @@ class Dataset(Shown):
     def with_labels(self, labels: list[Label], classes: list[str]) -> "Dataset":
         return self._with(labels=Labels(labels, classes, self.multi_label, self.descriptions))
 
+    def renamed(self, renames: Renames) -> "Dataset":
+        if not renames:
+            return self
+        name_of, account = renamer(renames), self.account
+        of_label = {label: name_of(label) for label in set(self.labels)}
+        classes = list(dict.fromkeys(map(name_of, self.classes)))
+        if not account.columns.flags and not account.columns.vector_width:
+            classes = natural_order(classes)
+        changed = sum(count for label, count in Counter(self.labels).items() if of_label[label] != label)
+        account = replace(
+            account,
+            columns=replace(account.columns, renames=renames),
+            notices=(*account.notices, *([f"Renamed the label of {quantity(changed, 'row')}."] if changed else [])),
+            renamed=account.renamed | {label_key(label) for label in self.classes if name_of(label) != label},
+        )
+        guesses = self.rows.guesses and list(map(name_of, self.rows.guesses))
+        renamed = self.with_labels([of_label[label] for label in self.labels], classes)
+        return renamed._with(rows=replace(self.rows, guesses=guesses), account=account)
+
     def with_weights(self, weights: np.ndarray) -> "Dataset":
         """Take a positive weight for each row. Only their ratios count."""
         return self._with(rows=replace(self.rows, weights=(weights / weights.mean()).astype(np.float32)))
@@ -326,6 +348,13 @@ class Dataset(Shown):
         if self.multi_label:
             return f"{opening}: {quantity(len(self.classes), 'label')}, several allowed in a row."
         return f"{opening}: {quantity(len(self.classes), 'class', 'classes')}."
+
+
+class Datasets(Shown, dict[str, Dataset]):
+    """The same texts with several label columns: a Dataset for each, by its name."""
+
+    def blocks(self) -> list[Block]:
+        return under_headings({name: data.blocks() for name, data in self.items()})
 
 
 def contents_of(rows: Rows, label_cells: Sequence[Any]) -> Contents:

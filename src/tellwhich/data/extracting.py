@@ -19,6 +19,7 @@ from tellwhich.data.tags import are_flag_records, is_bare_list, split_tags, unwr
 
 # What columns that the user has named may hold in place of 0 and 1.
 _TICKS = FLAGS | {"yes": True, "x": True, "✓": True, "✔": True, "no": False}
+SLIP_SHARE = 0.01
 _RANGE = re.compile(r"\([-\d.]+, ?[-\d.]+\)")  # The name of a band, such as `(0, 10)`, and no pair of tags.
 
 
@@ -125,6 +126,14 @@ def holds_only_flags(batch: Batch, column: str) -> bool:
     return all(label_key(cell) in _TICKS for cell in set(batch.repeating_texts(column)))
 
 
+def holds_mostly_flags(batch: Batch, column: str) -> bool:
+    """A few other cells are slips, to be refused. One word that fills every cell that is not empty is a tick."""
+    counts = Counter(map(label_key, batch.repeating_texts(column)))
+    del counts[""]
+    others = [count for key, count in counts.items() if key not in _TICKS]
+    return len(counts) < 2 or sum(others) <= max(1, SLIP_SHARE * counts.total()) < counts.total()
+
+
 def _flagged(batch: Batch, columns: Columns) -> list[Any]:
     """Return the labels of rows that have a column of 0 and 1 for each."""
     names = columns.label
@@ -147,7 +156,7 @@ def _flag_keys(batch: Batch, column: str) -> list[str]:
     if strange := sorted(cell for cell, key in keys.items() if key not in _TICKS):
         raise InputError(
             f"The label column {column!r} holds {strange[0][:40]!r}.",
-            "Several label columns must each hold 0 or 1. For one column of classes, give --label once. For codes "
-            "that are spread over columns, give one pattern, such as --label 'code_*'.",
+            "Here, several label columns must each hold 0 or 1. For one column of classes, give --label once. For "
+            "codes that are spread over columns, give one pattern, such as --label 'code_*'.",
         )
     return [keys[cell] for cell in cells]

@@ -1,5 +1,7 @@
 """Columns as a program gives them: lists, or NumPy, pandas, Polars or Arrow columns."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -17,6 +19,8 @@ _NUMBERS = (int, float, Decimal)
 # What a spreadsheet may make of a text. Anything else would be read in its printed form.
 _TEXT_CELLS = (str, bytes, type(None), *_NUMBERS, date, time, timedelta)
 
+_FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx?|gz|zip)", re.I)
+
 
 def is_frame(given: Any) -> bool:
     """Say whether this is a pandas, Polars, Arrow or Hugging Face table. Raises InputError for a set of them."""
@@ -24,6 +28,11 @@ def is_frame(given: Any) -> bool:
         first = next(iter(given))
         raise InputError(f"These are several tables: {listing(given)}.", f"Give one of them, such as data[{first!r}].")
     return hasattr(type(given), "column_names") or hasattr(type(given), "columns")
+
+
+def names_a_file(item: Any) -> bool:
+    """Tell a file from a text, in a list that may hold either."""
+    return isinstance(item, os.PathLike) or (isinstance(item, str) and bool(_FILE_NAME.fullmatch(item)))
 
 
 def inputs_of(texts: Any, pairs: Any = None, features: Any = None) -> Inputs:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from tellwhich.base.display import shorten
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
-from tellwhich.data.origins import answer_column
 from tellwhich.data.profiles import SURE_LABELS, Profile
+from tellwhich.data.sheets import ON_PREDICTIONS, answer_column, has_predictions
 from tellwhich.data.table import Table
 
 _NAMED_TEXT_SHORTFALL = 3  # A column with a text's name is passed over for one with this many times its words.
@@ -157,6 +157,8 @@ def guess_label(table: Table, profiles: list[Profile], taken: Sequence[str] = ()
 
     if likely:
         raise _question(table, likely)
+    if has_predictions(table.columns):
+        raise NoLabel(f"{table.name} has a model's predictions, but no column of people's labels.", ON_PREDICTIONS)
     raise NoLabel(
         f"No column of {table.name} looks like a label. Its columns are {listing(table.columns)}.",
         "Name one with --label. If the columns were split wrongly, give --separator, and put double quotes around "

@@ -49,6 +49,10 @@ class Inputs:
         """Return one text per row, with both parts of a pair."""
         return self.texts if self.pairs is None else [f"{a}\n{b}" for a, b in zip(self.texts, self.pairs, strict=True)]
 
+    def plain_texts(self) -> list[str]:
+        """Return what a row's text still is after a spreadsheet has changed its line ends and spaces."""
+        return [" ".join(text.split()) for text in self.joined()]
+
     def blank_rows(self) -> np.ndarray:
         """Say which rows have no text. A pair has none if both of its parts are blank."""
         blank = blank_rows(self.texts)

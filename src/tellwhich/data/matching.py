@@ -13,8 +13,8 @@ from tellwhich.data.guessing import guess_label
 from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.labels import label_key, tags_or_classes
 from tellwhich.data.numbers import plain_number
-from tellwhich.data.origins import answer_column
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, SURE_LABELS, Profile
+from tellwhich.data.sheets import answer_column
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator, split_tags
 

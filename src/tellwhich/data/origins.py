@@ -1,6 +1,5 @@
 """Where each label came from, as a file or a program says it."""
 
-import re
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -16,10 +15,6 @@ ALSO_DRAWN_COLUMN = "also_drawn"
 DASHES = {"-", "--", "–", "—"}
 # What a person writes where no label applies, since an empty cell is a row not yet labelled.
 NO_TAGS = DASHES | {"[]"}
-# What `predict` adds to a table. `review` is left out, since it is also a usual name for the text.
-_ADDED_BY_PREDICT = re.compile(
-    r"(prediction|confidence|unfamiliar|words_for|words_against|label_\d+|probability_\d+)(_\d+)?"
-)
 
 
 class Origin(IntEnum):
@@ -63,16 +58,3 @@ def counted_others(origins: np.ndarray) -> str:
 
 def origin_column(columns: Sequence[str]) -> str | None:
     return next((name for name in columns if names.plain(name) == names.plain(ORIGIN_COLUMN)), None)
-
-
-def is_added_by_predict(column: str) -> bool:
-    return column == ALSO_DRAWN_COLUMN or bool(_ADDED_BY_PREDICT.fullmatch(column))
-
-
-def answer_column(columns: Sequence[str]) -> str | None:
-    """Return the column in which a sheet from `predict` asks for labels. It comes just before their origin."""
-    origin = origin_column(columns)
-    if origin is None or "prediction" not in columns or columns[0] == origin:
-        return None
-    before = columns[columns.index(origin) - 1]
-    return None if before in ("prediction", "confidence") else before

@@ -81,6 +81,10 @@ class Profile:
         distinct_words = self.varied and self.words <= 1
         if distinct_words and len(self.values) >= _LEAST_CODES and self._mostly(_CODE.fullmatch):
             return True
+        return self.dates
+
+    @property
+    def dates(self) -> bool:
         return self._mostly(_DATE.fullmatch)
 
     @property

@@ -13,18 +13,22 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.base.progress import say, status
 from tellwhich.data.batches import Batch, concatenated
-from tellwhich.data.choosing import NamedColumns, choose_columns, choose_inputs
+from tellwhich.data.choosing import NamedColumns, choose_columns, choose_inputs, separate_labels
 from tellwhich.data.columns import Columns
-from tellwhich.data.dataset import Dataset, Rows, contents_of
+from tellwhich.data.dataset import Dataset, Datasets, Rows, contents_of
 from tellwhich.data.exports import with_answers_settled
 from tellwhich.data.extracting import inputs_in, labels_in
 from tellwhich.data.finding import Finder
 from tellwhich.data.formats import open_frame, open_table
 from tellwhich.data.given import is_frame
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.origins import Origin, origin_column
+from tellwhich.data.labels import label_key, tags_or_classes
+from tellwhich.data.origins import Origin
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.provenance import also_drawn_in, blank_label_cells, is_lopsided, provenance_of, unguarded
+from tellwhich.data.renaming import Renames
+from tellwhich.data.sheets import added_by_us
+from tellwhich.data.source import can_be_read_twice
 from tellwhich.data.table import Layout, Table
 
 Frame = Any  # A pandas, Polars, Arrow or Hugging Face table.
@@ -48,6 +52,8 @@ class Request:
     layout: Layout
     clean: str | None = None
     frame: Any = None
+    renames: Renames = ()
+    held: tuple[Table, Batch] | None = None  # The rows of a pipe, so that they can be read again.
 
     @classmethod
     def of(
@@ -90,11 +96,66 @@ class Request:
             labelled=labelled,
             follow=follow,
         )
-        table = open_table(self.paths, layout) if self.frame is None else open_frame(self.frame, layout)
+        table = self._opened(layout)
         if not labelled:
             return table
         known = remembered or Columns((), ())
-        return with_answers_settled(table, self.named.text or known.text, self.named.label or known.label)
+        return with_answers_settled(
+            table, self.named.text or known.text, (*self.named.label, *self.named.other_labels) or known.label
+        )
+
+    def _opened(self, layout: Layout) -> Table:
+        if self.held:
+            table, batch = self.held
+            return replace(table, batches=iter([batch]), notices=list(table.notices))
+        return open_table(self.paths, layout) if self.frame is None else open_frame(self.frame, layout)
+
+    def repeatable(self) -> "Request":
+        """Return a request that can be opened several times, by reading a lone pipe now."""
+        if self.held or len(self.paths) != 1 or can_be_read_twice(self.paths[0]):
+            return self
+        table = self._opened(replace(self.layout, expected=self.named.names()))
+        batch, rows_read = _sampled(table)
+        if rows_read > len(batch):
+            raise pipe_refusal(self.paths[0])
+        return replace(self, held=(table, batch))
+
+    def for_each_label(self, columns: Sequence[str]) -> list["Request"]:
+        if len(self.paths) > 1 and (pipes := [path for path in self.paths if not can_be_read_twice(path)]):
+            raise InputError(f"{pipes[0]} is no file, and is read once for each label column.", "Save it to a file.")
+        others = [tuple(other for other in columns if other != name) for name in columns]
+        named = (
+            replace(self.named, label=(name,), other_labels=own) for name, own in zip(columns, others, strict=True)
+        )
+        repeatable = self.repeatable()
+        return [replace(repeatable, named=own) for own in named]
+
+
+def pipe_refusal(path: str) -> InputError:
+    name = "Standard input" if path == "-" else path
+    return InputError(
+        f"{name} is a pipe, and rows too many to keep in memory have to be read twice.",
+        "Save them to a file, and name it.",
+    )
+
+
+def by_label_column(request: Request) -> tuple[Request, dict[str, Request]]:
+    """Return a request for each label column, if several were named that are not of 0 and 1.
+
+    The first request stands for the one that was given, since a pipe has then been read.
+    """
+    if len(request.named.label) < 2:
+        return request, {}
+    request = request.repeatable()
+    singles = [replace(request, paths=(path,)) for path in filter(can_be_read_twice, request.paths)]
+    for own in singles if len(request.paths) > 1 else [request]:
+        try:
+            table = own.open()
+            columns = separate_labels(table, next(even_batches(table), concatenated([])), request.named)
+        except InputError:  # Another file may have the labels. If none has, reading them will say so.
+            continue
+        return request, dict(zip(columns, request.for_each_label(columns), strict=True))
+    return request, {}
 
 
 def _paths_in(data: Any) -> tuple[str, ...]:
@@ -115,13 +176,17 @@ class Sample:
     label_examples: Batch | None = None  # Of a larger file: a row for each way that its label cells are filled.
 
 
-def read(paths: Readable, **options: Any) -> Dataset:
+def read(paths: Readable, **options: Any) -> Any:
     """Return the labelled rows in one or more files, a folder, `-` for standard input, or a table.
 
     Columns are found unless named: `text`, `label`, `pair`, `feature`, `group`, `time`, `guesses`. `separator`,
     `encoding`, `header` and `sheet` say how to read the format, and `clean="email"` strips replies and signatures.
+    It returns a Dataset or, for several label columns that are not of 0 and 1, a mapping from each to its Dataset.
     """
-    return read_request(Request.of(paths, **options))
+    request, by_column = by_label_column(Request.of(paths, **options))
+    if by_column:
+        return Datasets({name: read_request(own) for name, own in by_column.items()})
+    return read_request(request)
 
 
 def read_request(request: Request, remembered: Columns | None = None, model_labels: Sequence[str] = ()) -> Dataset:
@@ -149,7 +214,8 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
     overflow.check(batch)
     if not request.layout.model_labels and _labelling_stopped_early(batch, columns):
         columns = replace(columns, partly_labelled=True)
-    data = dataset_of(table, batch, columns, request, labels_in(batch, columns))
+    labels = labels_in(batch, columns)
+    data = dataset_of(table, batch, columns, request, labels)
     notices = [*table.notices_with(columns.label), *overflow.notices(), *data.notices]
     if data.multi_label:
         if columns.flags:
@@ -172,7 +238,12 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         notices=tuple(notices),
         also_drawn=also_drawn,
     )
-    return data.with_account(account)
+    renames = request.renames or (remembered.renames if remembered else ())
+    if renames:  # An old name counts as met even in a row with no text.
+        cells = filter(None, set(tags_or_classes(labels)))
+        met = {label_key(tag) for cell in cells for tag in ([cell] if isinstance(cell, str) else cell)}
+        account = replace(account, renamed=frozenset(met.intersection(label_key(old) for old, _ in renames)))
+    return data.with_account(account).renamed(renames)
 
 
 def _labelling_stopped_early(batch: Batch, columns: Columns) -> bool:
@@ -190,7 +261,7 @@ def dataset_of(table: Table, batch: Batch, columns: Columns, request: Request, l
         return batch.repeating_texts(column)
 
     inputs = inputs_in(batch, columns, table)
-    if origin_column(table.columns):  # It may be a sheet that `predict` wrote.
+    if added_by_us(table.columns):  # tellwhich may have written it.
         inputs = inputs.reworded(unguarded(inputs.texts), None if inputs.pairs is None else unguarded(inputs.pairs))
     found = provenance_of(table, batch, columns, labels, columns.partly_labelled or bool(request.layout.classes))
     groups, times = texts_in(columns.group), texts_in(request.named.time)

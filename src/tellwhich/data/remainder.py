@@ -20,7 +20,7 @@ from tellwhich.data.extracting import labels_in
 from tellwhich.data.indicators import IndicatorVector
 from tellwhich.data.labels import Label, label_key, look_alikes, natural_order, tags_or_classes
 from tellwhich.data.overflow import Overflow
-from tellwhich.data.reading import Request, Sample, dataset_of, even_batches, kept_notices
+from tellwhich.data.reading import Request, Sample, dataset_of, even_batches, kept_notices, pipe_refusal
 from tellwhich.data.source import can_be_read_twice
 from tellwhich.data.tags import find_tag_separator
 
@@ -32,11 +32,7 @@ class Remainder:
 
     def __init__(self, request: Request, sample: Sample) -> None:
         if pipe := next((path for path in request.paths if not can_be_read_twice(path)), None):
-            name = "Standard input" if pipe == "-" else pipe
-            raise InputError(
-                f"{name} is a pipe, and rows too many to keep in memory have to be read twice.",
-                "Save them to a file, and name it.",
-            )
+            raise pipe_refusal(pipe)
         assert sample.label_examples is not None
         data, account = sample.data, sample.data.account
         self.request, self.sample, self.columns = request, data, account.columns
@@ -50,6 +46,8 @@ class Remainder:
         self.surveys = account.surveys
         self.class_counts = Counter(data.class_counts())
         self.rows_read, self.rows_used, self.rows_without_tags = 0, len(data), data.labels.count(())
+        self.relabelled_texts: set[str] = set()  # That a later file labels again, so that rows with them are left out.
+        self.rows_relabelled = 0
 
     def batches(self) -> Iterator[Dataset]:
         """Yield the usable rows outside the sample, with their labels in the sample's form and spelling."""
@@ -83,9 +81,13 @@ class Remainder:
                 "another form than nearly all rows do.",
                 _ONE_FORM,
             )
-        data = dataset_of(self.table, batch, self.columns, self.request, labels)
+        data = dataset_of(self.table, batch, self.columns, self.request, labels).renamed(self.columns.renames)
         self.spellings |= _spellings_in(labels)
         self.surveys = {name: survey.extended(data.account.surveys[name]) for name, survey in self.surveys.items()}
+        if self.relabelled_texts:
+            is_relabelled = np.array([key in self.relabelled_texts for key in data.inputs.plain_texts()], bool)
+            self.rows_relabelled += int(is_relabelled.sum())
+            data = data.take(~is_relabelled)
         self._add_classes(data)
         self.rows_used += len(data)
         return self._respelled(data)
@@ -155,7 +157,11 @@ class Remainder:
         if changed := [spelling for spelling, label in standard.items() if label != spelling]:
             targets = dict.fromkeys(standard[spelling] for spelling in changed)
             notices.append(f"Read {listing(changed, 6)} as other spellings of {listing(targets, 6)}.")
-        if set_aside := self.rows_read - self.rows_used:
+        if self.rows_relabelled:
+            notices.append(
+                f"Left out {quantity(self.rows_relabelled, 'label')} of texts that a later file labels again."
+            )
+        if set_aside := self.rows_read - self.rows_used - self.rows_relabelled:
             notices.append(f"Set aside {quantity(set_aside, 'row')} with no label or an empty text.")
         notices += look_alikes(sample.classes) + unread_notices(self.surveys)
         if sample.multi_label:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 
 import pyarrow as pa
 
 from tellwhich.data import names
 from tellwhich.data.batches import Batch, concatenated
-from tellwhich.data.origins import is_added_by_predict, origin_column
+from tellwhich.data.sheets import added_by_us
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,12 @@ class Table:
         self.batches = chain(first, self.batches)
         return concatenated(first)
 
+    @cached_property
+    def _added_by_us(self) -> set[str]:
+        return added_by_us(self.columns)
+
     def is_bookkeeping(self, column: str) -> bool:
-        origin = origin_column(self.columns)
-        if origin and (column == origin or is_added_by_predict(column)):
+        if column in self._added_by_us:
             return True
         return any(names.matching(pattern, [column], keep_case=True) for pattern in self.bookkeeping)
 

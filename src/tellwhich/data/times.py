@@ -7,7 +7,7 @@ nothing is left for it to take from today's date or from this machine's time zon
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 from dateutil import parser
@@ -17,6 +17,7 @@ from tellwhich.data.numbers import plain_number
 
 QUOTED_CHARACTERS = 40  # Of a cell, in a message.
 MONTHS = 12
+_SECONDS_PER_UNIT = {10: 1.0, 13: 0.001}  # By the number of digits that a time since 2001 has.
 
 _YEAR_FIRST = re.compile(r"\d{4}[/.-](0?[1-9]|1[0-2])(?!\d)")
 _YEAR_LAST = re.compile(r"(?P<first>\d\d?)(?P<mark>[/.-])(?P<second>\d\d?)[/.-](\d{4}|\d\d)(?=$|[ ,T])")
@@ -54,6 +55,33 @@ def moments(cells: Sequence[str]) -> np.ndarray:
     return np.array([moment_of.get(cell.strip(), np.nan) for cell in cells])
 
 
+def days(cells: Sequence[str]) -> list[date | None]:
+    """Return each cell's day as it is written, whatever its zone. An empty cell gives None."""
+    distinct = sorted({cell.strip() for cell in cells} - {""})
+    if numbers := _numbers(distinct):
+        day_of = {cell: _day_of_number(cell, number) for cell, number in numbers.items()}
+    else:
+        day_first = _is_day_first(distinct)
+        day_of = {cell: _checked_date(cell, day_first).date() for cell in distinct}
+    return [day_of.get(cell.strip()) for cell in cells]
+
+
+def _day_of_number(cell: str, number: float) -> date:
+    """Read a year, a date such as 20260331, or the seconds or milliseconds since 1970."""
+    digits = str(int(number)) if abs(number) < 10**15 else ""
+    with suppress(ValueError):
+        if len(digits) == len("2026") and number.is_integer():
+            return date(int(number), 1, 1)
+        if len(digits) == len("20260331") and number.is_integer():
+            return date.fromisoformat(digits)
+        if len(digits) in _SECONDS_PER_UNIT and number > 0:
+            return datetime.fromtimestamp(number * _SECONDS_PER_UNIT[len(digits)], UTC).date()
+    raise InputError(
+        f"{_quoted(cell)} in the time column is a number, and not a date.",
+        "Write dates as 2026-03-31. To count by the column as it is, name it with --by.",
+    )
+
+
 def _numbers(cells: Sequence[str]) -> dict[str, float]:
     """Return each cell's value if all are numbers, and nothing if none is."""
     values = {}
@@ -76,8 +104,8 @@ def _is_day_first(cells: Sequence[str]) -> bool:
     """Settle from the whole column how to read dates such as 01/02/2026."""
     dates = [found for found in map(_YEAR_LAST.match, cells) if found]
     # Those who write dates with points put the day first.
-    day_first = any(int(date["first"]) > MONTHS or date["mark"] == "." for date in dates)
-    month_first = any(int(date["second"]) > MONTHS for date in dates)
+    day_first = any(int(found["first"]) > MONTHS or found["mark"] == "." for found in dates)
+    month_first = any(int(found["second"]) > MONTHS for found in dates)
     if dates and day_first == month_first:
         raise InputError(
             f"Dates such as {_quoted(dates[0].string)} could have the day or the month first.",
@@ -87,9 +115,15 @@ def _is_day_first(cells: Sequence[str]) -> bool:
 
 
 def _timestamp(cell: str, day_first: bool) -> float:
+    return _checked_date(cell, day_first).timestamp()
+
+
+def _checked_date(cell: str, day_first: bool) -> datetime:
     try:
         moment = _date(cell, day_first)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+        moment.utcoffset()  # It fails for a zone that is a day or more from UTC.
+        return moment
     except (ValueError, ArithmeticError):  # dateutil raises the second at very long numbers.
         raise InputError(
             f"{_quoted(cell)} in the time column is not a date or a number.", "Write dates as 2026-03-31."

@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from tellwhich.deploy.messages import Refusal
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import AnyModel
 
 CALL_SECONDS = 120
 
@@ -29,12 +29,12 @@ T = TypeVar("T")
 class Aside:
     """Starts when it is first needed, and again after a failure. Make one call at a time."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: AnyModel) -> None:
         self._pickled_model = pickle.dumps(model)  # Its file may have been replaced by the time it is needed.
         self._process: subprocess.Popen[bytes] | None = None
         self._thread = ThreadPoolExecutor(1)
 
-    async def call(self, function: Callable[[Model], T]) -> T:
+    async def call(self, function: Callable[[AnyModel], T]) -> T:
         """Return `function(model)`. The function and its result are pickled."""
         opening = b""  # A new process reads the model before its first call.
         if self._process is None or self._process.poll() is not None:
@@ -72,7 +72,7 @@ def _started() -> "subprocess.Popen[bytes]":
     )
 
 
-def _exchange(process: "subprocess.Popen[bytes]", opening: bytes, function: Callable[[Model], Any]) -> Any:
+def _exchange(process: "subprocess.Popen[bytes]", opening: bytes, function: Callable[[AnyModel], Any]) -> Any:
     assert process.stdin is not None and process.stdout is not None
     process.stdin.write(opening)
     pickle.dump(function, process.stdin)
@@ -95,7 +95,7 @@ def _main() -> None:
             results.flush()
 
 
-def _result_or_error(function: Callable[[Model], T], model: Model) -> T | Exception:
+def _result_or_error(function: Callable[[AnyModel], T], model: AnyModel) -> T | Exception:
     # If the server has died meanwhile, nobody else would end a call that runs on.
     faulthandler.dump_traceback_later(2 * CALL_SECONDS, exit=True)
     try:

@@ -23,7 +23,7 @@ from tellwhich.deploy.questions import (
     cut_into_pieces,
     read_question,
 )
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import AnyModel
 
 TINY_BODY_BYTES = 2_000  # Thousands of these can be parsed in one go without a pause that matters.
 INLINE_SECONDS = 0.01  # Less work than this is not worth handing to a thread.
@@ -41,7 +41,7 @@ _BUSY = "Too many requests are waiting. Try again shortly."
 class Lanes:
     """Small requests are scored in batches, here. Large ones take turns, piece by piece, in a second process."""
 
-    def __init__(self, model: Model, on_batch: Callable[[int], None]) -> None:
+    def __init__(self, model: AnyModel, on_batch: Callable[[int], None]) -> None:
         self.model = model
         self.on_batch = on_batch
         self.queued_texts = 0
@@ -94,7 +94,7 @@ class Lanes:
             return answers(self.model, questions)
         return await asyncio.get_running_loop().run_in_executor(self._thread, answers, self.model, questions)
 
-    async def _call_aside(self, functions: list[Callable[[Model], Any]], seconds: float) -> list[Any]:
+    async def _call_aside(self, functions: list[Callable[[AnyModel], Any]], seconds: float) -> list[Any]:
         return [await self._aside.call(function) for function in functions]
 
     async def _pieces(self, body: bytes) -> AsyncGenerator[bytes, None]:

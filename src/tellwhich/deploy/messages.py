@@ -7,10 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tellwhich.data.given import inputs_of
 from tellwhich.data.inputs import Inputs
+from tellwhich.evaluation.review import ASSUMPTION
 from tellwhich.model.predictions import Prediction
 
 MOST_TEXTS = 1_024
 MOST_EXPLAINED_TEXTS = 32
+REVIEW_PROMISE = f"With a precision, the texts that are not marked for review are right that often. {ASSUMPTION}"
 
 Weighted = Sequence[tuple[str, float]]  # Labels with their probabilities, or words with their weights.
 
@@ -42,7 +44,7 @@ class Item(BaseModel):
 class Parameters(BaseModel):
     model_config = ConfigDict(strict=True)
     top_k: Annotated[int, Field(ge=1)] | None = Field(None, description="How many labels to give. By default, all.")
-    precision: Annotated[float, Field(gt=0, lt=1)] | None = Field(None, description="Adds the review mark.")
+    precision: Annotated[float, Field(gt=0, lt=1)] | None = Field(None, description=REVIEW_PROMISE)
     explain: bool = False
 
 
@@ -86,6 +88,7 @@ class Word(BaseModel):
 
 
 class Score(BaseModel):
+    column: str | None = Field(None, description="For models of several label columns: the one that has this label.")
     label: str
     score: float
     predicted: bool | None = Field(None, description="For multi-label models: whether the label passes its threshold.")
@@ -99,11 +102,16 @@ class Problem(BaseModel):
     error: str
 
 
-def scores_of(prediction: Prediction, top_k: int | None) -> list[dict[str, Any]]:
-    """Return a text's labels, the chosen ones first. The first also carries whatever else was asked for.
+def scores_of(predictions: Sequence[Prediction], columns: Sequence[str], top_k: int | None) -> list[dict[str, Any]]:
+    """Return a text's labels in the shape of `Score`, one label column after another."""
+    if len(predictions) == 1:
+        return _scores_in_column(predictions[0], top_k)
+    answered = ((column, own) for column, own in zip(columns, predictions, strict=True) if own.label is not None)
+    return [{"column": column, **score} for column, own in answered for score in _scores_in_column(own, top_k)]
 
-    They have the shape of `Score`.
-    """
+
+def _scores_in_column(prediction: Prediction, top_k: int | None) -> list[dict[str, Any]]:
+    """The chosen labels come first, and the first also carries whatever else was asked for."""
     if isinstance(prediction.label, str):
         scores = _single_label_scores(prediction.top, prediction.label, top_k)
     else:

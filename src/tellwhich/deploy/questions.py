@@ -11,7 +11,7 @@ from tellwhich.base.errors import InputError
 from tellwhich.data.inputs import Inputs
 from tellwhich.deploy.messages import Refusal, read_query, scores_of
 from tellwhich.features.store import FeatureStore
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import AnyModel
 
 PIECE_SECONDS = 0.25  # A large request gives way to others this often, though never within a text.
 # A model is timed on some short texts and on one long one. The quickest of several rounds counts.
@@ -52,7 +52,7 @@ class Pace:
     character_seconds: float
 
     @classmethod
-    def of(cls, model: Model) -> "Pace":
+    def of(cls, model: AnyModel) -> "Pace":
         """Time the model, which also has every member load what it needs."""
         short_texts = [f"Text {number}" for number in range(PROBE_TEXTS)]
         long_text = " ".join(f"café {number}," for number in range(PROBE_CHARACTERS))[:PROBE_CHARACTERS]
@@ -79,20 +79,21 @@ class Pace:
         return [seconds_for(sum(map(len, cells))) for cells in zip(*columns, strict=True)]
 
 
-def _least_seconds(model: Model, texts: list[str]) -> float:
+def _least_seconds(model: AnyModel, texts: list[str]) -> float:
     pairs = texts if model.columns.pair else None
     features = {name: [""] * len(texts) for name in model.columns.features}
     rounds = []
     for _ in range(PROBE_ROUNDS):
         inputs = model.inputs(texts, pairs, features)
         started = time.perf_counter()
-        model.blend.warm_up(FeatureStore(inputs))
+        for own in model.per_column:
+            own.blend.warm_up(FeatureStore(inputs))
         answers(model, [Question(inputs)])
         rounds.append(time.perf_counter() - started)
     return min(rounds)
 
 
-def read_question(model: Model, body: bytes) -> Question:
+def read_question(model: AnyModel, body: bytes) -> Question:
     query = read_query(body)
     try:
         inputs = query.as_inputs(model.columns.features)
@@ -104,26 +105,26 @@ def read_question(model: Model, body: bytes) -> Question:
     return Question(inputs, Options(parameters.precision, parameters.explain), parameters.top_k)
 
 
-def answers(model: Model, questions: list[Question]) -> list[bytes]:
+def answers(model: AnyModel, questions: list[Question]) -> list[bytes]:
     """Return, for each question, its texts' scores as the items of a JSON list. All must have the same options."""
     options = questions[0].options
     try:
         inputs = Inputs.concatenated([model.inputs(question.inputs) for question in questions])
-        predictions = model.classify(
-            inputs, precision=options.precision, top_k=len(model.labels), explain=options.explain
-        )
+        every_label = max(len(own.labels) for own in model.per_column)
+        # The texts come from many clients, so none of them may sway the marks of the others.
+        predictions = model.classified(inputs, options.precision, every_label, options.explain, as_one_file=False)
     except InputError as error:
         raise Refusal(422, str(error)) from None
-    remaining = iter(predictions)
+    remaining, columns = iter(predictions), model.columns.label
     encoded = []
     for question in questions:
-        scores = [scores_of(prediction, question.top_k) for prediction in islice(remaining, len(question.inputs))]
+        scores = [scores_of(own, columns, question.top_k) for own in islice(remaining, len(question.inputs))]
         without_brackets = json.dumps(scores)[1:-1]
         encoded.append(without_brackets.encode())
     return encoded
 
 
-def cut_into_pieces(model: Model, body: bytes, pace: Pace) -> list[Piece]:
+def cut_into_pieces(model: AnyModel, body: bytes, pace: Pace) -> list[Piece]:
     question = read_question(model, body)
     row_seconds = pace.of_each(question)
     pieces = []
@@ -140,6 +141,6 @@ def cut_into_pieces(model: Model, body: bytes, pace: Pace) -> list[Piece]:
     return pieces
 
 
-def answer_piece(model: Model, piece: Piece) -> bytes:
+def answer_piece(model: AnyModel, piece: Piece) -> bytes:
     (answer,) = answers(model, [pickle.loads(piece.question)])
     return answer

@@ -16,9 +16,9 @@ from tellwhich.base.progress import say
 from tellwhich.base.version import VERSION
 from tellwhich.deploy.gate import Gate, refused
 from tellwhich.deploy.lanes import Lanes
-from tellwhich.deploy.messages import Problem, Query, Refusal, Score
+from tellwhich.deploy.messages import REVIEW_PROMISE, Problem, Query, Refusal, Score
 from tellwhich.deploy.monitoring import CONTENT_TYPE, Monitor
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import AnyModel
 
 KEY_VARIABLE = "TELLWHICH_API_KEY"
 GRACE_SECONDS = 5  # For requests in flight. `docker stop` waits ten in all.
@@ -32,7 +32,7 @@ PAGE_POLICY = (
 )
 
 
-def create_app(model: Model, key: str | None = None, host: str = "127.0.0.1") -> FastAPI:
+def create_app(model: AnyModel, key: str | None = None, host: str = "127.0.0.1") -> FastAPI:
     monitor = Monitor()
     lanes = Lanes(model, monitor.observe_batch)
     monitor.watch_queue(lambda: lanes.queued_texts)
@@ -84,7 +84,7 @@ def _add_schemas(app: FastAPI, schemas: dict[str, Any]) -> None:
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def _add_status_routes(app: FastAPI, model: Model, monitor: Monitor) -> None:
+def _add_status_routes(app: FastAPI, model: AnyModel, monitor: Monitor) -> None:
     described = model.to_dict()
 
     @app.get("/health")
@@ -93,7 +93,7 @@ def _add_status_routes(app: FastAPI, model: Model, monitor: Monitor) -> None:
 
     @app.get("/info")
     async def info() -> dict[str, Any]:
-        return {name: described[name] for name in INFO_FIELDS}
+        return {name: described[name] for name in INFO_FIELDS} | {"review": REVIEW_PROMISE}
 
     @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
     async def metrics() -> Response:
@@ -126,7 +126,7 @@ def listen(host: str, port: int, key: str | None) -> socket.socket:
         ) from error
 
 
-def serve(model: Model, host: str, port: int) -> None:
+def serve(model: AnyModel, host: str, port: int) -> None:
     import uvicorn
 
     key = os.environ.get(KEY_VARIABLE, "").strip() or None

@@ -1,6 +1,6 @@
 """Which predictions are sure enough to go unreviewed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,15 @@ ONE_SIDED_Z = 1.644854  # The normal distribution holds 95% below this many stan
 # How many times the allowed rate of mistakes a single row may risk. Without this, an accurate model would meet the
 # target on average while passing coin tosses, and those are where texts that fit no label end up.
 MOST_RISK = 5
+# The held-out answers came from stand-ins for the model, which err a little otherwise than it does. On public sets,
+# intervals for shares held as often as they should if each such row counted for this much.
+STAND_IN_WORTH = 0.5
+ASSUMPTION = "That holds for texts like the training data, in which each label is about as common as it was there."
+
+
+def sureness_of(confidence: np.ndarray, unfamiliar: np.ndarray) -> np.ndarray:
+    """Return the confidences, with zero for the unfamiliar texts and for no others."""
+    return np.where(unfamiliar, 0, np.maximum(confidence, np.finfo(np.float32).tiny))
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,26 +35,50 @@ class Automation(Shown):
     precision: float | None
     labels: dict[str, tuple[float, float | None]]  # Each label's share automated, and how often those are right.
     measured: bool = True  # Whether the model has been scored at all.
+    follows_file: bool = False  # Whether it was worked out for a file that is unlike the training data.
+    thresholds: dict[str, float] = field(default_factory=dict)  # For every label, if some are above `threshold`.
 
     @property
     def short(self) -> list[str]:
         return [label for label, (_, right) in self.labels.items() if right is not None and right < self.target]
 
+    def marks(self, decided: np.ndarray, sureness: np.ndarray) -> np.ndarray:
+        """Say which rows need review."""
+        if self.thresholds:
+            return sureness < np.array(list(self.thresholds.values()))[decided]
+        return sureness < (self.threshold or np.inf)
+
     def blocks(self) -> list[Block]:
+        return [*self.expectations(), ASSUMPTION] if self.threshold and not self.follows_file else self.expectations()
+
+    def expectations(self) -> list[Block]:
         if not self.measured:
             return ["This model has no score yet, so nothing can be promised, and every row is marked for review."]
+        if self.threshold is None and self.follows_file:
+            return [
+                f"In a file like this, the training data cannot show that any rows are right {self.target:.1%} of the "
+                "time, so every row is marked for review. Label some of them, and train again."
+            ]
         if self.threshold is None:
             return [
                 f"Being right {self.target:.1%} of the time is out of reach, or the training data has too few "
                 "different texts or groups to show otherwise, so every row is marked for review. Lower the target, "
                 "or label more rows."
             ]
+        head = ["predicted label", "automated", "right"]
         rows = [[label, percent(share), percent(right)] for label, (share, right) in self.labels.items()]
+        under = f"under {self.threshold:.3f}"
+        if self.thresholds:
+            under = "under their label's threshold"
+            head.append("threshold")
+            rows = [[*row, f"{self.thresholds[row[0]]:.3f}"] for row in rows]
+        where, held_out = (" in this file", "weighted to be like it, ") if self.follows_file else ("", "")
         short = f"Labels that fall short of the target: {', '.join(self.short)}." if self.short else ""
         return [
-            f"To be right {self.target:.1%} of the time, rows with confidence under {self.threshold:.3f} need review.",
-            f"On held-out rows, that automated {self.share:.1%}, and {percent(self.precision)} of those were right.",
-            Grid(["predicted label", "automated", "right"], rows),
+            f"To be right {self.target:.1%} of the time{where}, rows with confidence {under} need review.",
+            f"On held-out rows, {held_out}that automated {self.share:.1%}, and {percent(self.precision)} of those "
+            "were right.",
+            Grid(head, rows),
             short,
         ]
 
@@ -57,7 +90,7 @@ class TrackRecord:
     confidence: np.ndarray
     right: np.ndarray
     predicted: np.ndarray  # A class per row or, for multi-label data, labels as packed bits.
-    truth: np.ndarray | None = None  # Packed likewise, for multi-label data only.
+    truth: np.ndarray | None = None  # Likewise. Files in format 1 have it for multi-label data only.
     worth: float = 1.0  # Of each row as evidence. It is less than 1 where rows come in groups.
 
     @classmethod
@@ -70,7 +103,7 @@ class TrackRecord:
             truth = np.packbits(ranked.truth, axis=1)
         else:
             predicted = ranked.predicted.astype(np.int16)
-            truth = None
+            truth = ranked.truth.astype(np.int16)
         return cls(confidence[rows], ranked.right(), predicted, truth, worth_of_a_row(ranked))
 
     @classmethod
@@ -78,50 +111,52 @@ class TrackRecord:
         return cls(np.zeros(0), np.zeros(0, bool), np.zeros(0, np.int16), worth=0.0)
 
     def automation(self, target: float, labels: list[str]) -> Automation:
-        """Find the lowest threshold at which a one-sided 95% bound on precision meets the target."""
         if not 0 < target < 1:
             raise InputError(f"A precision of {target:g} cannot be promised.", "Give a fraction such as 0.95.")
-        kept = self._most_rows_kept(target)
-        if not kept:
-            return Automation(
-                target, threshold=None, share=0.0, precision=None, labels={}, measured=len(self.right) > 0
-            )
-        return Automation(
-            target,
-            threshold=float(self.confidence[kept - 1]),
-            share=kept / len(self.right),
-            precision=float(self.right[:kept].mean()),
-            labels=self._per_label(labels, kept),
-        )
+        weights = np.ones(len(self.right))
+        threshold = self.threshold(target, weights)
+        if threshold is None:
+            return Automation(target, None, share=0.0, precision=None, labels={}, measured=len(self.right) > 0)
+        return self._with_figures(Automation(target, threshold, 0.0, None, {}), labels, weights)
 
-    def _most_rows_kept(self, target: float) -> int:
-        """Return how many of the surest rows can go unreviewed."""
+    def automation_with(
+        self, thresholds: np.ndarray, target: float, labels: list[str], weights: np.ndarray
+    ) -> Automation:
+        """Return what to expect from a threshold for each label, in a file like these rows with these weights."""
+        each = dict(zip(labels, thresholds.tolist(), strict=True)) if np.ptp(thresholds) else {}
+        automation = Automation(target, float(thresholds.min()), 0.0, None, {}, follows_file=True, thresholds=each)
+        return self._with_figures(automation, labels, weights)
+
+    def threshold(self, target: float, weights: np.ndarray) -> float | None:
+        """Find the lowest at which a one-sided 95% bound on precision meets the target."""
         if not self.worth:
-            return 0
-        rows = np.arange(1, len(self.right) + 1)
-        precision = np.cumsum(self.right) / rows
-        lowest_precision, _ = wilson(precision, rows * self.worth, ONE_SIDED_Z)
+            return None
+        totals = np.cumsum(weights)
+        precision = np.cumsum(self.right * weights) / totals
+        effective_rows = totals**2 / np.cumsum(weights**2)
+        lowest_precision, _ = wilson(precision.clip(0, 1), effective_rows * self.worth, ONE_SIDED_Z)
         between_ties = np.diff(self.confidence, append=-1) < 0
         least_confidence = max(0, 1 - MOST_RISK * (1 - target))
-        passing = rows[(lowest_precision >= target) & between_ties & (self.confidence > least_confidence)]
-        return int(passing[-1]) if len(passing) else 0
+        passing = self.confidence[(lowest_precision >= target) & between_ties & (self.confidence > least_confidence)]
+        return float(passing[-1]) if len(passing) else None
 
-    def _per_label(self, labels: list[str], kept: int) -> dict[str, tuple[float, float | None]]:
+    def _with_figures(self, automation: Automation, labels: list[str], weights: np.ndarray) -> Automation:
+        automated = weights * ~automation.marks(self.predicted, self.confidence)
+
+        def figures(rows: np.ndarray, right: np.ndarray) -> tuple[float, float | None]:
+            total = float(automated[rows].sum())
+            return total / float(weights[rows].sum()), float(automated[rows & right].sum()) / total if total else None
+
         per_label = {}
         for place, label in enumerate(labels):
-            if self.truth is None:
-                given = self.predicted == place
-                right = self.right
+            if self.truth is None or self.truth.ndim == 1:
+                given, right = self.predicted == place, self.right
             else:
-                given = _packed_column(self.predicted, place)
-                right = _packed_column(self.truth, place)
-            if not given.any():
-                continue
-            automated = right[:kept][given[:kept]]
-            share = len(automated) / int(given.sum())
-            precision = float(automated.mean()) if len(automated) else None
-            per_label[label] = (share, precision)
-        return per_label
+                given, right = _packed_column(self.predicted, place), _packed_column(self.truth, place)
+            if given.any():
+                per_label[label] = figures(given, right)
+        share, precision = figures(np.ones(len(weights), bool), self.right)
+        return replace(automation, share=share, precision=precision, labels=per_label)
 
 
 def _packed_column(packed: np.ndarray, place: int) -> np.ndarray:

@@ -25,6 +25,15 @@ UNDESCRIBED_SETTINGS = ("epochs", "export")  # They say how long to train and wh
 
 
 @dataclass(frozen=True, eq=False)
+class Wider:
+    """The rows of all of a model's label columns. They are embedded once, for the jobs of each."""
+
+    job: "Job"
+    places: np.ndarray  # Of one job's rows among them.
+    embeddings: dict[Any, Any]  # That have been made of them, by encoder.
+
+
+@dataclass(frozen=True, eq=False)
 class Job:
     """The rows of a run, with all that its candidates share."""
 
@@ -36,6 +45,7 @@ class Job:
     cache: bool = True
     shards: Shards | None = None
     descriptions: Mapping[str, str] = field(default_factory=dict)  # Of the classes.
+    wider: Wider | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -86,6 +96,7 @@ class Job:
             targets=self.targets.take(rows),
             relations=self.relations.take(rows),
             shards=None,
+            wider=None,
         )
 
 

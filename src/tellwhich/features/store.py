@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.texts import Places
@@ -21,6 +21,7 @@ class FeatureStore:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs = inputs
         self._features: dict[tuple[Hashable, ...], object] = {}
+        self.embeddings: dict[Hashable, dict[str, Any]] | None = None  # By encoder and then by text, if shared.
 
     @classmethod
     def of_texts(cls, texts: Sequence[str]) -> "FeatureStore":
@@ -34,7 +35,14 @@ class FeatureStore:
 
     def take(self, rows: Places) -> "FeatureStore":
         """Return a new, empty store for some of the rows."""
-        return FeatureStore(self.inputs.take(rows))
+        part = FeatureStore(self.inputs.take(rows))
+        part.embeddings = self.embeddings
+        return part
+
+    def share_embeddings(self) -> None:
+        """Have the stores that are taken from this one embed each text once between them."""
+        if self.embeddings is None:
+            self.embeddings = {}
 
     def copy_from(self, other: "FeatureStore", feature: Hashable) -> None:
         """Take over what another store has of a `stored` function, which must give the same for both inputs."""

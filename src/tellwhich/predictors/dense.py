@@ -44,7 +44,13 @@ def paired(first: np.ndarray, second: np.ndarray, weights: tuple[float, float, f
 @stored
 def _pooled_layers(store: FeatureStore, encoder: Encoder, max_tokens: int) -> np.ndarray:
     """The heads on one encoder share this."""
-    return encoder.embed(store.inputs.every_text(), max_tokens)
+    texts = store.inputs.every_text()
+    if store.embeddings is None:
+        return encoder.embed(texts, max_tokens)
+    known = store.embeddings.setdefault((encoder, max_tokens), {})
+    if new := [text for text in texts if text not in known]:
+        known.update(zip(new, encoder.embed(new, max_tokens), strict=True))
+    return np.array([known[text] for text in texts])
 
 
 @dataclass(frozen=True, eq=False)

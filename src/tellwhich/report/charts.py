@@ -83,6 +83,7 @@ class Chart:
     caption: str
     drawing: Markup
     legend: Sequence[str] = ()
+    wide: bool = False  # Whether it takes the whole width of the page.
 
 
 def lines(title: str, caption: str, series: Series, x: Axis, y: Axis, diagonal: bool = False) -> Chart:
@@ -91,37 +92,45 @@ def lines(title: str, caption: str, series: Series, x: Axis, y: Axis, diagonal: 
     across = x.scale(x_ticks, LEFT, WIDTH - RIGHT)
     up = y.scale(y_ticks, HEIGHT - BOTTOM, TOP)
 
-    parts = []
-    for tick in y_ticks:
-        parts.append(Markup('<path class="grid" d="M{} {}H{}"/>').format(LEFT, up(tick), WIDTH - RIGHT))
-        parts.append(_text(y.label(tick), x=LEFT - 5, y=up(tick) + 4, anchor="end"))
+    parts = grid_lines(y, y_ticks, up)
     for tick in x_ticks:
-        parts.append(_text(x.label(tick), x=across(tick), y=HEIGHT - BOTTOM + 16))
+        parts.append(text(x.label(tick), x=across(tick), y=HEIGHT - BOTTOM + 16))
     parts.append(_axis_titles(x, y))
     if diagonal:
         parts.append(Markup('<path class="ideal" d="M{} {}L{} {}"/>').format(across(0), up(0), across(1), up(1)))
     for place, (xs, ys) in enumerate(series.values()):
-        parts.append(_line(place, _points(xs, ys, across, up)))
+        parts.append(line(place, _points(xs, ys, across, up)))
 
-    frame = Markup('<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>')
-    drawing = frame.format(WIDTH, HEIGHT, title, Markup().join(parts))
     legend = list(series) if len(series) > 1 else []
-    return Chart(title, caption, drawing, legend)
+    return Chart(title, caption, framed(title, parts), legend)
 
 
-def _text(words: str, x: float, y: float, anchor: str = "middle") -> Markup:
+def framed(title: str, parts: list[Markup]) -> Markup:
+    frame = Markup('<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>')
+    return frame.format(WIDTH, HEIGHT, title, Markup().join(parts))
+
+
+def grid_lines(y: Axis, ticks: list[float], up: Scale) -> list[Markup]:
+    parts = []
+    for tick in ticks:
+        parts.append(Markup('<path class="grid" d="M{} {}H{}"/>').format(LEFT, up(tick), WIDTH - RIGHT))
+        parts.append(text(y.label(tick), x=LEFT - 5, y=up(tick) + 4, anchor="end"))
+    return parts
+
+
+def text(words: str, x: float, y: float, anchor: str = "middle") -> Markup:
     return Markup('<text x="{}" y="{}" text-anchor="{}">{}</text>').format(x, y, anchor, words)
 
 
 def _axis_titles(x: Axis, y: Axis) -> Markup:
     middle_across = (LEFT + WIDTH - RIGHT) / 2
     middle_down = (TOP + HEIGHT - BOTTOM) / 2
-    below = _text(x.title, x=middle_across, y=HEIGHT - 4)
-    beside = _text(y.title, x=-middle_down, y=10)  # Once it is rotated, its x runs upwards.
+    below = text(x.title, x=middle_across, y=HEIGHT - 4)
+    beside = text(y.title, x=-middle_down, y=10)  # Once it is rotated, its x runs upwards.
     return below + Markup('<g transform="rotate(-90)">{}</g>').format(beside)
 
 
-def _line(place: int, points: list[tuple[float, float]]) -> Markup:
+def line(place: int, points: list[tuple[float, float]]) -> Markup:
     """The line's place in its chart decides its colour."""
     path = " ".join(f"{x},{y}" for x, y in points)
     dots = Markup()

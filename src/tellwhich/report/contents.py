@@ -1,7 +1,7 @@
 """What each kind of page says, and in which order."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tellwhich.base.display import quantity
@@ -9,7 +9,9 @@ from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.model.record import NO_SCORE
 from tellwhich.report import advice, sections
 from tellwhich.report.advice import Step
+from tellwhich.report.counts import count_headline, count_sections
 from tellwhich.report.sections import Section
+from tellwhich.workflow.counting.count import Counts
 from tellwhich.workflow.evaluating import Evaluation
 from tellwhich.workflow.exploring import Exploration
 from tellwhich.workflow.probes import Findings, TrainingFindings, UntestedFindings, Weaknesses
@@ -22,6 +24,7 @@ class Page:
     parts: Sequence[Section]
     lead: Sequence[str] = ()
     steps: Sequence[Step] = ()
+    quotes: bool = True  # Whether it has texts to quote, where that is allowed.
 
     @property
     def subject(self) -> str:
@@ -47,6 +50,29 @@ def page_about(findings: Exploration | Findings, quoting: bool) -> Page:
     if findings.weaknesses is None:
         return _withheld_score_page(findings.evaluation, findings.profile, quoting)
     return _evaluation_page(findings.evaluation, findings.profile, findings.weaknesses, quoting)
+
+
+def counts_page(counts: Counts, quoting: bool) -> Page:
+    pages = {
+        name: Page(counts.name, count_headline(own), count_sections(own, quoting))
+        for name, own in counts.columns.items()
+    }
+    first = next(iter(pages.values()))
+    whole = first if len(pages) == 1 else replace(joint_page(pages), headline=first.headline)
+    opening = counts.opening().replace(counts.name, whole.subject)
+    return replace(whole, lead=[opening], quotes=quoting and any(own.drift for own in counts.columns.values()))
+
+
+def joint_page(pages: Mapping[str, Page], lead: Sequence[str] = ()) -> Page:
+    """Return one page with all that the pages about several label columns say."""
+    parts = []
+    for name, page in pages.items():
+        if page.lead:
+            parts.append(Section(name, [f"{page.headline}.", *page.lead]))
+        parts += [replace(own, title=f"{name}: {own.title[0].lower()}{own.title[1:]}") for own in page.sections]
+    steps = [replace(step, title=f"{name}: {step.title}") for name, page in pages.items() for step in page.steps[:2]]
+    verdicts = [f"{name}: {page.headline[0].lower()}{page.headline[1:]}" for name, page in pages.items()]
+    return Page(next(iter(pages.values())).data_name, ". ".join(verdicts), parts, lead, steps)
 
 
 def _exploration_page(profile: Exploration, quoting: bool) -> Page:

@@ -9,9 +9,11 @@ from tellwhich.base.errors import InputError
 from tellwhich.base.files import PathLike, replacing, require_writable
 from tellwhich.base.progress import status
 from tellwhich.model.classifier import Model
-from tellwhich.report.contents import page_about
+from tellwhich.model.joint import JointModel
+from tellwhich.report.contents import Page, counts_page, joint_page, page_about
 from tellwhich.report.rendering import render
-from tellwhich.workflow.evaluating import Evaluation
+from tellwhich.workflow.counting.count import Counts
+from tellwhich.workflow.evaluating import Evaluation, Evaluations
 from tellwhich.workflow.exploring import Exploration
 from tellwhich.workflow.probes import probe
 
@@ -20,24 +22,35 @@ QUOTED_MISTAKES = 12
 SIGNATURE = b'<meta name="generator" content="tellwhich">'
 SIGNED_BYTES = 400  # page.html has the signature among its first lines.
 
+Reportable = Model | JointModel | Evaluation | Evaluations | Exploration | Counts
 
-def write_report(
-    result: Model | Evaluation | Exploration, path: PathLike, *, examples: bool = True, seconds: float = PROBE_SECONDS
-) -> None:
-    """Write one HTML file about a model fresh from `train`, or the result of `evaluate` or `explore`.
+
+def write_report(result: Reportable, path: PathLike, *, examples: bool = True, seconds: float = PROBE_SECONDS) -> None:
+    """Write one HTML file about a model fresh from `train`, or the result of `evaluate`, `explore` or `count`.
 
     With `examples` it quotes texts, and only its owner can read it. Its experiments stop after about `seconds`.
     """
     require_page_place(path, [])
     status("Writing the report")
+    page = _page(result, examples, min(seconds, PROBE_SECONDS))
+    quoting = examples and page.quotes
+    with replacing(path, private=quoting) as scratch:
+        scratch.write_bytes(render(page, quoting).encode(errors="replace"))
+
+
+def _page(result: Reportable, quoting: bool, seconds: float) -> Page:
+    if isinstance(result, Counts):
+        return counts_page(result, quoting)
     if isinstance(result, Exploration):
-        page = page_about(result, quoting=examples)
-    else:
-        deadline = Deadline.after(min(seconds, PROBE_SECONDS))
-        findings = probe(result, deadline, most_mistakes=QUOTED_MISTAKES if examples else 0)
-        page = page_about(findings, quoting=examples)
-    with replacing(path, private=examples) as scratch:
-        scratch.write_bytes(render(page, quoting=examples).encode(errors="replace"))
+        return page_about(result, quoting)
+    if isinstance(result, JointModel):
+        columns = dict(zip(result.columns.label, result.models, strict=True))
+        pages = {name: _page(own, quoting, seconds / len(columns)) for name, own in columns.items()}
+        return joint_page(pages, result.about_nesting())
+    if isinstance(result, Evaluations):
+        pages = {name: _page(own, quoting, seconds / len(result.columns)) for name, own in result.columns.items()}
+        return joint_page(pages, result.notices)
+    return page_about(probe(result, Deadline.after(seconds), most_mistakes=QUOTED_MISTAKES if quoting else 0), quoting)
 
 
 def require_page_place(path: PathLike | None, inputs: Iterable[PathLike | None]) -> None:

@@ -37,6 +37,7 @@ class Section:
     folded: FoldedTable | None = None
     matrix: Matrix | None = None
     mistakes: Sequence[QuotedMistake] = ()
+    points: Sequence[str] = ()  # A list that follows the blocks.
 
     @property
     def empty(self) -> bool:

@@ -50,7 +50,8 @@ def assemble(
     blended: Blended,
     asked_metric: str,
     started: float,
-) -> Model:
+) -> tuple[Model, np.ndarray]:
+    """Also return whether each row of the evidence would have been familiar, had it been new."""
     job = contest.job
     rows, outcome = blended.evidence
     expected = estimate(blended.metric, outcome)
@@ -64,7 +65,8 @@ def assemble(
     else:
         known_words, strangeness = KnownWords.fit(store, distinct, shares)
     # An unfamiliar text is always marked for review, so it must not count towards what is automated.
-    confidence = outcome.confidence() * (strangeness[rows] == FAMILIAR)
+    familiar = strangeness[rows] == FAMILIAR
+    confidence = outcome.confidence() * familiar
 
     record = Record(
         version=VERSION,
@@ -88,7 +90,7 @@ def assemble(
         guesser=graded_guesser(data, blended),
     )
     has_other_origins = data.count_of(Origin.RANDOM) < len(data)  # Otherwise `seen` says all that `checked` would.
-    return Model(
+    model = Model(
         labels=list(job.classes),
         estimate=expected,
         blend=_blend(contest, blended),
@@ -100,6 +102,7 @@ def assemble(
         record=record,
         checked=CheckedRows.of(store, data.origins) if has_other_origins and not data.account.sampled else None,
     )
+    return model, familiar
 
 
 def _blend(contest: Contest, blended: Blended) -> Blend:

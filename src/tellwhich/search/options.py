@@ -9,6 +9,7 @@ from tellwhich.base.deadline import Deadline
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.model.record import Plan
+from tellwhich.search.sharing import SharedColumn
 
 # The time that is kept back from the contest, and the most of the budget that this may be.
 FINISHING_SECONDS = 6
@@ -33,6 +34,7 @@ class Options:
     clean: str | None = None
     reserved_share: float = 0.0  # Of the budget, for work that follows the run.
     distil: bool = False
+    shared: SharedColumn | None = None  # Where the run is for one of several label columns.
 
     def deadline(self, data: Dataset, started: float) -> Deadline:
         """Blending, saving and the report need time too, and more of it the more rows and classes there are."""

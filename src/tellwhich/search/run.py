@@ -1,7 +1,7 @@
 """One training run, from a Dataset to a Model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from tellwhich.base.deadline import Deadline
 from tellwhich.base.errors import InputError
-from tellwhich.base.files import PathLike
 from tellwhich.base.progress import say, status
 from tellwhich.base.threads import single_threaded_blas
 from tellwhich.base.workers import Workers
@@ -26,7 +25,7 @@ from tellwhich.features.privacy.private_numbers import with_private_numbers_repl
 from tellwhich.features.similarity.duplicates import exact_copies
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import Model, saved_fields
 from tellwhich.model.record import Plan
 from tellwhich.predictors.blend import Blend
 from tellwhich.search.assembling import FEW_ROWS, assemble, notes_on_members
@@ -63,6 +62,7 @@ class Run:
     candidates: list[TrainedCandidate]
     copies: np.ndarray  # As `exact_copies` gives them.
     blended: Blended
+    familiar: np.ndarray  # Whether each row of the evidence would have been, had it been new.
 
     def without(self, fold: int) -> Blend | None:
         """Return the model as it was when it had not seen this fold, if every member was trained that way."""
@@ -86,17 +86,13 @@ class TrainedModel(Model):
 
     @classmethod
     def of(cls, model: Model, data: Dataset, options: Options, run: Run | None) -> "TrainedModel":
-        return cls(**_saved_fields(model), data=data, options=options, run=run)
+        return cls(**saved_fields(model), data=data, options=options, run=run)
 
-    def save(self, path: PathLike) -> None:
-        Model(**_saved_fields(self)).save(path)
+    def as_saved(self) -> Model:
+        return Model(**saved_fields(self))
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Model, tuple(_saved_fields(self).values())
-
-
-def _saved_fields(model: Model) -> dict[str, Any]:
-    return {own.name: getattr(model, own.name) for own in fields(Model)}
+        return Model, tuple(saved_fields(self).values())
 
 
 def fresh(model: Model, remedy: str) -> TrainedModel:
@@ -108,6 +104,12 @@ def fresh(model: Model, remedy: str) -> TrainedModel:
 def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
     """Relate the rows to each other, and replace their private numbers. `store` is for the rows as they were read."""
     relations = Relations.of(store, data.rows.groups)
+    _require_rows_to_hold_out(relations)
+    store = with_private_numbers_replaced(store, relations.text_chains, seed)
+    return Job(store, data.targets(), relations, seed, descriptions=data.descriptions)
+
+
+def _require_rows_to_hold_out(relations: Relations) -> None:
     if not relations.originals.any():
         raise InputError(
             "All the rows are copies of one text, so none can be held out to test on.",
@@ -115,8 +117,6 @@ def job_for(data: Dataset, store: FeatureStore, seed: int) -> Job:
         )
     if not relations.groups.any():
         raise InputError("All the rows are in one group, so none can be held out to test on.", "Check --group.")
-    store = with_private_numbers_replaced(store, relations.text_chains, seed)
-    return Job(store, data.targets(), relations, seed, descriptions=data.descriptions)
 
 
 def make_folds(job: Job, options: Options) -> Folds:
@@ -220,20 +220,20 @@ class Runner:
 
     def contest(self, students: Students, others: Sequence[Candidate] = (), folds: Folds | None = None) -> TrainedModel:
         options = self.options
-        store = packed_store(self.data.inputs)
+        store = options.shared.store() if options.shared else packed_store(self.data.inputs)
         contest = self._finished_contest(store, students, list(others), folds)
         job = contest.job
         status("Blending")
         blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric)
-        model = assemble(self.choosing, store, contest, students, blended, options.metric, self.started)
+        model, familiar = assemble(self.choosing, store, contest, students, blended, options.metric, self.started)
 
         data = self.data.using_unlabelled() if students.course else self.data
         if not can_be_scored(data):
             notes = notes_on_members(data, contest, blended, options.metric)
             return TrainedModel.of(withdrawn_score(model, data, job, notes), data, options, run=None)
         # The features would hold far more memory than the model does.
-        finished_job = replace(job, store=FeatureStore(job.inputs), shards=None, deadline=Deadline())
-        run = Run(data, options, finished_job, contest.folds, contest.trained, exact_copies(store), blended)
+        finished_job = replace(job, store=FeatureStore(job.inputs), shards=None, deadline=Deadline(), wider=None)
+        run = Run(data, options, finished_job, contest.folds, contest.trained, exact_copies(store), blended, familiar)
         return TrainedModel.of(model, data, options, run)
 
     def _finished_contest(
@@ -241,7 +241,8 @@ class Runner:
     ) -> Contest:
         options, shards = self.options, self.shards
         status("Looking for near-duplicates")
-        job = job_for(self.choosing, store, options.seed)
+        job = options.shared.job(self.choosing) if options.shared else job_for(self.choosing, store, options.seed)
+        _require_rows_to_hold_out(job.relations)
         job = replace(job, deadline=options.deadline(self.data, self.started), cache=options.cache, shards=shards)
         folds = folds or make_folds(job, options)
         if shards:

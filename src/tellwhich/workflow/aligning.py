@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from tellwhich.base.errors import InputError
+from tellwhich.base.errors import InputError, listing
 from tellwhich.data.labels import Label, label_key, natural_order
 from tellwhich.data.origins import NO_TAGS
 from tellwhich.data.tags import find_tag_separator, split_tags
@@ -21,6 +21,17 @@ def aligned_labels(labels: list[Label], known: Sequence[str], multi_label: bool)
     single = _as_single_labels(labels)
     places, classes = _places(set(single), known)
     return encode_labels(single, places, multi_label), classes
+
+
+def require_some_known(truth: np.ndarray, classes: list[str], known: list[str], data_name: str) -> None:
+    """`classes` are the known ones and then any others."""
+    has_known = truth[:, : len(known)].any() if truth.ndim == 2 else (truth < len(known)).any()
+    if len(classes) > len(known) + 1 and not has_known:
+        raise InputError(
+            f"The labels in {data_name} are {listing(classes[len(known) :], 4)}, and none is one of the "
+            f"model's: {listing(known, 4)}.",
+            "Write them as the model does, or name another column with --label.",
+        )
 
 
 def _as_tags(labels: list[Label], known: Sequence[str]) -> list[tuple[str, ...]]:

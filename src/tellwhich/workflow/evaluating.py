@@ -1,27 +1,31 @@
 """`evaluate`: how good a model is on rows that are new to it, and whether another differs."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import Block, Shown, quantity
+from tellwhich.base.display import Block, Shown, quantity, under_headings
 from tellwhich.base.errors import InputError, listing
-from tellwhich.data.dataset import Dataset
+from tellwhich.data.dataset import Dataset, Datasets
+from tellwhich.data.finding import find_column
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key, star_values
 from tellwhich.data.origins import Origin, counted_others
 from tellwhich.data.reading import Request, read_request
+from tellwhich.data.renaming import followed_by, renamer
 from tellwhich.evaluation.intervals import SIGNIFICANCE, Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.duplicates import form_rows
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
-from tellwhich.model.classifier import Model
-from tellwhich.workflow.aligning import aligned_labels
-from tellwhich.workflow.sources import Data, source_of
-from tellwhich.workflow.suspecting import PredictedRows
+from tellwhich.model.classifier import AnyModel, Model
+from tellwhich.model.joint import JointModel
+from tellwhich.workflow.aligning import aligned_labels, require_some_known
+from tellwhich.workflow.sources import Data, any_source_of, asked_labels, source_of
+from tellwhich.workflow.suspecting import PredictedRows, of_several_columns
 
 FEWEST_NEW_ROWS = 10  # Fewer, left among training rows, are strays rather than a test.
 
@@ -34,6 +38,7 @@ class Comparison:
     seen_rows: int
     difference: Difference | None  # None where too few rows are left.
     one_sided_labels: tuple[str, ...]  # Labels of those rows that only one of the models can give.
+    picks_removed: bool = False  # Whether rows of this file were picked to teach one of them.
 
     def verdict(self) -> str:
         difference = self.difference
@@ -47,6 +52,11 @@ class Comparison:
         else:
             side = "better" if merit(metric, difference.value) > 0 else "worse"
             sentences.append(f"The difference is real: this model is {side}.")
+        if self.picks_removed:
+            sentences.append(
+                "If the rows left out were picked as hard, these are the easy ones, where models differ least. "
+                "A later file is a fairer test."
+            )
         if self.one_sided_labels:
             labels = listing(self.one_sided_labels)
             sentences.append(f"One of the two cannot give {labels}, so those rows count as its misses.")
@@ -96,6 +106,9 @@ class Evaluation(Shown):
     @property
     def without_seen(self) -> Estimate | None:
         return self.estimate if self.seen_rows else None
+
+    def suspects(self) -> list[dict[str, Any]]:
+        return self.every_row.suspects() if self.every_row else []
 
     def verdict(self) -> list[str]:
         metric = self.scorecard.metric
@@ -147,6 +160,7 @@ class _Test:
     classes: list[str]
     relations: Relations
     in_form: np.ndarray  # Whether each row follows a form that differs only in its numbers.
+    name_of: Callable[[str], str]  # A label's newest name.
 
 
 @dataclass(frozen=True)
@@ -164,22 +178,112 @@ class _Tested:
         return cls(model, store.inputs, seen, _reason_to_withhold(model, seen, test.in_form))
 
 
-def evaluate(model: Model, data: Data, *, against: Model | None = None, **reading: Any) -> Evaluation:
-    """Score a model on the labelled rows that are new to it, and with `against`, test whether another differs."""
-    source = source_of(data, reading, "evaluate", unused=["time"])
-    data = source if isinstance(source, Dataset) else read_request(source, model.columns, model_labels=model.labels)
+@dataclass(frozen=True, repr=False)
+class Evaluations(Shown):
+    """Those of a model's several label columns."""
+
+    columns: dict[str, Evaluation]
+    notices: tuple[str, ...] = ()
+
+    def __getitem__(self, column: str) -> Evaluation:
+        return self.columns[column]
+
+    @property
+    def estimate(self) -> dict[str, Estimate | None]:
+        return {name: own.estimate for name, own in self.columns.items()}
+
+    def suspects(self) -> list[dict[str, Any]]:
+        return of_several_columns({name: own.suspects() for name, own in self.columns.items()})
+
+    def blocks(self) -> list[Block]:
+        return [*self.notices, *under_headings({name: own.blocks() for name, own in self.columns.items()})]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"columns": {name: own.to_dict() for name, own in self.columns.items()}, "notices": self.notices}
+
+
+def evaluate(model: AnyModel, data: Data, *, against: AnyModel | None = None, **reading: Any) -> Any:
+    """Score a model on the labelled rows that are new to it, and with `against`, test whether another differs.
+
+    It returns an Evaluation or, for a JointModel, one for each label column.
+    """
+    source = any_source_of(data, reading, "evaluate", unused=["time"])
+    if isinstance(model, JointModel):
+        return _evaluate_columns(model, source, against)
+    assert isinstance(model, Model)
+    other = _rival(model, against, must_be_namesake=False)
+    if against and not other:
+        raise InputError(f"The other model has no {listing(model.columns.label)}.", "Compare models of one column.")
+    return _evaluate(model, source_of(source, {}, "evaluate") if isinstance(source, Datasets) else source, other)
+
+
+def _evaluate_columns(model: JointModel, source: Dataset | Datasets | Request, against: AnyModel | None) -> Evaluations:
+    names = model.columns.label
+    if isinstance(source, Dataset):
+        raise InputError(
+            f"This model has the label columns {listing(names)}, and a Dataset has one.",
+            f"Give evaluate the file or the table, or give it model[{names[0]!r}].",
+        )
+    sources: Mapping[str, Dataset | Request]
+    if isinstance(source, Datasets):
+        asked = asked_labels(model, tuple(source))
+        sources = {name: source[own[0]] for name, own in zip(names, asked, strict=True) if own}
+    else:
+        asked = asked_labels(model, source.named.label)
+        requests = source.for_each_label([own[0] if own else name for name, own in zip(names, asked, strict=True)])
+        sources = {
+            name: replace(request, named=replace(request.named, label=own))
+            for name, own, request in zip(names, asked, requests, strict=True)
+            if own or not any(asked)
+        }
+    rivals = {name: _rival(model[name], against, must_be_namesake=True) for name in sources}
+    if against and not any(rivals.values()):
+        raise InputError(f"The other model has none of {listing(sources)}.", "Compare models that share a column.")
+    columns, errors = {}, {}
+    for name, own in sources.items():
+        try:
+            columns[name] = _evaluate(model[name], own, rivals[name])
+        except InputError as error:  # A file may well have only some of the columns.
+            errors[name] = error
+    if not columns:
+        raise next(iter(errors.values()))
+    return Evaluations(columns, tuple(f"{name!r} has no score. {error}" for name, error in errors.items()))
+
+
+def _rival(model: Model, against: AnyModel | None, must_be_namesake: bool) -> Model | None:
+    """Return the other model's own model for this one's label column, if it has one."""
+    if against is None:
+        return None
+    namesake = find_column(model.columns.label[0], against.columns.label)
+    if isinstance(against, JointModel):
+        return against[namesake] if namesake else None
+    return against.per_column[0] if namesake or not must_be_namesake else None
+
+
+def _evaluate(model: Model, source: Dataset | Request, against: Model | None) -> Evaluation:
+    # Both models' answers and the labels are all given their newest names.
+    renames = model.columns.renames
+    if against:
+        older, newer = sorted([against.columns.renames, renames], key=len)
+        renames = followed_by(older, newer)
+    name_of = renamer(renames)
+    if isinstance(source, Dataset):
+        data = source.renamed(renames)
+    else:
+        source = replace(source, renames=renames)
+        data = read_request(source, model.columns, model_labels=[*model.labels, *(old for old, _ in renames)])
     data.require_rows()
     data = fairly_drawn(data)
     if against and against.multi_label != model.multi_label:
         raise InputError("Only one of these models is multi-label.", "Compare models that were trained for one task.")
-    known_classes = _classes_of_either(model, against)
+    known_classes = _classes_of_either(model, against, name_of)
     truth, classes = aligned_labels(data.labels, known_classes, model.multi_label)
-    _require_some_known(truth, classes, known_classes, data)
+    require_some_known(truth, classes, known_classes, data.account.name)
     store = FeatureStore(model.inputs(data.inputs))
-    test = _Test(truth, classes, Relations.of(store, data.rows.groups), form_rows(store))
+    test = _Test(truth, classes, Relations.of(store, data.rows.groups), form_rows(store), name_of)
 
     every_row = np.arange(len(data))
-    outcome = replace(_outcome(model, store.inputs, truth, classes), groupings=test.relations.groupings(every_row))
+    outcome = replace(_outcome(model, store.inputs, truth, test), groupings=test.relations.groupings(every_row))
     tested = _Tested.of(model, store, test)
     rows = every_row if tested.withheld else np.flatnonzero(~tested.seen)
     scored = outcome.take(rows)
@@ -192,7 +296,7 @@ def evaluate(model: Model, data: Data, *, against: Model | None = None, **readin
     return Evaluation(
         scorecard=Scorecard(scored, classes, star_values(classes), model.metric),
         notices=tuple(map(str, data.blocks())),
-        unseen_labels=_labels_beyond(model, scored, classes),
+        unseen_labels=_labels_beyond(model, scored, test),
         seen_rows=int(tested.seen.sum()),
         withheld=tested.withheld,
         against=comparison,
@@ -222,22 +326,11 @@ def left_out_notice(origins: np.ndarray) -> str:
     return f"Left out the {others} rows, since only rows that were drawn at random can give a score."
 
 
-def _classes_of_either(model: Model, other: Model | None) -> list[str]:
-    if other is None:
-        return model.labels
-    keys = set(map(label_key, model.labels))
-    return model.labels + [label for label in other.labels if label_key(label) not in keys]
-
-
-def _require_some_known(truth: np.ndarray, classes: list[str], known: list[str], data: Dataset) -> None:
-    """`classes` are the known ones and then any others."""
-    has_known = truth[:, : len(known)].any() if truth.ndim == 2 else (truth < len(known)).any()
-    if len(classes) > len(known) + 1 and not has_known:
-        raise InputError(
-            f"The labels in {data.account.name} are {listing(classes[len(known) :], 4)}, and none is one of the "
-            f"model's: {listing(known, 4)}.",
-            "Write them as the model does, or name another column with --label.",
-        )
+def _classes_of_either(model: Model, other: Model | None, name_of: Callable[[str], str]) -> list[str]:
+    own = list(dict.fromkeys(map(name_of, model.labels)))
+    keys = set(map(label_key, own))
+    others = dict.fromkeys(map(name_of, other.labels if other else []))
+    return own + [label for label in others if label_key(label) not in keys]
 
 
 def _compare(test: _Test, first: _Tested, first_outcome: Outcome, second: _Tested) -> Comparison:
@@ -247,11 +340,15 @@ def _compare(test: _Test, first: _Tested, first_outcome: Outcome, second: _Teste
     on_new = first_outcome.take(new)
     difference = None
     if not first.withheld and not second.withheld and not _too_few(len(new), total):
-        second_on_new = _outcome(second.model, second.inputs.take(new), test.truth[new], test.classes)
+        second_on_new = _outcome(second.model, second.inputs.take(new), test.truth[new], test)
         difference = paired_difference(first.model.metric, on_new, second_on_new)
-    beyond_first = set(_labels_beyond(first.model, on_new, test.classes))
-    beyond_second = set(_labels_beyond(second.model, on_new, test.classes))
-    return Comparison(len(new), total - len(new), difference, tuple(sorted(beyond_first ^ beyond_second)))
+    beyond_first = set(_labels_beyond(first.model, on_new, test))
+    beyond_second = set(_labels_beyond(second.model, on_new, test))
+    one_sided = tuple(sorted(beyond_first ^ beyond_second))
+    picks_removed = any(
+        own.model.record.picked_rows and not _too_few(total - len(new), total) for own in (first, second)
+    )
+    return Comparison(len(new), total - len(new), difference, one_sided, picks_removed)
 
 
 def _seen_rows(model: Model, store: FeatureStore, relations: Relations) -> np.ndarray:
@@ -299,24 +396,26 @@ def _inputs_for(other: Model, model: Model, source: Dataset | Request, data: Dat
     return theirs.inputs
 
 
-def _labels_beyond(model: Model, outcome: Outcome, classes: list[str]) -> tuple[str, ...]:
+def _labels_beyond(model: Model, outcome: Outcome, test: _Test) -> tuple[str, ...]:
     """Return the true labels of these rows that the model cannot give."""
-    keys = set(map(label_key, model.labels))
-    present = [classes[place] for place in np.flatnonzero(outcome.tally().support)]
+    keys = {label_key(test.name_of(label)) for label in model.labels}
+    present = [test.classes[place] for place in np.flatnonzero(outcome.tally().support)]
     return tuple(label for label in present if label_key(label) not in keys)
 
 
-def _outcome(model: Model, inputs: Inputs, truth: np.ndarray, classes: list[str]) -> Outcome:
+def _outcome(model: Model, inputs: Inputs, truth: np.ndarray, test: _Test) -> Outcome:
+    """Classes that have since been merged share a place."""
     found = model.predictions(inputs)
-    places = _places_among(classes, model.labels)
-    probabilities = np.zeros((len(inputs), len(classes)))
-    probabilities[:, places] = found.probabilities
-    if model.multi_label:
-        predicted = np.zeros(truth.shape, bool)
-        predicted[:, places] = found.decided
-    else:
-        predicted = places[found.decided]
-    return Outcome(truth, predicted, len(classes), probabilities)
+    places = _places_among(test.classes, list(map(test.name_of, model.labels)))
+    probabilities = np.zeros((len(inputs), len(test.classes)))
+    predicted = np.zeros(truth.shape, bool) if model.multi_label else places[found.decided]
+    for own, place in enumerate(places.tolist()):
+        if model.multi_label:
+            predicted[:, place] |= found.decided[:, own]
+            probabilities[:, place] = np.maximum(probabilities[:, place], found.probabilities[:, own])
+        else:
+            probabilities[:, place] += found.probabilities[:, own]
+    return Outcome(truth, predicted, len(test.classes), probabilities)
 
 
 def _places_among(classes: list[str], labels: list[str]) -> np.ndarray:

@@ -31,7 +31,6 @@ from tellwhich.workflow.aligning import aligned_labels
 from tellwhich.workflow.evaluating import Evaluation, left_out_notice
 
 NO_PREDICTION = "(no prediction)"
-PREDICT_COLUMNS = ("confidence", "review", "unfamiliar")  # `predict` adds these, so none is the label or the text.
 
 
 def score(truth: Any, predicted: Any) -> Evaluation:
@@ -135,7 +134,7 @@ def _find_columns(table: Table, batch: Batch, named: NamedColumns, predicted: st
     """Check the columns that were named, and guess the true labels and the texts if they were not."""
     predicted = require_column(predicted, table.columns, table)
     true = tuple(require_column(name, table.columns, table) for name in named.label)
-    taken = [predicted, *PREDICT_COLUMNS]
+    taken = [predicted, "confidence"]  # Many tools give one.
     group = None
     if named.group:
         group = require_column(named.group, table.columns, table)

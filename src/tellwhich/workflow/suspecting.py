@@ -1,5 +1,6 @@
 """Rows whose labels are probably wrong."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,16 +8,15 @@ import numpy as np
 
 from tellwhich.data.cells import Tags
 from tellwhich.data.dataset import Dataset
+from tellwhich.data.sheets import SUSPECTS_LABEL_COLUMN
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.mistakes import suspects
 from tellwhich.families import family_named
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import AnyModel, Model
 from tellwhich.search.blending import blend_candidates
 from tellwhich.search.contest import run_candidate
 from tellwhich.search.lineup import CONTEST_EPOCHS
 from tellwhich.search.run import Run, fresh
-
-COLUMNS = ["row", "text", "label", "suggestion", "confidence"]
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,19 @@ class PredictedRows:
         ]
 
 
-def find_suspects(model: Model) -> list[dict[str, Any]]:
+def find_suspects(model: AnyModel) -> list[dict[str, Any]]:
     """Return the training rows that held-out predictions disagree with, likeliest wrong labels first."""
+    by_column = list(map(_suspects_in_training, model.per_column))
+    if len(by_column) == 1:
+        return by_column[0]
+    return of_several_columns(dict(zip(model.columns.label, by_column, strict=True)))
+
+
+def of_several_columns(by_column: Mapping[str, list[dict[str, Any]]]) -> list[dict[str, Any]]:
+    return [{SUSPECTS_LABEL_COLUMN: name, **row} for name, rows in by_column.items() for row in rows]
+
+
+def _suspects_in_training(model: Model) -> list[dict[str, Any]]:
     run = fresh(model, "Ask the model that train returned.").run
     if run is None:
         return []

@@ -3,10 +3,12 @@
 import contextlib
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
+from tellwhich.base.deadline import Deadline
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
@@ -14,20 +16,27 @@ from tellwhich.base.progress import say
 from tellwhich.base.workers import Disk, Workers
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
+from tellwhich.data.renaming import renames_of
 from tellwhich.data.shards import Shard, Shards, deal_into_shards
 from tellwhich.evaluation.metrics import metric_named
 from tellwhich.families import family_named
-from tellwhich.model.classifier import Model, load
+from tellwhich.model.classifier import AnyModel, Model, load
+from tellwhich.model.joint import JointModel
 from tellwhich.model.record import Plan, Record
 from tellwhich.search.distilling import run_distilling
+from tellwhich.search.nesting import joined
 from tellwhich.search.options import Options
 from tellwhich.search.run import TrainedModel, run_training
+from tellwhich.search.sharing import SharedRows
 from tellwhich.workflow.drift import record_with_drift, split_by_time
 from tellwhich.workflow.gathering.extras import Extras
-from tellwhich.workflow.gathering.files import Gathering, gather
-from tellwhich.workflow.sources import Data, source_of
+from tellwhich.workflow.gathering.files import Gathering
+from tellwhich.workflow.gathering.label_columns import columns_to_train, require_old_names
+from tellwhich.workflow.sources import Data, any_source_of
 
 DEFAULT_BUDGET_SECONDS = 120
+FURTHER_COLUMN_EFFORT = 0.25  # Of the first label column's time, since the embeddings serve them all.
+LEAST_COLUMN_SECONDS = 0.1  # The first linear candidate finishes whatever the time.
 DRIFT_SHARE = 0.45  # Of the budget, for the second model that `time` asks for, which has four fifths of the rows.
 
 
@@ -42,23 +51,25 @@ def train(
     encoder: PathLike | None = None,
     metric: str | None = None,
     seed: int | None = None,
-    plan: Model | PathLike | None = None,
+    plan: AnyModel | PathLike | None = None,
     cache: bool = True,
     classes: Any = None,
     unlabelled: Any = None,
     multi_label: bool = False,
     distil: bool = False,
+    rename: Any = None,
     clean: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     **reading: Any,
-) -> TrainedModel:
-    """Return the best model that `budget` seconds allow: 120, or no limit for `fast` or a named `family`.
+) -> Any:
+    """Return the best Model that `budget` seconds allow: 120, or no limit for `fast` or a named `family`.
 
     `data` is a Dataset, or a table or files to read with `read`'s keywords. Files may be larger than memory.
     `classes` are names, a mapping from names to descriptions, or a table of both; with them no row needs a label.
     `unlabelled` is more texts to learn from: a list, a table or files. With `distil`, a fast model learns from the
-    full one's labels for those.
+    full one's labels for those. `rename` maps old names of classes to new ones. Several `label` columns that are not
+    of 0 and 1 give a JointModel.
     """
     started = time.time()
     families = (family,) if isinstance(family, str) else tuple(family or ())
@@ -69,19 +80,67 @@ def train(
         raise InputError(f"The seed cannot be {seed}.", "Give a whole number from 0 to 4294967295.")
     if distil and fast:
         raise InputError("--distil makes a fast model from the full one, which --fast would skip.", "Leave out --fast.")
-    if plan is None:
-        unlimited = (families or fast) and not tune
-        budget = budget or (math.inf if unlimited else DEFAULT_BUDGET_SECONDS)
-        metric = "auto" if metric in (None, "auto") else metric_named(str(metric))
-        options = Options(budget, fast, families, settings, tune, metric, seed or 0, cache, distil=distil)
-    elif budget or fast or families or settings or tune or metric:
+    if plan is not None and (budget or fast or families or settings or tune or metric):
         raise InputError("A plan already fixes the families, settings, metric and time.", "Leave those options out.")
-    else:
-        options = _options_of_plan(plan if isinstance(plan, Model) else load(plan), seed, cache)
-        options = replace(options, distil=distil or options.distil)
-    source = source_of(data, {**reading, "clean": clean}, "train")
-    gathering = gather(source, Extras.of(classes, unlabelled, multi_label), options.columns, options.clean)
-    return _train(gathering, options, started, workers, scheduler)
+    earlier = plan if plan is None or isinstance(plan, AnyModel) else load(plan)
+    columns = columns_to_train(any_source_of(data, {**reading, "clean": clean}, "train"), earlier)
+    if len(columns) > 1 and (classes is not None or multi_label or reading.get("guesses")):
+        raise InputError(
+            "--classes, --multi-label and --guesses are about one label column, and there are several.",
+            "Leave them out, or train a model for each column.",
+        )
+
+    def options_for(planned: Model | None) -> Options:
+        if planned:
+            options = _options_of_plan(planned, seed, cache)
+            return replace(options, distil=distil or options.distil)
+        is_unlimited = (families or fast) and not tune
+        seconds = budget or (math.inf if is_unlimited else DEFAULT_BUDGET_SECONDS * _effort(len(columns)))
+        asked_metric = "auto" if metric in (None, "auto") else metric_named(str(metric))
+        return Options(seconds, fast, families, settings, tune, asked_metric, seed or 0, cache, distil=distil)
+
+    options = [options_for(column.planned) for column in columns]
+    renames, extras = renames_of(rename), Extras.of(classes, unlabelled, multi_label)
+    gatherings = [column.gathered(extras, renames) for column in columns]
+    datasets = [gathering.data() for gathering in gatherings]
+    require_old_names(renames, datasets, extras.class_names)
+    for own, own_options in zip(datasets, options, strict=True):
+        if own_options.columns:
+            _require_as_planned(own, own_options.columns)
+        own.require_trainable()
+    runs = [
+        partial(_train, gathering, own, workers=workers, scheduler=scheduler)
+        for gathering, own in zip(gatherings, datasets, strict=True)
+    ]
+    if len(runs) == 1:
+        return runs[0](options[0], started)
+    return _train_jointly(runs, datasets, options, started, may_share=not (workers or scheduler))
+
+
+def _effort(columns: int) -> float:
+    return 1 + FURTHER_COLUMN_EFFORT * (columns - 1)
+
+
+def _train_jointly(
+    runs: Sequence[Callable[[Options, float], TrainedModel]],
+    datasets: list[Dataset],
+    options: list[Options],
+    started: float,
+    may_share: bool,
+) -> JointModel:
+    """The column with the most classes goes first. It embeds the rows, and so has most of the time."""
+    shared = SharedRows.of(datasets, options[0].seed)
+    ending = Deadline(started + options[0].budget_seconds)
+    models: dict[int, TrainedModel] = {}
+    for place in sorted(range(len(runs)), key=lambda own: (shared.column(own) is None, -len(datasets[own].classes))):
+        columns_left = len(runs) - len(models)
+        seconds = max(ending.seconds_left, LEAST_COLUMN_SECONDS) / (columns_left if models else _effort(columns_left))
+        own = replace(options[place], budget_seconds=seconds, shared=shared.column(place) if may_share else None)
+        model = runs[place](own, time.time())
+        # What was shared would hold far more memory than the model does.
+        run = model.run and replace(model.run, options=options[place])
+        models[place] = replace(model, options=options[place], run=run)
+    return joined([models[place] for place in range(len(runs))], shared.places)
 
 
 def _options_of_plan(earlier: Model, seed: int | None, cache: bool) -> Options:
@@ -101,12 +160,9 @@ def _replayed(record: Record) -> Plan:
 
 
 def _train(
-    gathering: Gathering, options: Options, started: float, workers: int | None, scheduler: str | None
+    gathering: Gathering, data: Dataset, options: Options, started: float, workers: int | None, scheduler: str | None
 ) -> TrainedModel:
-    data, remainder = gathering.data(), gathering.remainder
-    if options.columns:
-        _require_as_planned(data, options.columns)
-    data.require_trainable()
+    remainder = gathering.remainder
     _announce(data)
     if options.distil and (remainder or workers or scheduler):
         raise InputError("--distil works in memory, on one machine.", "Leave it out, or give fewer labelled rows.")

@@ -16,6 +16,14 @@ from tellwhich.data.cells import SheetError, cell_text
 _NOT_PLAIN_TEXT = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|\A0x[0-9a-f]*\Z")
 
 
+@dataclass(frozen=True)
+class Choices:
+    """What a person may write in a column, for a format that can offer it."""
+
+    names: Sequence[str]
+    several: bool = False
+
+
 @dataclass
 class Form:
     """The form that rows should take, and a count of what had to be done to them on the way."""
@@ -25,6 +33,7 @@ class Form:
     arrow_types: dict[str, pa.DataType] = field(default_factory=dict)  # Of the columns that were added to the input.
     arrow_schema: pa.Schema | None = None  # Of the input, if it has one.
     first_part: Batch | None = None  # Where several Parquet files make one table, the rows that settle its types.
+    choices: dict[str, Choices] = field(default_factory=dict)  # By column.
     guarded: int = 0
     escaped: int = 0
     mixed: set[str] = field(default_factory=set)  # Columns written as text, for want of one type.

@@ -2,18 +2,20 @@
 
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.data.batches import Batch
 from tellwhich.data.cells import SheetError
 from tellwhich.data.formats.workbook import SHEET_DIGITS
-from tellwhich.data.writers.form import Form, with_new_columns
+from tellwhich.data.writers.form import Choices, Form, encodable, with_new_columns
 from tellwhich.data.writers.spool import spooling
 
 # Excel's own limits.
@@ -26,6 +28,11 @@ LONGEST_DURATION = date.max - FIRST_DAY
 _TIME_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 # The errors that XlsxWriter knows. Newer ones are written as text.
 _ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+# A column is as wide, in characters, as most of its first cells, within these bounds. Longer texts are wrapped.
+MEASURED_ROWS, MEASURED_PERCENTILE = 200, 90
+NARROWEST, WIDEST = 8, 80
+FILTER_BUTTON_WIDTH = 4
+CHOICES_SHEET = "labels"
 
 
 class _ExactFloat(float):
@@ -48,7 +55,8 @@ def write(form: Form, batches: Iterable[Batch], path: Path) -> None:
             height += len(batch)
         header = form.texts(columns)
         _require_room([header], first_number=1)
-        _write_sheet(chain([header], chain.from_iterable(spool)), path)
+        choices = {columns.index(name): own for name, own in form.choices.items()}
+        _write_sheet(header, chain.from_iterable(spool), height, choices, path)
 
 
 def _sheet_cells(form: Form, cells: list[Any]) -> list[Any]:
@@ -89,26 +97,73 @@ def _is_too_long(cell: Any) -> bool:
     return could_be and len(cell.encode("utf-16-le")) // 2 > SHEET_CELL_CHARACTERS
 
 
-def _write_sheet(lines: Iterable[Sequence[Any]], path: Path) -> None:
+def _write_sheet(
+    header: list[str], lines: Iterator[Sequence[Any]], height: int, choices: dict[int, Choices], path: Path
+) -> None:
     import xlsxwriter
 
     # When writing fails, XlsxWriter leaves its working files behind and its archive open. So the files go in the
     # scratch folder, which is always removed, and the archive is made in memory, where closing it cannot fail again.
     archive = io.BytesIO()
     book = xlsxwriter.Workbook(archive, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
-    formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in _TIME_FORMATS.items()}
+    formats = {kind: book.add_format({"num_format": own, "valign": "top"}) for kind, own in _TIME_FORMATS.items()}
     sheet = book.add_worksheet(worksheet_class=_sheet_without_formulas())
     try:
-        for row, cells in enumerate(lines):
+        first_lines = list(islice(lines, MEASURED_ROWS))
+        _lay_out(book, sheet, header, first_lines, height, choices)
+        for row, cells in enumerate(chain([header], first_lines, lines)):
             for column, cell in enumerate(cells):
                 _write_cell(sheet, row, column, cell, formats)
+        if choices:
+            _offer(book, sheet, choices, height)
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None  # The OSError that it wraps.
     finally:
-        with suppress(OSError):
-            sheet.row_data_fh.close()
+        for own in book.worksheets():
+            with suppress(OSError):
+                own.row_data_fh.close()
     path.write_bytes(archive.getbuffer())
+
+
+def _lay_out(
+    book: Any, sheet: Any, header: list[str], lines: list[Sequence[Any]], height: int, choices: dict[int, Choices]
+) -> None:
+    wrapped = {"text_wrap": True, "valign": "top"}
+    plain = book.add_format(wrapped)
+    # As text, a label such as 1-2 does not turn into a date when it is chosen.
+    for_answers = book.add_format({**wrapped, "num_format": "@", "bg_color": "#FFF8DC", "border": 7})
+    for column, name in enumerate(header):
+        lengths = [len(str(cells[column])) for cells in lines if column < len(cells)]
+        usual = np.percentile(lengths or [0], MEASURED_PERCENTILE)
+        longest_choice = max(map(len, choices[column].names)) if column in choices else 0
+        width = np.clip(max(usual + 1, max(len(name), longest_choice) + FILTER_BUTTON_WIDTH), NARROWEST, WIDEST)
+        sheet.set_column(column, column, int(width), for_answers if column in choices else plain)
+    sheet.set_row(0, None, book.add_format({**wrapped, "bold": True}))
+    sheet.freeze_panes(1, 0)
+    if header:
+        sheet.autofilter(0, 0, height - 1, len(header) - 1)
+
+
+def _offer(book: Any, sheet: Any, choices: dict[int, Choices], height: int) -> None:
+    """Give columns a drop-down. Its list is on a hidden sheet, since one written in place holds 255 characters."""
+    from xlsxwriter.utility import xl_range_abs
+
+    hidden = book.add_worksheet(CHOICES_SHEET)
+    hidden.hide()
+    first = 0
+    for column, own in choices.items():
+        for row, name in enumerate(own.names, first):
+            _write_text(hidden, row, 0, encodable(name))
+        rule = {
+            "validate": "list",
+            "source": f"={CHOICES_SHEET}!{xl_range_abs(first, 0, first + len(own.names) - 1, 0)}",
+            "show_error": not own.several,
+            "error_type": "warning",
+            "error_message": "The model has no such label. If you keep it, it becomes a new class.",
+        }
+        sheet.data_validation(1, column, max(1, height - 1), column, rule)
+        first += len(own.names)
 
 
 def _sheet_without_formulas() -> type:

@@ -35,6 +35,23 @@ class Embedded:
     for_scoring: np.ndarray  # Of the first `done.scored_rows`, as they were written.
     shortened: float  # The share of texts whose middle was left out.
 
+    def of_part(self, places: np.ndarray, job_rows: int) -> "Embedded":
+        """Return the embeddings for a job that has only these rows, in this order."""
+        new_place = np.full(job_rows, -1)
+        new_place[places] = np.arange(len(places))
+        kept = new_place[self.rows] >= 0
+        scored = kept[: self.done.scored_rows]
+        if not scored.any():
+            raise Skipped("none of its rows was among those that there was time for")
+        texts_per_row = len(self.for_learning) // len(self.rows)
+        return Embedded(
+            replace(self.done, rows=int(kept.sum()), scored_rows=int(scored.sum())),
+            new_place[self.rows[kept]],
+            self.for_learning if kept.all() else self.for_learning[np.tile(kept, texts_per_row)],
+            self.for_scoring if kept.all() else self.for_scoring[np.tile(scored, texts_per_row)],
+            self.shortened,
+        )
+
 
 @stored
 def finished_embeddings(store: FeatureStore) -> dict[tuple[object, ...], Embedded]:

@@ -73,6 +73,9 @@ class FrozenEncoder(SideSettings, Family):
     def planned_request(self, job: Job) -> EmbeddingRequest:
         """Return the request fitted to the job and its deadline. One that is already embedded needs no plan."""
         request = self.request()
+        if job.wider:
+            done = job.wider.embeddings.get(request.encoder.identity)
+            return done.done if done else self._for_wider(job).planned_request(_wider_job(job))
         if request.key in finished_embeddings(job.store):
             return request
         return plan_embedding(job, request, partial(self.head_tokens, job))
@@ -82,11 +85,27 @@ class FrozenEncoder(SideSettings, Family):
 
         Settings that no plan has fitted to this job, such as an earlier model's, are fitted without the clock.
         """
+        if job.wider:
+            return self._part_of_wider(job)
         request = self.planned_request(replace(job, deadline=Deadline()))
         embeddings = finished_embeddings(job.store)
         if request.key not in embeddings:
             embeddings[request.key] = embed_rows(job, request, self.head_tokens(job, request.rows))
         return embeddings[request.key]
+
+    def _for_wider(self, job: Job) -> "FrozenEncoder":
+        """To ask for all of a job's rows is to ask for all of the wider job's."""
+        rows, scored_rows = (MOST_ROWS if own >= len(job) else own for own in (self.rows, self.scored_rows))
+        return replace(self, rows=max(rows, self.rows), scored_rows=max(scored_rows, self.scored_rows))
+
+    def _part_of_wider(self, job: Job) -> Embedded:
+        assert job.wider is not None
+        identity, parts = self.loaded().identity, finished_embeddings(job.store)
+        if identity not in job.wider.embeddings:
+            job.wider.embeddings[identity] = self._for_wider(job).embedded(_wider_job(job))
+        if (job.wider, identity) not in parts:
+            parts[job.wider, identity] = job.wider.embeddings[identity].of_part(job.wider.places, len(job.wider.job))
+        return parts[job.wider, identity]
 
     def settled_by(self, request: EmbeddingRequest) -> "FrozenEncoder":
         return replace(
@@ -157,6 +176,11 @@ class FrozenEncoder(SideSettings, Family):
         elif self.head != "auto":
             details.append(f"{self.head} head")
         return f"{self.name} ({', '.join(details)})" if details else self.name
+
+
+def _wider_job(job: Job) -> Job:
+    assert job.wider is not None
+    return replace(job.wider.job, deadline=job.deadline, cache=job.cache)
 
 
 class EncoderLearner(Learner):

@@ -1,7 +1,6 @@
 """What `train` is given beside its data: the classes, and more texts."""
 
 import os
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +10,10 @@ from tellwhich.base.errors import InputError
 from tellwhich.data.codebook import NamedClass, codebook_of
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Account, Dataset, Rows, contents_of
-from tellwhich.data.given import as_list, is_frame
+from tellwhich.data.given import as_list, is_frame, names_a_file
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.origins import Origin
 from tellwhich.data.reading import Request, read_unlabelled
-
-_FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx?|gz|zip)", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +61,9 @@ class Extras:
         if is_frame(given) or isinstance(given, str | os.PathLike):
             return [read_unlabelled(Request.of(given), columns)]
         items = as_list(given, "unlabelled texts")
-        if all(map(_names_a_file, items)):
+        if all(map(names_a_file, items)):
             return [read_unlabelled(Request.of(path), columns) for path in items]
         return [_named(Dataset(items, [None] * len(items)), "the unlabelled texts")]
-
-
-def _names_a_file(item: Any) -> bool:
-    return isinstance(item, os.PathLike) or (isinstance(item, str) and bool(_FILE_NAME.fullmatch(item)))
 
 
 def _named(data: Dataset, name: str) -> Dataset:

@@ -1,6 +1,9 @@
-"""Reading the files that `train` is given. One with `label_origin` may have other columns than the rest."""
+"""Reading the files that `train` is given, whose columns may differ."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
@@ -8,14 +11,16 @@ from tellwhich.data.choosing import NamedColumns
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset, Rows, contents_of
 from tellwhich.data.finding import find_column
-from tellwhich.data.formats import open_table
-from tellwhich.data.origins import ORIGIN_COLUMN, Origin, answer_column, origin_column
+from tellwhich.data.inputs import Inputs
+from tellwhich.data.numbers import plain_number
+from tellwhich.data.origins import Origin
 from tellwhich.data.reading import Request, Sample, read_sample
 from tellwhich.data.remainder import Remainder
+from tellwhich.data.sheets import ON_PREDICTIONS, SUSPECTS_LABEL_COLUMN, answer_columns
 from tellwhich.data.source import can_be_read_twice
-from tellwhich.data.table import Layout
 from tellwhich.workflow.gathering.extras import Extras
 from tellwhich.workflow.gathering.merging import merged
+from tellwhich.workflow.gathering.parts import Kind, Part, parts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,75 +34,46 @@ class Gathering:
         return merged([self.lead if lead is None else lead, *self.others], self.extras)
 
 
-@dataclass(frozen=True)
-class _Part:
-    """Files that are read together."""
-
-    request: Request
-    columns: list[str] | None = None  # Of a file with `label_origin`.
-
-
-def gather(source: Dataset | Request, extras: Extras, remembered: Columns | None, clean: str | None) -> Gathering:
-    """`remembered` and `clean` are those of a plan's model."""
+def gather(
+    source: Dataset | Request,
+    extras: Extras,
+    remembered: Columns | None,
+    clean: str | None,
+    known_classes: Sequence[str] = (),
+) -> Gathering:
+    """`remembered`, `clean` and `known_classes` are those of a model."""
     remainder = None
     others = []
     if isinstance(source, Dataset):
         lead = source.cleaned(clean)
     else:
-        first, *later = _parts(replace(source, clean=source.clean or clean))
-        request = _expecting(first.request, extras.class_names) if extras.class_names else first.request
-        lead, remainder = _read(request, remembered)
-        others = [_read_after(lead, part, extras) for part in later]
+        first, *later = _lead_first(parts_of(replace(source, clean=source.clean or clean)))
+        classes = (*extras.class_names, *known_classes)
+        lead, remainder = _read(_expecting(first.request, classes) if classes else first.request, remembered)
+        others = [_read_after(lead, first, part, extras) for part in later]
+    if remainder:
+        for other in others:
+            if other.account.suspected_rows is None:
+                remainder.relabelled_texts.update(other.take(other.origins != Origin.GUESSED).inputs.plain_texts())
     return Gathering(lead, [*extras.examples(lead), *others, *extras.pools(lead)], extras, remainder)
 
 
-def _parts(request: Request) -> list[_Part]:
-    """Return each file with `label_origin` by itself, and the others together. The first part has the labels."""
-    if len(request.paths) < 2:
-        return [_Part(request)]
-    readable = filter(can_be_read_twice, request.paths)
-    usual_columns = {path: _columns_of((path,), Layout()) for path in readable}
-    by_path = {path: _with_origins(replace(request, paths=(path,)), own) for path, own in usual_columns.items()}
-    sheets = [part for part in by_path.values() if part]
-    plain_paths = tuple(path for path in request.paths if not by_path.get(path))
-    _require_origins_in_sheets(plain_paths, usual_columns)
-    if not sheets or not plain_paths:
-        return sheets or [_Part(request)]
-    plain = _Part(replace(request, paths=plain_paths))
-    return [plain, *sheets] if _has_label_column(plain.request, sheets[0]) else [*sheets, plain]
+def _lead_first(parts: list[Part]) -> list[Part]:
+    """The user's own files come before those that correct them, unless only the latter have the labels."""
+    plain = [part for part in parts if part.kind == Kind.PLAIN]
+    others = [part for part in parts if part.kind not in (Kind.PLAIN, Kind.SUSPECTS)]
+    suspects = [part for part in parts if part.kind == Kind.SUSPECTS]
+    if plain and others and not _has_label_column(plain[0].request, others[0]):
+        return [*others, *plain, *suspects]
+    in_order = [*plain, *(part for part in parts if part.kind != Kind.PLAIN)]
+    first = (plain or others or suspects)[0]
+    return [first, *(part for part in in_order if part is not first)]
 
 
-def _require_origins_in_sheets(plain_paths: tuple[str, ...], usual_columns: dict[str, list[str]]) -> None:
-    """Such files could not be read together anyway, since their columns differ."""
-    predicted = [path for path in plain_paths if {"prediction", "confidence"} <= set(usual_columns.get(path, ()))]
-    if 0 < len(predicted) < len(plain_paths):
-        raise InputError(
-            f"{predicted[0]} has predict's columns, but no {ORIGIN_COLUMN} to say how its rows were chosen.",
-            "Put that column back, just after the label. Write picked in every row, unless they were drawn by chance.",
-        )
-
-
-def _with_origins(request: Request, columns: list[str]) -> _Part | None:
-    """What the user said about the format is meant for their own files, and not for a sheet that `predict` wrote."""
-    if answer_column(columns):
-        layout = Layout(labels_optional=request.layout.labels_optional)
-        return _Part(replace(request, named=replace(request.named, guesses=None), layout=layout), columns)
-    if request.layout != Layout():
-        columns = _columns_of(request.paths, request.layout)
-    return _Part(request, columns) if origin_column(columns) else None
-
-
-def _columns_of(paths: tuple[str, ...], layout: Layout) -> list[str]:
-    try:
-        return open_table(paths, layout).columns
-    except InputError:
-        return []  # If the fault is real, it is reported when the file is read.
-
-
-def _has_label_column(plain: Request, sheet: _Part) -> bool:
-    columns = sheet.columns or []
-    called_label = [name for name in columns if names.plain(name) in names.LABEL]
-    label = answer_column(columns) or next(iter([*plain.named.label, *called_label]), None)
+def _has_label_column(plain: Request, sheet: Part) -> bool:
+    called_label = [name for name in sheet.columns if names.plain(name) in names.LABEL]
+    asked = answer_columns(sheet.columns)
+    label = next(iter([*(asked if len(asked) == 1 else []), *plain.named.label, *asked, *called_label]), None)
     if label is None or not can_be_read_twice(plain.paths[0]):
         return True
     table = replace(plain, paths=plain.paths[:1], layout=replace(plain.layout, labels_optional=True)).open()
@@ -108,20 +84,73 @@ def _expecting(request: Request, classes: tuple[str, ...]) -> Request:
     return replace(request, layout=replace(request.layout, classes=classes, labels_optional=True))
 
 
-def _read_after(lead: Dataset, part: _Part, extras: Extras) -> Dataset:
-    """Find the lead's columns again. The label may be missing, and so may the guesses."""
-    named = part.request.named
-    guesses = named.guesses
-    if part.columns and not answer_column(part.columns):
-        guesses = next((name for name in (guesses, lead.account.columns.guesses) if name in part.columns), None)
-    request = replace(part.request, named=NamedColumns(group=named.group, time=named.time, guesses=guesses))
-    remembered = replace(lead.account.columns, guesses=None)
-    data, remainder = _read(_expecting(request, (*extras.class_names, *lead.classes)), remembered)
-    if part.columns is None:
-        _require_no_other_label(data, remembered.label)
+def _read_after(lead: Dataset, first: Part, part: Part, extras: Extras) -> Dataset:
+    """Find the lead's columns again. Its guesses, group and time may be missing, and in a sheet so may its label."""
+    if part.kind == Kind.SUSPECTS:
+        return _read_suspects(lead, part)
+    named, columns = part.request.named, lead.account.columns
+
+    def if_present(*wanted: str | None) -> str | None:
+        return next((name for name in wanted if name and (not part.columns or find_column(name, part.columns))), None)
+
+    guesses = None if part.kind == Kind.SHEET else if_present(named.guesses, columns.guesses)
+    found = NamedColumns(
+        group=if_present(named.group), time=if_present(named.time), guesses=guesses, other_labels=named.other_labels
+    )
+    request = _expecting(replace(part.request, named=found), (*extras.class_names, *lead.classes))
+    data, remainder = _read(request, replace(columns, guesses=None))
     if remainder:
         raise InputError(f"{data.account.name} has too many labelled rows to keep in memory.", "Name that file first.")
-    return data
+    if part.kind == Kind.PLAIN and first.kind != Kind.PLAIN:
+        _require_no_other_label(data, columns.label)
+    elif part.kind in (Kind.PLAIN, Kind.PREDICTED) and not (extras.class_names or named.other_labels or guesses):
+        _require_label(data, part, lead)
+    return _with_own_columns_said(_as_picked(data) if part.kind == Kind.PREDICTED else data, columns)
+
+
+def _with_own_columns_said(data: Dataset, lead: Columns) -> Dataset:
+    own = data.account.columns
+    if (own.text, own.label or lead.label) == (lead.text, lead.label):
+        return data
+    return data.with_account(replace(data.account, notices=(*data.account.reasons, *data.notices)))
+
+
+def _as_picked(data: Dataset) -> Dataset:
+    """Someone who had the predictions in view chose which rows to label, and nothing says how."""
+    notice = "It has predictions but no label_origin, so its labels count as picked: they teach, but do not score."
+    origins = np.where(data.origins == Origin.RANDOM, Origin.PICKED, data.origins).astype(np.int8)
+    return data.with_origins(origins).with_account(replace(data.account, notices=(*data.notices, notice)))
+
+
+def _read_suspects(lead: Dataset, part: Part) -> Dataset:
+    """Its texts are as the model read them, with a pair in one cell, and without the extra columns."""
+    request = replace(part.request, named=NamedColumns(text=("text",), label=("label",)), clean=None)
+    remembered = Columns(tag_separator="," if lead.multi_label else None, renames=lead.account.columns.renames)
+    data, _ = _read(_expecting(request, tuple(lead.classes)), remembered)
+    batch = request.open().read_all()
+    numbers = [int(plain_number(cell.strip()) or 0) for cell in batch.repeating_texts("row")]
+    about = dict(zip(batch.numbers.tolist(), batch.repeating_texts(SUSPECTS_LABEL_COLUMN), strict=True))
+    data = data.take(
+        np.array([about[row] in ("", *lead.account.columns.label) for row in data.rows.ids.tolist()], bool)
+    )
+
+    empty = [""] * len(data)
+    pairs = None if lead.inputs.pairs is None else empty
+    inputs = Inputs(data.texts, pairs, dict.fromkeys(lead.inputs.features, empty), lead.inputs.clean)
+    rows = Rows(inputs, data.rows.ids, origins=np.full(len(data), Origin.PICKED, np.int8))
+    account = replace(data.account, suspected_rows=dict(zip(batch.numbers.tolist(), numbers, strict=True)))
+    return Dataset.holding(contents_of(rows, data.labels)).with_account(account)
+
+
+def _require_label(data: Dataset, part: Part, lead: Dataset) -> None:
+    if data.account.columns.label:
+        return
+    remedy = "Give its labels that name. If it has none, give it with --unlabelled."
+    raise InputError(
+        f"{data.account.name} has the columns {listing(part.columns)}, but no {listing(lead.account.columns.label, 3)} "
+        f"as {lead.account.name} has.",
+        ON_PREDICTIONS if part.kind == Kind.PREDICTED else remedy,
+    )
 
 
 def _require_no_other_label(plain: Dataset, asked_in_sheet: tuple[str, ...]) -> None:

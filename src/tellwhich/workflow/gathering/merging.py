@@ -15,6 +15,7 @@ from tellwhich.data.labels import Label
 from tellwhich.data.origins import Origin
 from tellwhich.features.similarity.lots import lots_of, written_lot
 from tellwhich.features.store import FeatureStore
+from tellwhich.workflow.gathering.corrections import corrected
 from tellwhich.workflow.gathering.extras import Extras
 from tellwhich.workflow.gathering.settling import Settled, settled
 from tellwhich.workflow.gathering.spelling import Spelling, Tags
@@ -33,25 +34,32 @@ def merged(parts: Sequence[Dataset], extras: Extras) -> Dataset:
         )
 
     rows = _joined(parts, [part.rows for part in parts])
-    keys = _text_keys(rows)
+    keys = rows.inputs.plain_texts()
     origins = _with_turns_taken(rows, np.concatenate([part.origins for part in parts]), parts)
-    rows = replace(rows, guesses=_guesses(rows, keys, origins, found, spelling))
+    rows = replace(rows, guesses=_guesses(rows, keys, origins, found, spelling), origins=origins)
     is_checked = np.array(found.usable, bool) & (origins != Origin.GUESSED)
-    corrected, origins = _corrections(parts, keys, origins, is_checked)
-    rows = replace(rows, origins=origins)
+    correction = corrected(parts, rows, keys, found.tags, is_checked)
+    rows = replace(rows, origins=correction.origins)
 
     checked_keys = {keys[row] for row in np.flatnonzero(is_checked)}
     superseded = ~is_checked & np.array([key in checked_keys for key in keys], bool)
-    remains = ~corrected & ~superseded
+    remains = ~correction.spent & ~superseded
     kept = np.flatnonzero(remains & np.array(found.usable, bool))
     unusable = np.flatnonzero(remains & ~np.array(found.usable, bool))
     pool = Rows.concatenated([_pool(parts, checked_keys), rows.take(unusable)])
 
     descriptions = {spelling.standard(own.name): own.description for own in extras.codebook}
-    of_rows = [_as_label(found.tags[row], found.multi_label) for row in kept]
-    labels = Labels(of_rows, found.classes, found.multi_label, descriptions)
-    replaced_guesses = int((superseded & (origins == Origin.GUESSED)).sum())
-    notices = [*found.notices, *_notices_of_replaced(replaced_guesses, int(corrected.sum()))]
+    of_rows = [_as_label(correction.tags[row], found.multi_label) for row in kept]
+    given = {tag for row in kept for tag in correction.tags[row]}
+    corrected_away = {tag for tags in found.tags for tag in tags} - given - set(descriptions)
+    is_fixed = lead.account.sampled or lead.account.columns.flags or lead.account.columns.vector_width
+    classes = [label for label in found.classes if is_fixed or label not in corrected_away]
+    labels = Labels(of_rows, classes, found.multi_label, descriptions)
+    notices = [*found.notices, *correction.notices]
+    if replaced_guesses := int((superseded & (origins == Origin.GUESSED)).sum()):
+        notices.append(
+            f"Left out {quantity(replaced_guesses, 'guess', 'guesses')} at texts that a person has labelled."
+        )
     rows = rows.take(kept)
     return Dataset.holding(Contents(rows, labels, pool, _account(parts, rows, len(pool), found.multi_label, notices)))
 
@@ -66,16 +74,11 @@ def _as_label(tags: Tags, multi_label: bool) -> Label:
     return tags if multi_label else ", ".join(tags)
 
 
-def _text_keys(rows: Rows) -> list[str]:
-    """A spreadsheet may change a text's line ends and spaces."""
-    return [" ".join(text.split()) for text in rows.inputs.joined()]
-
-
 def _pool(parts: Sequence[Dataset], checked_keys: set[str]) -> Rows:
     """Return the unlabelled rows, less those that a person labelled elsewhere, or that another part has too."""
     taken, pools = set(checked_keys), []
     for part in parts:
-        keys = _text_keys(part.unlabelled_rows)
+        keys = part.unlabelled_rows.inputs.plain_texts()
         pools.append(part.unlabelled_rows.take(np.flatnonzero([key not in taken for key in keys])))
         taken.update(keys)
     return _joined(parts, pools)
@@ -105,32 +108,6 @@ def _with_turns_taken(rows: Rows, origins: np.ndarray, parts: Sequence[Dataset])
     return origins
 
 
-def _corrections(
-    parts: Sequence[Dataset], keys: list[str], origins: np.ndarray, is_checked: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Say which people's labels a later part replaces. Also return the origins, with a drawn text still drawn."""
-    part_of_row = np.repeat(np.arange(len(parts)), list(map(len, parts)))
-    checked = np.flatnonzero(is_checked).tolist()
-    last_row = {keys[row]: row for row in checked}
-    corrected, origins = np.zeros(len(keys), bool), origins.copy()
-    for row in checked:
-        last = last_row[keys[row]]
-        if part_of_row[last] > part_of_row[row]:
-            corrected[row] = True
-            if origins[row] == Origin.RANDOM:
-                origins[last] = Origin.RANDOM
-    return corrected, origins
-
-
-def _notices_of_replaced(guesses: int, labels: int) -> list[str]:
-    notices = []
-    if guesses:
-        notices.append(f"Left out {quantity(guesses, 'guess', 'guesses')} at texts that a person has labelled.")
-    if labels:
-        notices.append(f"Left out {quantity(labels, 'label')} of texts that a later file labels again.")
-    return notices
-
-
 def _account(
     parts: Sequence[Dataset], rows: Rows, unlabelled_rows: int, multi_label: bool, notices: list[str]
 ) -> Account:
@@ -151,6 +128,7 @@ def _account(
         notices=tuple(dict.fromkeys([*every_notice, *set_aside(unlabelled_rows, "no label")])),
         surveys=lead.surveys if lead.sampled else _surveys(rows, parts[0]),
         rows_without_label=unlabelled_rows,
+        renamed=frozenset().union(*(part.account.renamed for part in parts)),
     )
 
 

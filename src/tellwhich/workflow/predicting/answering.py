@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import chain
-
-import pyarrow as pa
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
@@ -21,23 +19,15 @@ from tellwhich.data.inputs import Inputs
 from tellwhich.data.reading import Request, even_batches
 from tellwhich.data.table import Table
 from tellwhich.data.writing import Output
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import AnyModel
 from tellwhich.workflow.predicting.answers import AnswerOptions, answer, as_written_in
-
-
-@dataclass(frozen=True)
-class Answered:
-    """A batch of rows, what the model was given of them, and its answers."""
-
-    batch: Batch
-    inputs: Inputs
-    answers: pa.Table
+from tellwhich.workflow.predicting.watching import Answered, Watching
 
 
 class Answering:
     """An open table, the columns to read from it, and the columns to add. `suffix` is that of the output's format."""
 
-    def __init__(self, model: Model, table: Table, request: Request, options: AnswerOptions, suffix: str) -> None:
+    def __init__(self, model: AnyModel, table: Table, request: Request, options: AnswerOptions, suffix: str) -> None:
         self.model, self.table, self.options, self.suffix = model, table, options, suffix
         batches = even_batches(table)
         self.first = next(batches, RowBatch.of([]))
@@ -47,7 +37,9 @@ class Answering:
         _require_used(self.columns, model.columns)
         self._batches = filter(len, chain([self.first], batches))
         self.own_names = list(dict.fromkeys([*table.columns, *self.first.names()]))
-        self.added_names = unique_names(options.schema(model).names, self.own_names)
+        self._schema = options.written_schema(model)
+        self.added_names = unique_names(self._schema.names, self.own_names)
+        self.watching = Watching(model, options.precision)
         self.rows_read = 0
         self.empty_rows = 0  # Of the rows read.
         self.unread_numbers: Counter[str] = Counter()  # By extra column.
@@ -55,8 +47,14 @@ class Answering:
         self.rows_for_review = 0  # Of the rows answered.
         self.clashing_records = 0  # Those that have a key with an answer's name, where the first ones had none.
 
+    @property
+    def label_columns(self) -> Columns:
+        """The model's label columns, as this file spells them if it has them."""
+        trained = self.model.columns
+        return replace(trained, label=self.columns.label or trained.label)
+
     def output(self, raw: bool) -> Output:
-        types = dict(zip(self.added_names, self.options.schema(self.model).types, strict=True))
+        types = dict(zip(self.added_names, self._schema.types, strict=True))
         return Output(self.own_names + self.added_names, raw, types, self.table.arrow_schema)
 
     def unanswered(self) -> Iterator[tuple[Batch, Inputs]]:
@@ -65,7 +63,7 @@ class Answering:
             self._check_names(batch)
             self.rows_read += len(batch)
             self.empty_rows += int(inputs.blank_rows().sum())
-            for name in self.model.record.numeric_features:
+            for name in self.model.per_column[0].record.numeric_features:
                 self.unread_numbers[name] += ColumnSurvey.of(inputs.features.get(name, [])).unread
             yield batch, inputs
 
@@ -92,7 +90,7 @@ class Answering:
 
         # Reading and writing take a quick model as long as scoring does, so they go on meanwhile. A slow batch stays on
         # this thread, where Ctrl-C can stop it, and a live one must not wait for the next.
-        quick = not (self.model.blend.costly or self.options.explain or self.table.live)
+        quick = not (self.model.costly or self.options.explain or self.table.live)
         return one_step_ahead(answered, self.unanswered()) if quick else map(answered, self.unanswered())
 
     def finished(self, answered: Answered) -> Batch:
@@ -103,21 +101,25 @@ class Answering:
         return self.with_answers(answered)
 
     def with_answers(self, answered: Answered) -> Batch:
-        written = as_written_in(self.suffix, answered.answers, self.model.labels)
+        tags = [label for model in self.model.per_column if model.multi_label for label in model.labels]
+        written = as_written_in(self.suffix, answered.answers.select(self._schema.names), tags)
         return answered.batch.with_columns(written.rename_columns(self.added_names))
 
-    def notices(self) -> list[str]:
-        """Say what became of the rows, once they have all been read."""
+    def notices(self, of_sheet: bool = False) -> list[str]:
+        """Say what became of the rows, once they have all been read. A sheet has none with an empty text."""
         notices = []
         if self.empty_rows:
-            notices.append(f"Gave no prediction for {quantity(self.empty_rows, 'row')} with an empty text.")
+            treatment = "Left out" if of_sheet else "Gave no prediction for"
+            notices.append(f"{treatment} {quantity(self.empty_rows, 'row')} with an empty text.")
         for name, unread in self.unread_numbers.items():
             if unread:
                 cells = quantity(unread, "cell")
                 notices.append(f"Read {cells} of {name!r} as missing, since the model needs a number there.")
         if self.options.precision is not None and self.rows_answered:
             noun = "row" if self.rows_answered == self.rows_read else "newly predicted row"
-            notices.append(f"Marked {self.rows_for_review:,} of {quantity(self.rows_answered, noun)} for review.")
+            left_out = self.empty_rows if of_sheet else 0
+            marked, rows = self.rows_for_review - left_out, quantity(self.rows_answered - left_out, noun)
+            notices.append(f"Marked {marked:,} of {rows} for review.")
         if self.clashing_records:
             records = quantity(self.clashing_records, "record")
             notices.append(f"Gave an answer's name a suffix in {records} that had such a key.")
@@ -136,7 +138,7 @@ def _require_used(chosen: Columns, trained: Columns) -> None:
         )
 
 
-def table_of_texts(model: Model, texts: Sequence[str]) -> Table:
+def table_of_texts(model: AnyModel, texts: Sequence[str]) -> Table:
     """Return texts typed on the command line as a table; for a model of pairs, two make a row."""
     columns = ["text", "text_pair"] if model.columns.pair else ["text"]
     if model.columns.features:

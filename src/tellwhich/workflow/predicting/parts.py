@@ -25,8 +25,9 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.writers.parquet import schema_of
 from tellwhich.data.writing import Output
-from tellwhich.workflow.predicting.answering import Answered, Answering
+from tellwhich.workflow.predicting.answering import Answering
 from tellwhich.workflow.predicting.shipping import shipped
+from tellwhich.workflow.predicting.watching import Answered, Watching
 
 # Where new parts wait. Spark, Arrow and Dask pass over a name that starts with an underscore.
 UNFINISHED = "_unfinished"
@@ -82,10 +83,17 @@ class PartedRun:
                 if part.done_earlier:
                     output.rows += len(part.batch)
                 else:
-                    answered = part.answered(part.future.result())
-                    output.write([self.answering.finished(answered)], waiting / part.name)
+                    output.write(map(self.answering.finished, self._marked_alone(part)), waiting / part.name)
             with reporting_failure(folder):
                 _publish(names, waiting, folder)
+
+    def _marked_alone(self, part: _Part) -> Iterator[Answered]:
+        """A part must not depend on the others, so its marks for review follow its own shares."""
+        answering, answered = self.answering, part.answered(part.future.result())
+        answering.watching.add(answered)
+        if answering.options.precision is None:
+            return iter([answered])
+        return Watching(answering.model, answering.options.precision).followed([answered])
 
     @contextmanager
     def answered(self, path: str | None) -> Iterator[Iterator[Answered]]:

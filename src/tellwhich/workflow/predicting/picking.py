@@ -63,8 +63,8 @@ class Gatherer:
             return
         inputs = self.model.inputs(inputs)
         store = FeatureStore(inputs)
-        lots = lots_of(store)
-        new = OpenRows(batch, inputs, lots).take(np.flatnonzero(~inputs.blank_rows() & ~self._labelled(store, lots)))
+        is_open = ~inputs.blank_rows() & ~self.model.learned_label_of(store)
+        new = OpenRows(batch, inputs, lots_of(store)).take(np.flatnonzero(is_open))
         if self.rows is not None:
             new = self.rows.followed_by(new)
         _, places = np.unique(new.lots, return_index=True)
@@ -79,14 +79,6 @@ class Gatherer:
         if checked and len(checked.picked):
             lots = lots_of(FeatureStore(self.model.inputs(inputs)))
             self.picked_lots.update(lots[np.isin(lots, checked.picked)].tolist())
-
-    def _labelled(self, store: FeatureStore, lots: np.ndarray) -> np.ndarray:
-        model = self.model
-        # A model also recognises near-copies of its rows, but cannot tell whether a person or a tool labelled those.
-        recognised = np.zeros(len(lots), bool) if model.record.guessed_rows else model.seen.contains(store)
-        if model.checked is None:
-            return recognised
-        return recognised | np.isin(lots, model.checked.picked) | np.isin(lots, model.checked.drawn)
 
 
 def select(gatherer: Gatherer, count: int, only_drawn: bool) -> Selection | None:

@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from tellwhich.base.cluster import Cluster
 from tellwhich.data.inputs import Inputs
-from tellwhich.model.archive import read_archive
-from tellwhich.model.classifier import Model
+from tellwhich.model.classifier import AnyModel, load
 from tellwhich.workflow.predicting.answers import AnswerOptions, answer
 
 _PREFIX = "tellwhich-model-of-"
-_models: dict[str, Model] = {}  # On a worker, by the name of each run's plugin.
+_models: dict[str, AnyModel] = {}  # On a worker, by the name of each run's plugin.
 
 
 @contextmanager
@@ -55,7 +54,7 @@ def _model_plugin(name: str, contents: bytes) -> Any:
             # Dask sends this class by value, so it must find the worker's own copy of the module.
             from tellwhich.workflow.predicting import shipping
 
-            shipping._models[name] = read_archive(io.BytesIO(contents), Model)
+            shipping._models[name] = load(io.BytesIO(contents))
 
         def teardown(self, worker: Any) -> None:
             from tellwhich.workflow.predicting import shipping

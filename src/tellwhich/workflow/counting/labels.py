@@ -1,0 +1,124 @@
+"""The labels that people gave to some of the rows that are counted, in the files themselves or in sheets."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tellwhich.base.display import quantity
+from tellwhich.base.errors import listing
+from tellwhich.data.batches import Batch
+from tellwhich.data.columns import Columns
+from tellwhich.data.dataset import Dataset, Rows, contents_of
+from tellwhich.data.extracting import labels_in
+from tellwhich.data.inputs import Inputs
+from tellwhich.data.label_form import with_label_form
+from tellwhich.data.labels import Label
+from tellwhich.data.origins import Origin, origin_column, origins_in
+from tellwhich.data.provenance import blank_label_cells, is_lopsided, unguarded
+from tellwhich.data.sheets import answer_columns
+from tellwhich.data.table import Table
+from tellwhich.evaluation.shares.rows import Standing
+from tellwhich.features.ngrams.packing import fingerprints
+from tellwhich.features.store import FeatureStore
+from tellwhich.model.classifier import Model
+from tellwhich.workflow.gathering.settling import UNSURE_MARKS
+
+# A sheet's label holds for every copy of its text. So many of them stand for other rows too, and no more, or one stock
+# answer would outweigh the rest of the sample.
+MOST_DRAWN_COPIES = 10
+
+
+@dataclass(frozen=True)
+class Answer:
+    label: Label
+    standing: Standing
+    source: int  # Equal for rows that have one and the same answer.
+
+
+@dataclass
+class CheckedLabels:
+    """Gathers those of one label column. Rows go by their places among all that are read."""
+
+    model: Model
+    sheet: Dataset | None
+    answers: dict[int, Answer] = field(default_factory=dict)
+    guessed_rows: int = 0
+    has_column: bool = False
+    states_origins: bool = False
+
+    def __post_init__(self) -> None:
+        self._copies: dict[str, int] = {}
+        self._sheet_rows: dict[str, int] = {}
+        if self.sheet is not None and len(self.sheet):
+            self._sheet_rows = {key: row for row, key in enumerate(self.sheet.inputs.plain_texts())}
+            self._fingerprints = fingerprints(FeatureStore(self.sheet.inputs))
+
+    def add_from_column(self, table: Table, batch: Batch, inputs: Inputs, columns: Columns, start: int) -> None:
+        self.has_column = True
+        origin = origin_column(table.columns)
+        self.states_origins |= origin is not None
+        is_filled = ~blank_label_cells(batch, columns)
+        if origin and self.model.multi_label and not answer_columns(table.columns):
+            is_filled |= _has_origin_of_its_own(batch, origin)
+        filled = np.flatnonzero(is_filled)
+        if not len(filled):
+            return
+        rows = batch.take(filled)
+        columns = with_label_form(columns, columns.spread, rows, self.model.columns)
+        cells = zip(labels_in(rows, columns), blank_label_cells(rows, columns).tolist(), strict=True)
+        held = Rows(inputs.take(filled), filled, origins=origins_in(rows, origin))
+        data = Dataset.holding(contents_of(held, [[] if is_blank else cell for cell, is_blank in cells]))
+        data = data.renamed(self.model.columns.renames)
+        is_unfair = is_lopsided(table, batch, columns)
+        places = start + data.rows.ids
+        self.guessed_rows += data.count_of(Origin.GUESSED)
+        for place, label, own in zip(places.tolist(), data.labels, data.origins.tolist(), strict=True):
+            if own != Origin.GUESSED and label not in UNSURE_MARKS:
+                is_drawn = own == Origin.RANDOM and not is_unfair
+                self.answers[place] = Answer(label, Standing.DRAWN if is_drawn else Standing.PICKED, place)
+
+    def add_from_sheet(self, inputs: Inputs, places: np.ndarray) -> None:
+        """`inputs` are cleaned, as the sheet's are."""
+        if self.sheet is None or not self._sheet_rows:
+            return
+        hopeful = np.flatnonzero(np.isin(fingerprints(FeatureStore(inputs)), self._fingerprints))
+        keys = unguarded(inputs.take(hopeful).plain_texts())
+        for key, place in zip(keys, places[hopeful].tolist(), strict=True):
+            row = self._sheet_rows.get(key)
+            if row is None or self.sheet.origins[row] == Origin.GUESSED:
+                continue
+            self._copies[key] = self._copies.get(key, 0) + 1
+            earlier = self.answers.get(place)
+            standing = earlier.standing if earlier else Standing.PICKED
+            if self.sheet.origins[row] == Origin.RANDOM:
+                standing = Standing.DRAWN if self._copies[key] <= MOST_DRAWN_COPIES else Standing.SETTLED
+            self.answers[place] = Answer(self.sheet.labels[row], standing, source=-1 - row)
+
+    def are_among(self, places: np.ndarray) -> np.ndarray:
+        """Say which of these rows have a label."""
+        if not self.answers:
+            return np.zeros(len(places), bool)
+        return np.fromiter(map(self.answers.__contains__, places.tolist()), bool, len(places))
+
+    def notices(self) -> list[str]:
+        notices = []
+        if self.sheet is not None:
+            notices += self.sheet.using_unlabelled().notices
+            notices.append(f"Took the labels of {quantity(len(self._copies), 'text')} from {self.sheet.account.name}.")
+            if strays := len(self._sheet_rows) - len(self._copies):
+                notices.append(f"Left out {quantity(strays, 'label')} there, whose texts the other files lack.")
+        if self.guessed_rows:
+            notices.append(f"Took {quantity(self.guessed_rows, 'row')} with a guessed label for unchecked.")
+        if not self.has_column and self.sheet is None:
+            notices.append(
+                f"There is no column {listing(self.model.columns.label, 3)}. If another has people's labels for some "
+                "rows, name it with --label."
+            )
+        return notices
+
+
+def _has_origin_of_its_own(batch: Batch, column: str) -> np.ndarray:
+    """Where only some rows are marked as a person's, an empty cell of tags in one says that no label applies."""
+    words = [cell.strip().casefold() for cell in batch.repeating_texts(column)]
+    is_marked = np.isin(words, [Origin.RANDOM.word, Origin.PICKED.word])
+    return is_marked & ~is_marked.all()
