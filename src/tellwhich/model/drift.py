@@ -10,7 +10,7 @@ from tellwhich.base.display import shorten
 from tellwhich.base.errors import listing
 from tellwhich.data.inputs import Inputs
 from tellwhich.evaluation.review import Automation, TrackRecord
-from tellwhich.evaluation.shares.screening import screened
+from tellwhich.evaluation.shares.screening import Screening, screened
 from tellwhich.features.ngrams.words import spoken_words
 from tellwhich.features.privacy.plain_words import bags, plain_keys
 from tellwhich.features.similarity.familiarity import KnownWords
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from tellwhich.evaluation.shares.shift import Shift
 
 WATCHED_ROWS = 5_000  # More would say little, since a model's own record is seldom larger.
-KEPT_CHARACTERS, SHOWN_CHARACTERS = 1_000, 110
+KEPT_CHARACTERS, SEARCHED_CHARACTERS, SHOWN_CHARACTERS = 10_000, 1_000, 110  # Of each text.
 SHOWN_LABELS, SHOWN_WORDS, SHOWN_EXAMPLES = 4, 8, 3
 LABEL_CHARACTERS = 50
-# A word is new if training lacks it, although at this rate it would have had it several times.
-FEWEST_NEW_USES, LEAST_NEW_SHARE, MISSED_USES = 5, 0.01, 5
+# A word is new if it was rare in training, although at its rate here it would have been in so many texts.
+FEWEST_NEW_USES, LEAST_NEW_SHARE, MISSED_USES = 5, 0.01, 10
 
 
 class Watched(Protocol):
@@ -74,7 +74,7 @@ class Drift:
             before, after = shift.accuracy
             sentences.append(f"- Expect accuracy to fall from {before:.0%} to about {after:.0%}, or lower.")
         if quoting and self.new_words:
-            sentences.append(f"- Words that are new: {listing(self.new_words)}.")
+            sentences.append(f"- Words that were rare or absent in training: {listing(self.new_words)}.")
         if quoting:
             sentences += [f"- For example, row {number:,}: {text}" for number, text in self.examples]
         return sentences
@@ -97,9 +97,7 @@ class _Sample(NamedTuple):
     numbers: np.ndarray
     decided: np.ndarray
     sureness: np.ndarray
-    bags: np.ndarray
-    trained: np.ndarray
-    texts: np.ndarray
+    texts: np.ndarray  # With a second column for pairs.
 
 
 class DriftWatch:
@@ -117,16 +115,10 @@ class DriftWatch:
         rows = np.sort(rows[np.argsort(draws[rows])[:WATCHED_ROWS]])
         if not len(rows) or not self.model.track_record.worth:
             return
-        store = FeatureStore(inputs.take(rows).cleaned(self.model.clean))
-        new = _Sample(
-            draws[rows],
-            numbers[rows],
-            decisions.decided[rows],
-            decisions.sureness[rows],
-            bags(store),
-            self.model.learned_label_of(store),
-            np.array([text[:KEPT_CHARACTERS] for text in store.inputs.joined()], object),
-        )
+        taken = inputs.take(rows)
+        columns = [taken.texts] if taken.pairs is None else [taken.texts, taken.pairs]
+        texts = np.array([[text[:KEPT_CHARACTERS] for text in column] for column in columns], object).T
+        new = _Sample(draws[rows], numbers[rows], decisions.decided[rows], decisions.sureness[rows], texts)
         if self._kept:
             new = _Sample(*map(np.concatenate, zip(self._kept, new, strict=True)))
         if len(new.draws) > WATCHED_ROWS:
@@ -136,26 +128,35 @@ class DriftWatch:
 
     def drift(self) -> Drift | None:
         kept, model = self._kept, self.model
-        if kept is None:
+        # Most files are cleared at once, without finding out which of their texts are copies.
+        if kept is None or self._screening(kept, len(kept.draws)) is None:
             return None
-        _, different = np.unique(kept.bags, return_index=True)
-        decided, confidence = kept.decided, kept.sureness
-        screening = screened(model.track_record, len(model.labels), decided, confidence, len(different))
-        if screening is None or not screening.finds_something:
+        store = FeatureStore(Inputs(*kept.texts.T.tolist()).cleaned(model.clean))
+        _, different = np.unique(bags(store), return_index=True)
+        screening = self._screening(kept, len(different))
+        if screening is None:
             return None
         from tellwhich.evaluation.shares.shift import shift_of  # It takes longer to import than to screen a file.
 
         counts = np.array([model.record.class_counts.get(label, 0) for label in model.labels])
         shares = counts / max(1, model.record.rows)
-        shift = shift_of(model.track_record, shares, screening, decided, confidence, float(kept.trained.mean()))
+        trained_share = float(model.learned_label_of(store).mean())
+        shift = shift_of(model.track_record, shares, screening, kept.decided, kept.sureness, trained_share)
         if not shift.is_notable:
             return None
-        words = [set(spoken_words(text)) for text in kept.texts[different]]
+        texts = store.inputs.joined()
+        words = [set(spoken_words(texts[row][:SEARCHED_CHARACTERS])) for row in different]
         new_words = self._new_words(words)
         novelty = np.array([len(own.intersection(new_words)) for own in words])
         shown = different[_most_telling(kept, shift, different, novelty)[:SHOWN_EXAMPLES]]
-        examples = [(int(kept.numbers[row]), shorten(kept.texts[row], SHOWN_CHARACTERS)) for row in shown]
+        examples = [(int(kept.numbers[row]), shorten(texts[row], SHOWN_CHARACTERS)) for row in shown]
         return Drift(model, shift, new_words, examples)
+
+    def _screening(self, kept: _Sample, different_texts: int) -> Screening | None:
+        """Return it only if it finds something."""
+        model = self.model
+        found = screened(model.track_record, len(model.labels), kept.decided, kept.sureness, different_texts)
+        return found if found and found.finds_something else None
 
     def _new_words(self, words_of_texts: list[set[str]]) -> list[str]:
         uses = Counter(word for words in words_of_texts for word in sorted(words))
@@ -166,8 +167,10 @@ class DriftWatch:
             return []
         keyed = plain_keys(FeatureStore.of_texts(common))
         lengths, keys = np.concatenate([own.lengths for own in keyed]), np.concatenate([own.keys for own in keyed])
-        known = np.bincount(np.repeat(np.arange(len(common)), lengths), np.isin(keys, self.model.familiarity.keys))
-        return [word for word, is_known in zip(common, known, strict=False) if not is_known][:SHOWN_WORDS]
+        familiarity = self.model.familiarity
+        was_common = np.isin(keys, familiarity.keys[familiarity.credits >= 1])
+        known = np.bincount(np.repeat(np.arange(len(common)), lengths), was_common, len(common))
+        return [word for word, is_known in zip(common, known, strict=True) if not is_known][:SHOWN_WORDS]
 
 
 def _most_telling(kept: _Sample, shift: "Shift", rows: np.ndarray, novelty: np.ndarray) -> np.ndarray:

@@ -65,7 +65,8 @@ class JointModel(AnyModel):
 
     def predictions_per_column(self, batch: FeatureStore) -> list[Predictions]:
         batch.share_embeddings()
-        return in_agreement([model.predictions_for(batch) for model in self.models], self.nestings)
+        rules = [model.blend.recipe.rule for model in self.models]
+        return in_agreement([model.predictions_for(batch) for model in self.models], rules, self.nestings)
 
     def predict(self, texts: Any, *, pairs: Any = None, features: Any = None) -> Any:
         """Return, for each text, its label in each column. That is None under a class that the column never divides."""

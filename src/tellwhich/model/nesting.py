@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tellwhich.model.predictions import Predictions
+from tellwhich.predictors.recipe import Rule
 
 LEAST_SUPPORT = 1e-12  # Keeps a product of probabilities above zero.
+OUTER_WEIGHT = 0.75  # As a power. An inner column's labels say more, so its model is usually the better judge.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +26,16 @@ class Nesting:
         return self.goes_with.sum(axis=0) > 0
 
 
-def in_agreement(by_column: Sequence[Predictions], nestings: Sequence[Nesting]) -> list[Predictions]:
+def in_agreement(
+    by_column: Sequence[Predictions], rules: Sequence[Rule], nestings: Sequence[Nesting]
+) -> list[Predictions]:
     """Return the answers, decided again in the rows where they conflict. `nestings` has inner columns first."""
     agreed = list(by_column)
     conflicting = np.zeros(len(agreed[0]), bool)
     for nesting in nestings:
         inner, outer = agreed[nesting.inner].decided, agreed[nesting.outer].decided
         conflicting |= ~nesting.goes_with[inner, outer] & nesting.is_divided[outer]
-    for column, decided in _decided_together(agreed, nestings, np.flatnonzero(conflicting)).items():
+    for column, decided in _decided_together(agreed, rules, nestings, np.flatnonzero(conflicting)).items():
         every_row = agreed[column].decided.copy()
         every_row[conflicting] = decided
         agreed[column] = replace(agreed[column], decided=every_row)
@@ -41,15 +45,21 @@ def in_agreement(by_column: Sequence[Predictions], nestings: Sequence[Nesting]) 
 
 
 def _decided_together(
-    by_column: Sequence[Predictions], nestings: Sequence[Nesting], rows: np.ndarray
+    by_column: Sequence[Predictions], rules: Sequence[Rule], nestings: Sequence[Nesting], rows: np.ndarray
 ) -> dict[int, np.ndarray]:
-    """An outer class is supported by its inner ones. The best wins, and then the best of the inner ones under it."""
-    columns = {column for nesting in nestings for column in (nesting.inner, nesting.outer)}
-    support = {column: by_column[column].probabilities[rows] + LEAST_SUPPORT for column in columns}
+    """Return the classes that go together and have the highest product of support."""
+    support = {}
+    for column in {column for nesting in nestings for column in (nesting.inner, nesting.outer)}:
+        offsets = rules[column].offsets
+        offsets = offsets if len(offsets) > 1 else np.r_[0, offsets]  # Two classes have one, which is the second's.
+        support[column] = (by_column[column].probabilities[rows] + LEAST_SUPPORT) * np.exp(offsets)
     for nesting in nestings:
         inner, outer = support[nesting.inner], support[nesting.outer]
-        from_inner = inner / inner.sum(axis=1, keepdims=True) @ nesting.goes_with
-        support[nesting.outer] = outer * np.where(nesting.is_divided, from_inner, outer)
+        best_inner = np.column_stack([inner[:, under].max(axis=1, initial=0) for under in nesting.goes_with.T])
+        # Nothing is known against an outer class that has no inner ones.
+        support[nesting.outer] = outer**OUTER_WEIGHT * np.where(
+            nesting.is_divided, best_inner, inner.max(axis=1, keepdims=True)
+        )
     decided = {column: own.argmax(axis=1) for column, own in support.items()}
     for nesting in reversed(nestings):
         allowed = nesting.goes_with.T[decided[nesting.outer]]

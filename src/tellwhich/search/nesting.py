@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from tellwhich.evaluation.intervals import estimate
+from tellwhich.evaluation.metrics import shown
 from tellwhich.evaluation.review import TrackRecord
 from tellwhich.model.joint import JointModel
 from tellwhich.model.nesting import Nesting, in_agreement
@@ -76,9 +77,9 @@ def _scored_in_agreement(
         assert outcome.probabilities is not None
         return Predictions(models[column].labels, outcome.predicted, outcome.probabilities, np.zeros(len(common), bool))
 
-    agreed = in_agreement(
-        [held_out(column if column in runs else columns[0]) for column in range(len(models))], nestings
-    )
+    # A column that is in no nesting is never looked at, so another stands in its place.
+    by_column = [held_out(column if column in runs else columns[0]) for column in range(len(models))]
+    agreed = in_agreement(by_column, [model.blend.recipe.rule for model in models], nestings)
     for column in columns:
         models[column] = _with_decisions(models[column], rows[column], agreed[column].decided)
     return models
@@ -86,14 +87,17 @@ def _scored_in_agreement(
 
 def _with_decisions(model: TrainedModel, rows: np.ndarray, decided: np.ndarray) -> TrainedModel:
     run = model.run
-    assert run is not None
+    assert run is not None and model.estimate is not None
     predicted = run.blended.outcome.predicted.copy()
     predicted[rows] = decided
     blended = replace(run.blended, outcome=replace(run.blended.outcome, predicted=predicted))
     _, outcome = blended.evidence
+    expected, alone = estimate(blended.metric, outcome), shown(blended.metric, model.estimate.value)
+    note = f"The score is of answers that agree with the other columns'. By itself, this column scores {alone}."
     return replace(
         model,
-        estimate=estimate(blended.metric, outcome),
+        estimate=expected,
+        record=replace(model.record, notes=(*model.record.notes, note)),
         track_record=TrackRecord.of(outcome, outcome.confidence() * run.familiar),
         run=replace(run, blended=blended),
     )

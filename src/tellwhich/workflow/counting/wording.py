@@ -137,10 +137,12 @@ def _on_cells(counts: ColumnCounts) -> list[str]:
     lacking = bases[Basis.RECORD] + bases[Basis.NOTHING]
     if not lacking:
         return ["Each group is corrected by its own checked rows."]
-    having = f"{lacking:,} of the {quantity(bases.total(), 'group')} lack {FEWEST_SAMPLE_ROWS} such rows of their own"
+    having = (
+        f"In {lacking:,} of the {quantity(bases.total(), 'group')}, under {FEWEST_SAMPLE_ROWS} such rows were checked"
+    )
     if bases[Basis.NOTHING]:
-        return [f"{having}, and are left uncorrected."]
-    return [f"{having}. For those, the model is assumed to err on each label as it does elsewhere."]
+        return [f"{having}, so the count there is uncorrected."]
+    return [f"{having}. There, the model is assumed to err on each label as it does elsewhere."]
 
 
 def _on_checked_rows(counts: ColumnCounts) -> list[str]:

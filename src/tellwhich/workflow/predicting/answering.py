@@ -57,9 +57,12 @@ class Answering:
         types = dict(zip(self.added_names, self._schema.types, strict=True))
         return Output(self.own_names + self.added_names, raw, types, self.table.arrow_schema)
 
+    def inputs_of(self, batch: Batch) -> Inputs:
+        return inputs_in(batch, self.columns, self.table)
+
     def unanswered(self) -> Iterator[tuple[Batch, Inputs]]:
         for batch in self._batches:
-            inputs = inputs_in(batch, self.columns, self.table)
+            inputs = self.inputs_of(batch)
             self._check_names(batch)
             self.rows_read += len(batch)
             self.empty_rows += int(inputs.blank_rows().sum())

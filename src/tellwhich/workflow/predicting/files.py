@@ -61,7 +61,7 @@ def predict_on_cluster(answering: Answering, destination: Destination, cluster: 
 
 def _write_answered(answering: Answering, batches: Iterator[Answered], destination: Destination) -> Written:
     watching = answering.watching
-    batches = watching.watched(batches) if answering.table.live else watching.followed(batches)
+    batches = watching.watched(batches) if answering.table.live else watching.followed(batches, answering.inputs_of)
     if destination.only_review:
         return _write_review_sheet(answering, batches, destination)
     output = answering.output(destination.raw)

@@ -93,7 +93,7 @@ class PartedRun:
         answering.watching.add(answered)
         if answering.options.precision is None:
             return iter([answered])
-        return Watching(answering.model, answering.options.precision).followed([answered])
+        return Watching(answering.model, answering.options.precision).followed([answered], answering.inputs_of)
 
     @contextmanager
     def answered(self, path: str | None) -> Iterator[Iterator[Answered]]:

@@ -1,8 +1,10 @@
 """Watching a file's answers for drift, and marking more of them for review where the promise needs it."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,6 +18,8 @@ from tellwhich.evaluation.review import Automation
 from tellwhich.model.classifier import AnyModel
 from tellwhich.model.drift import Drift, DriftWatch
 from tellwhich.workflow.predicting.answers import decisions_in, suffixes
+
+HELD_BYTES = 150_000_000  # Any further rows wait on disk for their marks.
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,25 @@ class Watching:
             self.add(answered)
             yield answered
 
-    def followed(self, batches: Iterable[Answered]) -> Iterator[Answered]:
-        """Yield the batches with marks that suit them all, which are known only after the last. They wait on disk."""
+    def followed(self, batches: Iterable[Answered], inputs_of: Callable[[Batch], Inputs]) -> Iterator[Answered]:
+        """Yield the batches with marks that suit them all, which are known only after the last."""
         if self.precision is None:
             yield from self.watched(batches)
             return
+        held: deque[Answered] = deque()
+        held_bytes = 0
         with spooling(Path(tempfile.gettempdir())) as spool:
             for answered in self.watched(batches):
-                spool.add(answered)
-            self._followed = self._automations(self.drifts())
-            yield from map(self._with_more_marks, spool)
+                held_bytes += answered.batch.size_bytes() + answered.answers.nbytes
+                if held_bytes <= HELD_BYTES:
+                    held.append(answered)
+                else:
+                    spool.add((answered.batch, answered.answers))
+            self._followed = self._automations(self.drifts)
+            while held:
+                yield self._with_more_marks(held.popleft())
+            for batch, answers in spool:
+                yield self._with_more_marks(Answered(batch, inputs_of(batch), answers))
 
     def _with_more_marks(self, answered: Answered) -> Answered:
         answers = answered.answers
@@ -64,7 +77,9 @@ class Watching:
         place = answers.schema.get_field_index("review")
         return replace(answered, answers=answers.set_column(place, "review", arrow_of(marks)))
 
+    @cached_property
     def drifts(self) -> list[Drift | None]:
+        """For each label column. Ask only after the last batch."""
         return [watch.drift() for watch in self._watches]
 
     def _automations(self, drifts: list[Drift | None]) -> list[Automation]:
@@ -80,4 +95,4 @@ class Watching:
         return self.model.by_column([automation.blocks() for automation in automations])
 
     def warnings(self, quoting: bool) -> list[Block]:
-        return self.model.by_column([drift.sentences(quoting) if drift else [] for drift in self.drifts()])
+        return self.model.by_column([drift.sentences(quoting) if drift else [] for drift in self.drifts])
