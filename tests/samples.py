@@ -42,6 +42,18 @@ def tagged(rows, seed=0):
     return tellwhich.Dataset([sentence(chance, *own, clarity=1) for own in labels], labels)
 
 
+def two_columns(rows, seed=0):
+    """Return a table with a team for each text, and a topic that divides each team in two."""
+    import pandas as pd
+
+    chance, found = random.Random(seed), []
+    for _ in range(rows):
+        team, half = chance.choice(NAMES), chance.randrange(2)
+        words = [*sentence(chance, team, clarity=0.7).split(), *chance.choices(CUES[team][half::2], k=1)]
+        found.append({"text": " ".join(words), "Team": team, "Topic": f"{team} {'ab'[half]}"})
+    return pd.DataFrame(found)
+
+
 def paraphrases(rows, seed=0):
     chance = random.Random(seed)
     firsts = [chance.sample(FILLER, 8) for _ in range(rows)]

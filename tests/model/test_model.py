@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pytest
 from samples import CUES, FILLER, ROOT, topics
+from saved.write import every_probability
 
 import tellwhich
 from tellwhich import InputError
@@ -81,7 +82,7 @@ def test_a_failed_save_leaves_the_old_model(model, tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.tellwhich")), ids=lambda path: path.stem)
 def test_stored_models_keep_their_answers(path):
     expected, model = json.loads(path.with_suffix(".json").read_text()), tellwhich.load(path)
-    assert model.predict_proba(**expected["inputs"]) == pytest.approx(
+    assert every_probability(model, expected["inputs"]) == pytest.approx(
         np.array(expected["probabilities"]), abs=5e-3 if "encoder" in path.stem else 1e-4
     )
     assert json.loads(json.dumps(model.predict(**expected["inputs"]))) == expected["labels"]

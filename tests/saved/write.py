@@ -7,7 +7,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from samples import paraphrases, tagged, tiny_checkpoint, topics
+import numpy as np
+from samples import paraphrases, tagged, tiny_checkpoint, topics, two_columns
 
 import tellwhich
 from tellwhich.model.archive import FORMAT_VERSION
@@ -17,6 +18,11 @@ def with_guesses(data):
     """Every text has a guess, and a person has labelled a third of them."""
     origins = ["guessed"] * len(data) + ["random"] * 40 + ["picked"] * 10
     return tellwhich.Dataset(data.texts + data.texts[:50], data.labels + data.labels[:50], origins=origins)
+
+
+def every_probability(model, inputs):
+    found = model.predict_proba(**inputs)
+    return np.hstack(list(found.values())) if isinstance(found, dict) else found
 
 
 def main():
@@ -29,6 +35,10 @@ def main():
         ),
         "guesses": (with_guesses(plain), {"fast": True}),
         "untested": (tellwhich.Dataset(plain.texts, plain.labels, origins=["picked"] * 150), {"fast": True}),
+        "joint": (
+            tellwhich.read(two_columns(200), label=["Team", "Topic"]),
+            {"fast": True, "rename": {"login b": "password"}},
+        ),
         "tags": (tagged(150), {"fast": True}),
         "trees": (pairs, {"family": "gbdt", "settings": {"rounds": 5}}),
         "vectors": (plain, {"family": "mlp", "settings": {"vectors": encoder, "width": 8}}),
@@ -41,11 +51,12 @@ def main():
     for name, (data, options) in recipes.items():
         path = Path(__file__).with_name(f"{name}-{FORMAT_VERSION}.tellwhich")
         if not path.exists():
-            model, part = tellwhich.train(data, **options), data.inputs.take(range(8))
+            model = tellwhich.train(data, **options)
+            part = model.per_column[0].data.inputs.take(range(8))
             inputs = {"texts": [*part.texts[:7], "Ünknown 好"], "pairs": part.pairs, "features": part.features}
             answers = {
                 "labels": model.predict(**inputs),
-                "probabilities": model.predict_proba(**inputs).round(6).tolist(),
+                "probabilities": every_probability(model, inputs).round(6).tolist(),
             }
             model.save(path)
             path.with_suffix(".json").write_text(json.dumps({"inputs": inputs, **answers}) + "\n")

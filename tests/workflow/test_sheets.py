@@ -183,7 +183,8 @@ def test_a_later_sheet_s_label_replaces_the_earlier_one(sheet):
     _, rows = sheet
     rewrite([rows[0] | {"label": "praise", "label_origin": "picked"}], "again.csv")
     data = tellwhich.train(["texts.csv", "sheet.csv", "again.csv"], fast=True).data
-    assert (len(data), data.texts[-1], data.labels[-1]) == (130, rows[0]["text"], "praise")
+    place = data.texts.index(rows[0]["text"])
+    assert (len(data), data.labels[place]) == (130, "praise")
     assert not data.origins.any()  # The row was drawn fairly all the same.
 
 
@@ -193,8 +194,8 @@ def test_a_sheet_without_its_origins_or_its_labels_is_pointed_out(sheet):
     notices = tellwhich.train(["texts.csv", "sheet.csv"], fast=True).data.notices
     assert "sheet.csv has no labels: nothing is written in 'label'." in notices
     rewrite([{name: cell for name, cell in row.items() if name != "label_origin"} for row in rows])
-    with pytest.raises(tellwhich.InputError, match="no label_origin"):
-        train("texts.csv", "sheet.csv")
+    model = tellwhich.train(["texts.csv", "sheet.csv"], fast=True)
+    assert "no label_origin" in " ".join(model.data.notices) and model.record.picked_rows == len(rows)
 
 
 def test_checking_picked_rows_leaves_them_picked(here, model_file):

@@ -103,7 +103,7 @@ def train(
     renames, extras = renames_of(rename), Extras.of(classes, unlabelled, multi_label)
     gatherings = [column.gathered(extras, renames) for column in columns]
     datasets = [gathering.data() for gathering in gatherings]
-    require_old_names(renames, datasets, extras.class_names)
+    require_old_names(renames, columns, datasets, extras.class_names)
     for own, own_options in zip(datasets, options, strict=True):
         if own_options.columns:
             _require_as_planned(own, own_options.columns)

@@ -106,6 +106,8 @@ def shift_of(
     shares -= needless_part(trained_share) * (shares - answers.given.sum(axis=0) / len(answers))
     changes = _share_changes(record, training_shares, shares, screening)
     error = 1 - float(np.average(track_record.right, weights=weights))
+    if screening.sureness_p_value < ALARM_P_VALUE:  # The record may have no rows as hard as these.
+        error = max(error, usual_error + screening.sureness_lost)
     p_value = 0.0 if changes else screening.sureness_p_value
     return Shift(changes, unfamiliar, accuracy_change(error, p_value), weights, growth)
 

@@ -57,9 +57,12 @@ def _as_planned(source: Dataset | Datasets | Request, earlier: AnyModel) -> list
     return list(map(LabelColumn, source.for_each_label(list(planned)), planned.values()))
 
 
-def require_old_names(renames: Renames, datasets: Sequence[Dataset], named_classes: Sequence[str]) -> None:
+def require_old_names(
+    renames: Renames, columns: Sequence[LabelColumn], datasets: Sequence[Dataset], named_classes: Sequence[str]
+) -> None:
     """Refuse a rename that changes nothing, since its old name is probably mistyped."""
     met = frozenset().union(*(data.account.renamed for data in datasets))
+    met |= {label_key(label) for column in columns if column.planned for label in column.planned.labels}
     classes = list(dict.fromkeys(label for data in datasets for label in data.classes))
     for old, new in renames:
         is_merged_away = label_key(old) != label_key(new)
