@@ -17,11 +17,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from tellwhich.base.threads import thread_count
 
 GENERATED_ROWS = 50_000  # At a time.
+CHECKED_ROWS = 200
 FASTTEXT_SETTINGS = ["-wordNgrams", 2, "-dim", 10, "-epoch", 5, "-verbose", 0]
 READ_ONLY = "import sys, pyarrow.csv; pyarrow.csv.read_csv(sys.argv[1])"
 
@@ -66,6 +69,15 @@ def write_files(rows, folder, with_fasttext):
     (folder / "data.txt").write_text("".join(cleaned))
 
 
+def write_file_to_count(folder):
+    """It has the same texts in ten teams, with a label for a random few."""
+    table, chance = pyarrow.csv.read_csv(folder / "data.csv"), np.random.default_rng(0)
+    is_checked = chance.random(len(table)) < CHECKED_ROWS / len(table)
+    labels = pc.if_else(is_checked, table["label"], None)
+    columns = {"text": table["text"], "label": labels, "team": chance.integers(10, size=len(table))}
+    pyarrow.csv.write_csv(pyarrow.table(columns), folder / "some-checked.csv")
+
+
 def measured(command, printed=os.devnull):
     """Return the seconds and the peak gigabytes, which GNU time takes without counting this process's own."""
     with Path(printed).open("w") as output:
@@ -80,6 +92,15 @@ def compare(folder, with_fasttext, rounds):
     commands = {
         "tellwhich train": [*ours, "train", data, "--fast", "--no-report", "-o", model],
         "tellwhich predict": [*ours, "predict", model, data, "-o", folder / "out.csv"],
+        "tellwhich count": [*ours, "count", model, folder / "some-checked.csv", "--by", "team"],
+        "tellwhich predict, of that file": [
+            *ours,
+            "predict",
+            model,
+            folder / "some-checked.csv",
+            "-o",
+            folder / "out.csv",
+        ],
     }
     if with_fasttext:
         files = ["-input", folder / "data.txt", "-output", folder / "fasttext"]
@@ -106,5 +127,6 @@ if __name__ == "__main__":
     for title, rows in cases.items():
         with tempfile.TemporaryDirectory() as scratch:
             write_files(rows, Path(scratch), not given.alone)
+            write_file_to_count(Path(scratch))
             print(f"{title}, {Path(scratch, 'data.csv').stat().st_size / 1e6:.0f} MB:")
             compare(Path(scratch), not given.alone, given.rounds)

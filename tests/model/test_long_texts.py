@@ -15,7 +15,7 @@ OUT_OF_ORDER = "\u0301\u0323"  # An accent above and then one below. Unicode put
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests/saved").glob("*.tellwhich")), ids=lambda path: path.stem)
 def test_no_tall_stack_of_accents_reaches_python_s_quadratic_sort(path, monkeypatch):
-    model, normalize = tellwhich.load(path), unicodedata.normalize
+    model, normalize = tellwhich.load(path).per_column[0], unicodedata.normalize
 
     def watched(form, text):
         too_tall = OUT_OF_ORDER * 4_000 in text

@@ -20,6 +20,10 @@ STAND_IN_WORTH = 0.5
 ASSUMPTION = "That holds for texts like the training data, in which each label is about as common as it was there."
 
 
+def least_confidence(target: float) -> float:
+    return max(0, 1 - MOST_RISK * (1 - target))
+
+
 def sureness_of(confidence: np.ndarray, unfamiliar: np.ndarray) -> np.ndarray:
     """Return the confidences, with zero for the unfamiliar texts and for no others."""
     return np.where(unfamiliar, 0, np.maximum(confidence, np.finfo(np.float32).tiny))
@@ -71,7 +75,7 @@ class Automation(Shown):
         if self.thresholds:
             under = "under their label's threshold"
             head.append("threshold")
-            rows = [[*row, f"{self.thresholds[row[0]]:.3f}"] for row in rows]
+            rows = [[*row, f"{self.thresholds[row[0]]:.4f}"] for row in rows]
         where, held_out = (" in this file", "weighted to be like it, ") if self.follows_file else ("", "")
         short = f"Labels that fall short of the target: {', '.join(self.short)}." if self.short else ""
         return [
@@ -113,11 +117,10 @@ class TrackRecord:
     def automation(self, target: float, labels: list[str]) -> Automation:
         if not 0 < target < 1:
             raise InputError(f"A precision of {target:g} cannot be promised.", "Give a fraction such as 0.95.")
-        weights = np.ones(len(self.right))
-        threshold = self.threshold(target, weights)
+        threshold = self._threshold(target)
         if threshold is None:
             return Automation(target, None, share=0.0, precision=None, labels={}, measured=len(self.right) > 0)
-        return self._with_figures(Automation(target, threshold, 0.0, None, {}), labels, weights)
+        return self._with_figures(Automation(target, threshold, 0.0, None, {}), labels, np.ones(len(self.right)))
 
     def automation_with(
         self, thresholds: np.ndarray, target: float, labels: list[str], weights: np.ndarray
@@ -127,17 +130,15 @@ class TrackRecord:
         automation = Automation(target, float(thresholds.min()), 0.0, None, {}, follows_file=True, thresholds=each)
         return self._with_figures(automation, labels, weights)
 
-    def threshold(self, target: float, weights: np.ndarray) -> float | None:
+    def _threshold(self, target: float) -> float | None:
         """Find the lowest at which a one-sided 95% bound on precision meets the target."""
         if not self.worth:
             return None
-        totals = np.cumsum(weights)
-        precision = np.cumsum(self.right * weights) / totals
-        effective_rows = totals**2 / np.cumsum(weights**2)
-        lowest_precision, _ = wilson(precision.clip(0, 1), effective_rows * self.worth, ONE_SIDED_Z)
+        rows = np.arange(1, len(self.right) + 1)
+        lowest_precision, _ = wilson(np.cumsum(self.right) / rows, rows * self.worth, ONE_SIDED_Z)
         between_ties = np.diff(self.confidence, append=-1) < 0
-        least_confidence = max(0, 1 - MOST_RISK * (1 - target))
-        passing = self.confidence[(lowest_precision >= target) & between_ties & (self.confidence > least_confidence)]
+        is_sure = self.confidence > least_confidence(target)
+        passing = self.confidence[(lowest_precision >= target) & between_ties & is_sure]
         return float(passing[-1]) if len(passing) else None
 
     def _with_figures(self, automation: Automation, labels: list[str], weights: np.ndarray) -> Automation:

@@ -191,7 +191,7 @@ class _Counter:
 
     def _score_means(self, taker: csr_array) -> tuple[np.ndarray, np.ndarray]:
         means = (taker @ self.rows.scores).toarray()
-        return means, (means - (taker @ self.rows.scores**2).toarray()).clip(0)
+        return means, (means - (taker @ self.rows.scores**2).toarray()).clip(0) + self.rows.dropped_scores
 
     def samples_by_cell(self) -> dict[int, _Anchor]:
         """Return what its own fair rows say of each cell that has enough of them, and some rows that are not known."""

@@ -30,6 +30,7 @@ class CountedRows:
     weights: np.ndarray
     groups: np.ndarray | None  # Equal for rows that are related, such as one customer's.
     copies: np.ndarray  # Equal for rows that have their label from one answer.
+    dropped_scores: np.ndarray | float = 0.0  # For each label, the mean of the probabilities that `scores` lacks.
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tellwhich.evaluation.review import Automation, TrackRecord
+from tellwhich.evaluation.intervals import Z
+from tellwhich.evaluation.review import Automation, TrackRecord, least_confidence
 from tellwhich.evaluation.shares.answers import Answers, MarkedAnswers, marks
 from tellwhich.evaluation.shares.chance import normal_p_values
 from tellwhich.evaluation.shares.correction import (
@@ -23,6 +24,9 @@ NOTABLE_RARE_CHANGE, NOTABLE_RATIO = 0.02, 2.0
 NOTABLE_UNFAMILIAR_GAIN = 0.03
 NOTABLE_ACCURACY_LOSS = 0.03
 IMAGINED_MISTAKES = 2  # Each predicted class is given so many, of rows that belong to the others by their usual shares.
+# Of the mistakes that a target allows, the record may show so many, and the confidences may expect so many. On public
+# sets, that kept the promise when a class of a few rows became half of a file.
+SEEN_MISTAKES_SHARE, EXPECTED_MISTAKES_SHARE = 0.8, 0.4
 
 Change = tuple[float, float]  # From training to these rows.
 
@@ -34,8 +38,8 @@ class Shift:
     shares: dict[int, Change]  # By the label's place, the largest first.
     unfamiliar: Change | None
     accuracy: Change | None  # As it is to be expected.
-    weights: np.ndarray | None = None  # They make the track record's rows like these.
-    growth: np.ndarray | None = None  # Each class's share, as a multiple of its usual one.
+    weights: np.ndarray | None = None  # They make the track record's rows like these, at their worst.
+    growth: np.ndarray | None = None  # The most that each class's share may be, as a multiple of its usual one.
 
     @property
     def is_notable(self) -> bool:
@@ -45,17 +49,26 @@ class Shift:
         """Raise the thresholds until the record, weighted to be like these rows, keeps the promise. None is lowered."""
         if usual.threshold is None or self.weights is None or not (self.shares or self.accuracy):
             return usual
-        odds = np.ones(len(labels)) if self.growth is None else np.minimum(1, _change_in_odds(record, self.growth))
-        confidence = record.confidence
+        odds, confidence = np.ones(len(labels)), record.confidence
         if self.growth is not None:
+            odds = _change_in_odds(record, self.growth)
             confidence = _with_odds_times(confidence, odds[record.predicted])
-        order = np.argsort(-confidence, kind="stable")
-        reranked = replace(record, confidence=confidence[order], right=record.right[order])
-        lowest = reranked.threshold(usual.target, self.weights[order])
+        lowest = _lowest_threshold(confidence, record.right, self.weights, usual.target)
         if lowest is None:
             return replace(usual, threshold=None, share=0.0, precision=None, labels={}, follows_file=True)
         thresholds = np.maximum(usual.threshold, _with_odds_times(np.array(lowest), 1 / odds))
         return record.automation_with(thresholds, usual.target, labels, self.weights)
+
+
+def _lowest_threshold(confidence: np.ndarray, right: np.ndarray, weights: np.ndarray, target: float) -> float | None:
+    """A record holds few of a rare class's mistakes, so the confidences themselves must promise as much as it does."""
+    order = np.argsort(-confidence, kind="stable")
+    confidence, right, weights = confidence[order], right[order], weights[order]
+    allowed = (1 - target) * np.cumsum(weights)
+    by_record = np.cumsum(~right * weights) <= SEEN_MISTAKES_SHARE * allowed
+    by_confidence = np.cumsum((1 - confidence) * weights) <= EXPECTED_MISTAKES_SHARE * allowed
+    passing = confidence[by_record & by_confidence & (confidence > least_confidence(target))]
+    return float(passing[-1]) if len(passing) else None
 
 
 def _with_odds_times(probabilities: np.ndarray, factors: np.ndarray) -> np.ndarray:
@@ -98,14 +111,17 @@ def shift_of(
     answers, ones = Answers(marks(decided, len(training_shares)), confidence), np.ones(len(decided))
     alike = as_sure_as(record, answers, ones)
     shares = correction_for(alike).shares_in(answers, ones)
-    weights = alike.weights * weights_for_shares(alike, shares)
-    growth = None
+    error = 1 - float(np.average(track_record.right, weights=alike.weights * weights_for_shares(alike, shares)))
+    highest, growth = shares, None
     if track_record.truth is not None and not record.multi_label:
-        growth = shares.clip(LEAST_SHARE) / record.shares.clip(LEAST_SHARE)
+        # A class that the model knows badly may be far commoner than it seems.
+        correction = correction_for(record)
+        highest = shares + Z * np.sqrt(correction.doubt + correction.record_variance(shares[None], ones[:1])[0])
+        growth = highest.clip(LEAST_SHARE) / record.shares.clip(LEAST_SHARE)
+    weights = alike.weights * weights_for_shares(alike, highest)
 
-    shares -= needless_part(trained_share) * (shares - answers.given.sum(axis=0) / len(answers))
-    changes = _share_changes(record, training_shares, shares, screening)
-    error = 1 - float(np.average(track_record.right, weights=weights))
+    corrected = shares - needless_part(trained_share) * (shares - answers.given.sum(axis=0) / len(answers))
+    changes = _share_changes(record, training_shares, corrected, screening)
     if screening.sureness_p_value < ALARM_P_VALUE:  # The record may have no rows as hard as these.
         error = max(error, usual_error + screening.sureness_lost)
     p_value = 0.0 if changes else screening.sureness_p_value

@@ -50,6 +50,7 @@ class ColumnScoring:
         self.labels = CheckedLabels(model, sheet)
         self.watch = DriftWatch(model)
         self._parts: list[_Scored] = []
+        self._dropped, self._scored_rows = np.zeros(len(model.labels)), 0  # The sum of the small probabilities.
 
     def add(
         self, inputs: Inputs, places: np.ndarray, numbers: np.ndarray, found: Predictions, needs_scores: bool
@@ -60,6 +61,8 @@ class ColumnScoring:
         scores = csr_array(found.probabilities.shape, dtype=np.float32)
         if needs_scores:
             scores = _sparse(found.probabilities)
+            self._dropped += found.probabilities.sum(axis=0) - scores.sum(axis=0)
+            self._scored_rows += len(found)
         answers = Answers(marks(found.decided, len(found.classes)), decisions.sureness)
         self._parts.append(_Scored(places, answers, scores, self._trained(inputs, places), decisions.has_answer))
 
@@ -119,6 +122,7 @@ class ColumnScoring:
             weights[places],
             None if groups is None else groups[places],
             copies,
+            np.pad(self._dropped.clip(0) / max(1, self._scored_rows), (0, len(new_classes))),
         )
         fair_training_rows = model.record.rows - model.record.guessed_rows - model.record.picked_rows
         scored_here = np.count_nonzero(trained & (standings == Standing.DRAWN))
