@@ -54,6 +54,7 @@ def main():
     parser.add_argument("sets", type=Path, help="a folder with banking77 and newsgroups20")
     parser.add_argument("complaints", type=Path, help="an export of the Consumer Complaint Database")
     parser.add_argument("--fast", action="store_true")
+    parser.add_argument("--only", nargs="+", metavar="TASK")
     arguments = parser.parse_args()
     remember_embeddings()
     tasks = {
@@ -61,7 +62,8 @@ def main():
         "banking77": splits(arguments.sets / "banking77", subject_of),
         "newsgroups20": splits(arguments.sets / "newsgroups20", lambda group: group.split(".")[0]),
     }
-    for name, (training, test) in tasks.items():
+    for name in arguments.only or tasks:
+        training, test = tasks[name]
         for columns in (COLUMNS[:1], COLUMNS[1:], COLUMNS):
             seconds, accuracies = measured(training, test, columns, ["--fast"] * arguments.fast)
             print(

@@ -12,8 +12,9 @@ from tellwhich.evaluation.shares.chance import holm, share_p_values
 from tellwhich.evaluation.shares.changes import real_differences
 from tellwhich.evaluation.shares.correction import correction_for
 from tellwhich.evaluation.shares.estimating import Basis, estimate_shares
-from tellwhich.evaluation.shares.rows import Cells, CountedRows, Standing
-from tellwhich.evaluation.shares.sample import Sample
+from tellwhich.evaluation.shares.evidence import Evidence
+from tellwhich.evaluation.shares.rows import Cells, CountedRows, Standing, reviewed_rows
+from tellwhich.evaluation.shares.sample import FairSample
 
 
 def simulated(chance, shares, size, clarity=2.0):
@@ -36,7 +37,9 @@ def rows_of(truth, probabilities, standings, weights=None, groups=None):
     size = len(truth)
     labels = csr_array(np.eye(probabilities.shape[1])[truth] * (standings != Standing.OPEN)[:, None])
     weights = np.ones(size) if weights is None else weights
-    known = labels, standings, np.zeros(size, bool), weights, groups, np.arange(size)
+    none, each = np.zeros(size, bool), np.arange(size)
+    reviewed = reviewed_rows(probabilities.max(axis=1), standings, none)
+    known = labels, standings, none, weights, groups, each, none, each, reviewed
     return CountedRows(answers_of(probabilities), csr_array(probabilities), *known)
 
 
@@ -45,7 +48,7 @@ def first(count, size, standing=Standing.DRAWN):
 
 
 def counted(rows, record, cells=None):
-    return estimate_shares(rows, cells or Cells.whole(len(rows)), record, False, False)
+    return estimate_shares(Evidence(rows, cells or Cells.whole(len(rows)), record, False, False))
 
 
 def holds(estimates, truth):
@@ -80,8 +83,8 @@ def test_the_correction_is_rogan_and_gladen_s(multi_label):
 
 def test_a_sample_adds_its_mean_error_to_the_mean_score():
     truth, scores = np.tile([1.0, 1, 0, 0], 500)[:, None], np.tile([0.9, 0.3, 0.2, 0.2], 500)[:, None]
-    sample = Sample(csr_array(truth), csr_array(scores), np.ones(2000), np.arange(2000))
-    shares, variance = sample.corrected(1.0, np.array([0.25]), np.array([0.1]))
+    sample = FairSample(csr_array(truth), csr_array(scores), np.ones(2000), np.arange(2000))
+    shares, variance = sample.estimate(1.0, np.array([0.25]), np.array([0.1]))
     # The errors are 0.1, 0.7, -0.2 and -0.2, with a mean of 0.1 and a variance of 0.135.
     assert (shares[0], variance[0]) == pytest.approx((0.35, 0.135 / 2000), rel=2e-3)
 

@@ -124,6 +124,32 @@ def test_a_sheet_asks_for_every_column(joint, new, here):
     assert tellwhich.train(["old.csv", "sheet.csv"], plan=joint).to_dict()["rows"] == {"Team": 1260, "Topic": 1200}
 
 
+def test_one_column_can_be_routed_and_corrected_by_itself(joint, new, here):
+    joint.save("m.tellwhich")
+    two_columns(1200).to_csv("old.csv", index=False)
+    new[["text"]].to_csv("a.csv", index=False)
+    call("predict", "m.tellwhich", "a.csv", "--label", "Team", "--precision", 0.97, "--only-review", "-o", "sheet.csv")
+    sheet = pd.read_csv("sheet.csv")
+    sheet["Team"] = sheet["text"].map(dict(zip(new["text"], new["Team"], strict=True)))
+    sheet.to_csv("sheet.csv", index=False)
+    rows = tellwhich.train(["old.csv", "sheet.csv"], plan=joint).to_dict()["rows"]
+    assert 0 < len(sheet) < 1000 and rows == {"Team": 1200 + len(sheet), "Topic": 1200}
+    counts = tellwhich.count(joint, ["a.csv", "sheet.csv"])
+    assert [counts[name].to_dict()["checked_rows"] for name in BOTH] == [len(sheet), 0]
+    tellwhich.write_report(joint["Topic"], "topic.html")
+
+
+def test_people_s_outer_labels_say_where_an_inner_one_applies(new):
+    def without_login_topics(table):
+        return table.assign(Topic=table["Topic"].where(table["Team"] != "login"))
+
+    model = tellwhich.train(without_login_topics(two_columns(1200)), label=BOTH, fast=True)
+    counted = tellwhich.count(model, without_login_topics(new))["Topic"].shares
+    assert {own["label"]: own["rows"] for own in counted} == dict(without_login_topics(new)["Topic"].value_counts())
+    only_login = without_login_topics(new[new["Team"] == "login"])
+    assert "'Topic' has no shares" in tellwhich.count(model, only_login).summary()
+
+
 def test_the_server_answers_for_each_column(joint, new):
     text = new["text"][0]
     with TestClient(create_app(joint), base_url="http://127.0.0.1") as client:

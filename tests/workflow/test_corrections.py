@@ -128,3 +128,40 @@ def test_a_review_sheet_in_csv_comes_back_with_its_formulas_unguarded(here, mode
     write_csv("review.csv", [row.values() for row in rows], rows[0])
     data = trained_on("old.csv", "review.csv")
     assert (len(data), data.texts[-1], data.labels[-1]) == (91, "=what is this", "billing")
+
+
+def test_a_later_plain_file_corrects_an_earlier_one_that_has_origins(old):
+    pd.read_csv("old.csv").assign(label_origin="random").to_csv("old.csv", index=False)
+    write_csv("fixes.csv", [(text, "login") for text in old.texts[:30]])
+    assert trained_on("old.csv", "fixes.csv").labels == ["login"] * 30 + old.labels[30:]
+
+
+def test_two_models_are_compared_fairly_whichever_has_more_renames(old):
+    split = [f"billing {row % 2}" if label == "billing" else label for row, label in enumerate(old.labels)]
+    merged = {"billing 0": "billing", "billing 1": "billing"}
+    older = tellwhich.train(tellwhich.Dataset(old.texts, split), fast=True, rename=merged)
+    newer, test = tellwhich.train(old, fast=True, rename={"billing": "money"}), topics(300, seed=1)
+    assert tellwhich.evaluate(newer, test, against=older).estimate == tellwhich.evaluate(newer, test).estimate
+    assert tellwhich.evaluate(older, test, against=newer).against.one_sided_labels == ()
+
+
+def test_a_new_class_may_be_much_like_an_old_one(here):
+    data = topics(90)
+    write_csv("old.csv", zip(data.texts, [f"close an {label} account" for label in data.labels], strict=True))
+    for label, options in (
+        ("close your login account", {}),
+        ("close an logn account", {"rename": {"close an logn account": "close an logn account"}}),
+    ):
+        write_csv("new.csv", [("please close your doors", label, "picked")], ["text", "label", "label_origin"])
+        assert label in trained_on("old.csv", "new.csv", **options).classes
+    with pytest.raises(tellwhich.InputError, match="much like the class"):
+        trained_on("old.csv", "new.csv")
+
+
+def test_labels_added_to_predictions_are_not_written_over(old, model_file):
+    write_csv("new.csv", [[text] for text in old.texts], ["text"])
+    for data in ("old.csv", "new.csv"):  # Labels that only passed through are still in their own file.
+        call("predict", model_file, data, "-o", "out.csv")
+    pd.read_csv("out.csv").assign(label="login").to_csv("out.csv", index=False)
+    with pytest.raises(tellwhich.InputError, match="would be lost"):
+        call("predict", model_file, "new.csv", "-o", "out.csv")

@@ -184,3 +184,96 @@ def test_the_page_shows_the_command_s_figures_and_keeps_text_as_text(model_file,
     assert all(f"{own['share']:.1%}" in shown for own in found["overall"] + found["shares"])
     assert hostile in shown and tab.locator("svg").count() == len(NAMES) and not tab.problems
     assert {row["team"] for row in read_csv("shares.csv")} == {hostile, "'=1+1"}
+
+
+@pytest.mark.parametrize("name", ["week 1.dat", "-"])
+def test_a_file_s_name_is_never_counted_as_a_text(model_file, here, name):
+    contents = write_csv(here / "week 1.dat", topics(30)).read_text()
+    assert "Counted 30 rows" in run("count", model_file, name, input=contents).stdout
+
+
+def test_a_stock_answer_widens_the_intervals_until_one_copy_is_labelled(weak, skewed):
+    stock = skewed.texts[weak.predict(skewed.texts).index("billing")] + " bababa"
+    data = tellwhich.Dataset([*skewed.texts, *[stock] * 800], [*skewed.labels, *["login"] * 800])
+    table = frame(data, 300)
+    open_counts = tellwhich.count(weak, table)
+    table.loc[4000, "label"] = "login"
+    settled = tellwhich.count(weak, table)
+    assert "800 rows hold just 1 text" in open_counts.summary() and "row 4,001" in open_counts.summary()
+    assert [own.to_dict()["basis"] for own in (open_counts, settled)] == ["checked rows"] * 2
+    assert holds(settled, data) and by_label(open_counts)["login"]["high"] > 0.14
+
+
+def sheet_of(texts, labels, origin="random"):
+    answers = {"prediction": "billing", "confidence": 0.5, "label": labels, "label_origin": origin}
+    pd.DataFrame({"text": texts, **answers}).to_csv("sheet.csv", index=False)
+
+
+def test_each_copy_in_a_review_sheet_keeps_its_own_label(model, here):
+    write_csv("a.csv", [["bababa"]] * 100, ["text"])
+    sheet_of(["bababa"] * 100, ["login"] * 99 + ["billing"], "picked")
+    assert [own["rows"] for own in tellwhich.count(model, ["a.csv", "sheet.csv"]).shares] == [1, 0, 99]
+
+
+def test_the_copies_of_one_answer_are_one_draw_whatever_their_groups(weak, skewed, here):
+    pd.DataFrame({"text": skewed.texts[:600] * 8, "id": range(4800)}).to_csv("a.csv", index=False)
+    sheet_of(skewed.texts[:60], skewed.labels[:60])
+    plain, grouped = (tellwhich.count(weak, ["a.csv", "sheet.csv"], group=own) for own in (None, "id"))
+    assert "on 60 rows" in grouped.summary()
+    assert by_label(grouped)["billing"] == pytest.approx(by_label(plain)["billing"], abs=0.005)
+
+
+def test_an_extract_with_labels_adds_no_rows_and_one_without_texts_is_refused(weak, skewed, here):
+    frame(skewed, team=["a", "b"] * 2000).to_csv("a.csv", index_label="id")
+    extract = frame(skewed.take(slice(200)), 200)
+    extract.to_csv("checked.csv", index_label="id")
+    counts = tellwhich.count(weak, ["a.csv", "checked.csv"], by="team")
+    assert (counts.rows, counts.to_dict()["checked_rows"]) == (4000, 200)
+    extract.drop(columns="text").to_csv("ids.csv", index_label="id")
+    for step in (lambda files: tellwhich.count(weak, files), tellwhich.train):
+        with pytest.raises(tellwhich.InputError, match="no other column of texts"):
+            step(["checked.csv", "ids.csv"])
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"), [("biling", "much like the class 'billing'"), ("login, billing", "several")]
+)
+def test_a_slip_in_a_checked_row_is_named(model, slip, message):
+    table = frame(topics(100), 50)
+    table.loc[6, "label"] = slip
+    with pytest.raises(tellwhich.InputError, match=f"row 7 .*{message}"):
+        tellwhich.count(model, table)
+
+
+def test_weights_that_could_be_thousands_are_refused(model):
+    with pytest.raises(tellwhich.InputError, match="'2,400' is for thousands"):
+        tellwhich.count(model, frame(topics(2), w=["800", "2,400"]), weight="w")
+
+
+def test_a_further_sheet_passes_over_the_rows_of_an_earlier_one_which_is_not_written_over(model_file, skewed, here):
+    write_csv("a.csv", [[text] for text in skewed.texts], ["text"])
+    call("predict", model_file, "a.csv", "--to-label", 60, "--random", "-o", "all.csv")
+    texts = [row["text"] for row in read_csv("all.csv")]
+    sheet_of(texts[:30], ["login"] * 20 + [""] * 10)
+    call("predict", model_file, "a.csv", "sheet.csv", "--to-label", 40, "--random", "-o", "next.csv")
+    assert [row["text"] for row in read_csv("next.csv")] == texts[20:]
+    with pytest.raises(tellwhich.InputError, match="would be lost"):
+        call("count", model_file, "a.csv", "-o", "sheet.csv")
+
+
+@pytest.mark.parametrize(("teams", "checked_one_in", "uneven"), [(8, 24, False), (20, 24, True)])
+def test_small_samples_of_a_class_that_the_model_lacks_give_intervals_that_hold(model, teams, checked_one_in, uneven):
+    data, held, findings = topics(4800, seed=9), [], 0
+    for seed in range(12):
+        chance, team = random.Random(seed), [row * teams // 4800 for row in range(4800)]
+        rates = [0.4 * (own < 5) if uneven else 0.06 for own in range(teams)]
+        labels = [
+            "praise" if chance.random() < rates[own] else label for own, label in zip(team, data.labels, strict=True)
+        ]
+        cells = [label if chance.randrange(checked_one_in) == 0 else None for label in labels]
+        counts = tellwhich.count(model, frame(data, label=cells, team=team), by="team")
+        held += [
+            own["low"] <= rates[int(own["team"])] <= own["high"] for own in counts.shares if own["label"] == "praise"
+        ]
+        findings += bool(counts.to_dict()["changes"])
+    assert sum(held) / len(held) >= 0.88 and (uneven or findings <= 1)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import click
@@ -36,13 +37,15 @@ def command(
     from tellwhich.cli.outputs import require_table_place
     from tellwhich.model.classifier import load
     from tellwhich.workflow.counting.count import count
+    from tellwhich.workflow.predicting.sheet import require_no_answers_in
 
     require_table_place(output, [model, *data, report])
+    require_no_answers_in(output)
     if report:
         from tellwhich.report.page import require_page_place, write_report
 
         require_page_place(report, [model, *data])
-    counts = count(load(model), data, **given)
+    counts = count(load(model), list(map(Path, data)), **given)
     show_result(counts, as_json)
     written = []
     if output:

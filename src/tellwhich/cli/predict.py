@@ -58,6 +58,7 @@ def command(
     from tellwhich.workflow.predicting.answering import Answering, table_of_texts
     from tellwhich.workflow.predicting.answers import AnswerOptions
     from tellwhich.workflow.predicting.files import Destination, predict_here, predict_on_cluster, write_sheet
+    from tellwhich.workflow.predicting.to_label import ToLabel
 
     if only_drawn and not to_label:
         raise InputError("--random says how to choose rows to label.", "Add --to-label with a number of rows.")
@@ -65,14 +66,17 @@ def command(
         raise InputError(
             "--only-review writes the rows that --precision marks.", "Give --precision 0.95, say, and no --to-label."
         )
-    paths = _paths_to_read(data, say)
+    paths, label = _paths_to_read(data, say), reading.pop("label")
     _require_reading_to_apply(reading, bool(say))
     on_cluster = workers is not None or scheduler is not None
     parts = _format_of_parts(parts, output, on_cluster, is_sheet=bool(to_label) or only_review)
     destination = Destination(output, _suffix_of_output(output, parts, as_json), bool(parts), raw, only_review)
     _require_place(output, bool(parts), [model, *paths])
 
-    loaded, request = load(model), Request.of(paths, **reading)
+    loaded, request = _for_label_column(load(model), label, on_cluster), Request.of(paths, **reading)
+    wanted = None
+    if to_label:
+        wanted, request = ToLabel.of(loaded, request, to_label, only_drawn)
     if precision is not None:
         loaded.per_column[0].automation(precision)  # An impossible one is refused before any row is read.
     follow = output is None and not to_label and not on_cluster
@@ -82,8 +86,8 @@ def command(
     if table.live:  # The end may never come.
         show(reasons, err=True)
         reasons = []
-    if to_label:
-        written = write_sheet(answering, destination, to_label, only_drawn)
+    if wanted:
+        written = write_sheet(answering, destination, wanted)
     elif on_cluster:
         with connect(workers, scheduler) as cluster:
             written = predict_on_cluster(answering, destination, cluster, Path(model))
@@ -134,12 +138,20 @@ def _suffix_of_output(output: str | None, parts: str | None, as_json: bool) -> s
     return ".jsonl" if as_json else ".csv"
 
 
-def _require_reading_to_apply(reading: dict[str, Any], said: bool) -> None:
-    if reading["label"]:
+def _for_label_column(model: Any, label: tuple[str, ...], on_cluster: bool) -> Any:
+    if not label:
+        return model
+    if not model.columns.separate:
         raise InputError(
             "predict reads no labels, so --label has no effect.",
             "Leave it out: that column is written out with the rest. To score against it, use evaluate.",
         )
+    if len(label) > 1 or on_cluster:
+        raise InputError("--label picks one of the model's columns, and not on Dask.", "Give it once, or not at all.")
+    return model[label[0]]
+
+
+def _require_reading_to_apply(reading: dict[str, Any], said: bool) -> None:
     given = [name for name, value in reading.items() if value is not None and value != ()]
     if said and given:
         option = "no-header" if given[0] == "header" and not reading["header"] else given[0]

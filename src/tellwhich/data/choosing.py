@@ -12,7 +12,7 @@ from tellwhich.data.extracting import holds_mostly_flags, inputs_in
 from tellwhich.data.finding import Finder, find_column
 from tellwhich.data.guessing import ONLY_OTHER, Choice, NoLabel
 from tellwhich.data.label_form import with_label_form
-from tellwhich.data.profiles import PROFILED_ROWS
+from tellwhich.data.profiles import PROFILED_ROWS, Profile
 from tellwhich.data.provenance import with_guesses_found
 from tellwhich.data.table import Layout, Table
 
@@ -91,6 +91,17 @@ def separate_labels(table: Table, batch: Batch, named: NamedColumns) -> tuple[st
     if len(columns) < 2 or any(choice.spread for choice in choices):
         return ()
     return () if all(holds_mostly_flags(batch, name) for name in columns) else columns
+
+
+def require_real_texts(name: str, guessed: Columns, texts: Sequence[str], lacking: Columns) -> None:
+    """Refuse a later file whose column of texts has been deleted, so that its ids were taken instead."""
+    some = [text for text in texts[:PROFILED_ROWS] if text.strip()]
+    profile = Profile(guessed.text[-1], some, len(some))
+    if profile.numeric or profile.id_or_date:
+        raise InputError(
+            f"{name} has no {listing(lacking.text)}, and no other column of texts.",
+            "Put that column back: rows are matched by their texts.",
+        )
 
 
 def _rows_with_texts(table: Table, batch: Batch, columns: Columns) -> tuple[Batch, str]:

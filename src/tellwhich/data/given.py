@@ -19,7 +19,7 @@ _NUMBERS = (int, float, Decimal)
 # What a spreadsheet may make of a text. Anything else would be read in its printed form.
 _TEXT_CELLS = (str, bytes, type(None), *_NUMBERS, date, time, timedelta)
 
-_FILE_NAME = re.compile(r"\S+\.(csv|tsv|txt|jsonl?|parquet|xlsx?|gz|zip)", re.I)
+_FILE_NAME = re.compile(r".+\.(csv|tsv|txt|jsonl?|parquet|arrow|xls[xb]?|ods|gz|zip)", re.I)
 
 
 def is_frame(given: Any) -> bool:
@@ -32,7 +32,9 @@ def is_frame(given: Any) -> bool:
 
 def names_a_file(item: Any) -> bool:
     """Tell a file from a text, in a list that may hold either."""
-    return isinstance(item, os.PathLike) or (isinstance(item, str) and bool(_FILE_NAME.fullmatch(item)))
+    if isinstance(item, str):
+        return bool(_FILE_NAME.fullmatch(item)) or os.path.exists(item)  # noqa: PTH110
+    return isinstance(item, os.PathLike)
 
 
 def inputs_of(texts: Any, pairs: Any = None, features: Any = None) -> Inputs:

@@ -229,6 +229,8 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
             "The random rows that have a label are unlike those that have none, as if the sheet had been sorted. "
             "They count as picked until the rest are labelled."
         )
+        if data.multi_label:
+            notices.append("If you left a cell empty because no label applies, write - there.")
     account = replace(
         data.account,
         name=table.name,

@@ -37,6 +37,23 @@ def followed_by(earlier: Renames, later: Renames) -> Renames:
     return (*((old, name_of(new)) for old, new in earlier if label_key(old) not in replaced), *later)
 
 
+def of_both(own: Renames, other: Renames) -> Renames:
+    """Return renames that give two models' classes one set of names, whichever is the older."""
+    new_of = {label_key(old): (old, new) for old, new in own}
+
+    def final(name: str) -> str:
+        for _ in new_of:  # No chain is longer.
+            _, name = new_of.get(label_key(name), (name, name))
+        return name
+
+    for old, new in other:
+        # Where both renamed one class, the other's name for it gives way.
+        source, target = (new, final(old)) if label_key(old) in new_of else (old, final(new))
+        if label_key(source) not in new_of and label_key(source) != label_key(target):
+            new_of[label_key(source)] = source, target
+    return tuple((old, final(new)) for old, new in new_of.values())
+
+
 def renamer(renames: Renames) -> Any:
     """Return a function that gives a label's new name. A class that already has that name takes its spelling."""
     new_of = {label_key(new): new for _, new in renames} | {label_key(old): new for old, new in renames}

@@ -7,7 +7,7 @@ nothing is left for it to take from today's date or from this machine's time zon
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 from dateutil import parser
@@ -17,6 +17,7 @@ from tellwhich.data.numbers import plain_number
 
 QUOTED_CHARACTERS = 40  # Of a cell, in a message.
 MONTHS = 12
+_SHEET_DAY_ZERO, _SHEET_DAYS = date(1899, 12, 30), range(25_569, 73_051)  # From 1970 to 2099.
 _SECONDS_PER_UNIT = {10: 1.0, 13: 0.001}  # By the number of digits that a time since 2001 has.
 
 _YEAR_FIRST = re.compile(r"\d{4}[/.-](0?[1-9]|1[0-2])(?!\d)")
@@ -67,11 +68,13 @@ def days(cells: Sequence[str]) -> list[date | None]:
 
 
 def _day_of_number(cell: str, number: float) -> date:
-    """Read a year, a date such as 20260331, or the seconds or milliseconds since 1970."""
+    """Read a year, a date such as 20260331, a spreadsheet's number for a day, or a time since 1970."""
     digits = str(int(number)) if abs(number) < 10**15 else ""
     with suppress(ValueError):
         if len(digits) == len("2026") and number.is_integer():
             return date(int(number), 1, 1)
+        if number > 0 and int(number) in _SHEET_DAYS:
+            return _SHEET_DAY_ZERO + timedelta(int(number))
         if len(digits) == len("20260331") and number.is_integer():
             return date.fromisoformat(digits)
         if len(digits) in _SECONDS_PER_UNIT and number > 0:

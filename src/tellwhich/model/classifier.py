@@ -177,6 +177,10 @@ class Model(AnyModel):
     def per_column(self) -> Sequence["Model"]:
         return (self,)
 
+    def alone(self) -> "Model":
+        """Return the model as it is without any other label column."""
+        return self
+
     def as_saved(self) -> "Model":
         return self
 

@@ -26,8 +26,14 @@ WATCHED_ROWS = 5_000  # More would say little, since a model's own record is sel
 KEPT_CHARACTERS, SEARCHED_CHARACTERS, SHOWN_CHARACTERS = 10_000, 1_000, 110  # Of each text.
 SHOWN_LABELS, SHOWN_WORDS, SHOWN_EXAMPLES = 4, 8, 3
 LABEL_CHARACTERS = 50
+FEWEST_STOCK_COPIES, STOCK_SHARE = 10, 0.01
 # A word is new if it was rare in training, although at its rate here it would have been in so many texts.
 FEWEST_NEW_USES, LEAST_NEW_SHARE, MISSED_USES = 5, 0.01, 10
+
+
+def stock_rows(rows: int) -> int:
+    """Return how many copies make a text a stock one, such as `no comment`, among so many rows."""
+    return max(FEWEST_STOCK_COPIES, int(STOCK_SHARE * rows))
 
 
 class Watched(Protocol):
@@ -92,7 +98,7 @@ class Drift:
         }
 
 
-class _Sample(NamedTuple):
+class _KeptRows(NamedTuple):
     draws: np.ndarray  # The rows with the lowest are kept.
     numbers: np.ndarray
     decided: np.ndarray
@@ -106,7 +112,7 @@ class DriftWatch:
     def __init__(self, model: Watched) -> None:
         self.model = model
         self._chance = np.random.default_rng(0)
-        self._kept: _Sample | None = None
+        self._kept: _KeptRows | None = None
         self._highest_draw = 1.0  # That can still be among the lowest.
 
     def add(self, inputs: Inputs, numbers: np.ndarray, decisions: Decisions) -> None:
@@ -118,12 +124,12 @@ class DriftWatch:
         taken = inputs.take(rows)
         columns = [taken.texts] if taken.pairs is None else [taken.texts, taken.pairs]
         texts = np.array([[text[:KEPT_CHARACTERS] for text in column] for column in columns], object).T
-        new = _Sample(draws[rows], numbers[rows], decisions.decided[rows], decisions.sureness[rows], texts)
+        new = _KeptRows(draws[rows], numbers[rows], decisions.decided[rows], decisions.sureness[rows], texts)
         if self._kept:
-            new = _Sample(*map(np.concatenate, zip(self._kept, new, strict=True)))
+            new = _KeptRows(*map(np.concatenate, zip(self._kept, new, strict=True)))
         if len(new.draws) > WATCHED_ROWS:
             self._highest_draw = np.partition(new.draws, WATCHED_ROWS - 1)[WATCHED_ROWS - 1]
-            new = _Sample(*(column[new.draws <= self._highest_draw] for column in new))
+            new = _KeptRows(*(column[new.draws <= self._highest_draw] for column in new))
         self._kept = new
 
     def drift(self) -> Drift | None:
@@ -132,6 +138,9 @@ class DriftWatch:
         if kept is None or self._screening(kept, len(kept.draws)) is None:
             return None
         store = FeatureStore(Inputs(*kept.texts.T.tolist()).cleaned(model.clean))
+        # The model's one answer for a stock text says little about the shares, however often it comes.
+        rows = _with_few_copies(bags(store), stock_rows(len(store)))
+        kept, store = _KeptRows(*(column[rows] for column in kept)), store.take(rows)
         _, different = np.unique(bags(store), return_index=True)
         screening = self._screening(kept, len(different))
         if screening is None:
@@ -152,7 +161,7 @@ class DriftWatch:
         examples = [(int(kept.numbers[row]), shorten(texts[row], SHOWN_CHARACTERS)) for row in shown]
         return Drift(model, shift, new_words, examples)
 
-    def _screening(self, kept: _Sample, different_texts: int) -> Screening | None:
+    def _screening(self, kept: _KeptRows, different_texts: int) -> Screening | None:
         """Return it only if it finds something."""
         model = self.model
         found = screened(model.track_record, len(model.labels), kept.decided, kept.sureness, different_texts)
@@ -173,7 +182,14 @@ class DriftWatch:
         return [word for word, is_known in zip(common, known, strict=True) if not is_known][:SHOWN_WORDS]
 
 
-def _most_telling(kept: _Sample, shift: "Shift", rows: np.ndarray, novelty: np.ndarray) -> np.ndarray:
+def _with_few_copies(keys: np.ndarray, most_copies: int) -> np.ndarray:
+    """Return the rows, with only the first so many of each key."""
+    order = np.argsort(keys, kind="stable")
+    earlier_copies = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return np.sort(order[earlier_copies < most_copies])
+
+
+def _most_telling(kept: _KeptRows, shift: "Shift", rows: np.ndarray, novelty: np.ndarray) -> np.ndarray:
     """Put first the rows with new words; then the surest of a label that has grown, or else the least sure."""
     decided, order = kept.decided[rows], kept.sureness[rows]
     grown = [place for place, (before, after) in shift.shares.items() if after > before]

@@ -142,5 +142,8 @@ class _NestedModel(Model):
     def _shortcut(self) -> Callable[[str], str] | None:
         return None
 
+    def alone(self) -> Model:
+        return self.joint.models[self.place]
+
     def as_saved(self) -> Model:
         raise InputError("This column's answers depend on the other columns'.", "Save the whole model.")

@@ -60,7 +60,8 @@ def counts_page(counts: Counts, quoting: bool) -> Page:
     first = next(iter(pages.values()))
     whole = first if len(pages) == 1 else replace(joint_page(pages), headline=first.headline)
     opening = counts.opening().replace(counts.name, whole.subject)
-    return replace(whole, lead=[opening], quotes=quoting and any(own.drift for own in counts.columns.values()))
+    lead = [opening, *counts.caveats]
+    return replace(whole, lead=lead, quotes=quoting and any(own.drift for own in counts.columns.values()))
 
 
 def joint_page(pages: Mapping[str, Page], lead: Sequence[str] = ()) -> Page:

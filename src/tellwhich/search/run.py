@@ -96,6 +96,7 @@ class TrainedModel(Model):
 
 
 def fresh(model: Model, remedy: str) -> TrainedModel:
+    model = model.alone()
     if not isinstance(model, TrainedModel):
         raise InputError("A model that was saved or copied keeps no training texts.", remedy)
     return model

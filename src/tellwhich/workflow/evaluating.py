@@ -14,11 +14,12 @@ from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key, star_values
 from tellwhich.data.origins import Origin, counted_others
 from tellwhich.data.reading import Request, read_request
-from tellwhich.data.renaming import followed_by, renamer
+from tellwhich.data.renaming import of_both, renamer
 from tellwhich.evaluation.intervals import SIGNIFICANCE, Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.duplicates import form_rows
+from tellwhich.features.similarity.lots import lots_of
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import AnyModel, Model
@@ -54,8 +55,8 @@ class Comparison:
             sentences.append(f"The difference is real: this model is {side}.")
         if self.picks_removed:
             sentences.append(
-                "If the rows left out were picked as hard, these are the easy ones, where models differ least. "
-                "A later file is a fairer test."
+                "The hard rows of this file were picked to learn from, and models differ least on the rest. "
+                "Another file is a fairer test."
             )
         if self.one_sided_labels:
             labels = listing(self.one_sided_labels)
@@ -171,11 +172,13 @@ class _Tested:
     inputs: Inputs  # As it reads them.
     seen: np.ndarray  # Whether each row was in its training, or is a near-copy of one that was.
     withheld: str | None
+    picked_rows: int  # That it was trained on as picks.
 
     @classmethod
     def of(cls, model: Model, store: FeatureStore, test: _Test) -> "_Tested":
         seen = _seen_rows(model, store, test.relations)
-        return cls(model, store.inputs, seen, _reason_to_withhold(model, seen, test.in_form))
+        picked_rows = int(np.isin(lots_of(store), model.checked.picked).sum()) if model.checked else 0
+        return cls(model, store.inputs, seen, _reason_to_withhold(model, seen, test.in_form), picked_rows)
 
 
 @dataclass(frozen=True, repr=False)
@@ -262,10 +265,7 @@ def _rival(model: Model, against: AnyModel | None, must_be_namesake: bool) -> Mo
 
 def _evaluate(model: Model, source: Dataset | Request, against: Model | None) -> Evaluation:
     # Both models' answers and the labels are all given their newest names.
-    renames = model.columns.renames
-    if against:
-        older, newer = sorted([against.columns.renames, renames], key=len)
-        renames = followed_by(older, newer)
+    renames = of_both(model.columns.renames, against.columns.renames if against else ())
     name_of = renamer(renames)
     if isinstance(source, Dataset):
         data = source.renamed(renames)
@@ -345,9 +345,7 @@ def _compare(test: _Test, first: _Tested, first_outcome: Outcome, second: _Teste
     beyond_first = set(_labels_beyond(first.model, on_new, test))
     beyond_second = set(_labels_beyond(second.model, on_new, test))
     one_sided = tuple(sorted(beyond_first ^ beyond_second))
-    picks_removed = any(
-        own.model.record.picked_rows and not _too_few(total - len(new), total) for own in (first, second)
-    )
+    picks_removed = first.picked_rows + second.picked_rows >= FEWEST_NEW_ROWS
     return Comparison(len(new), total - len(new), difference, one_sided, picks_removed)
 
 

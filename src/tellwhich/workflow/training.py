@@ -28,7 +28,7 @@ from tellwhich.search.nesting import joined
 from tellwhich.search.options import Options
 from tellwhich.search.run import TrainedModel, run_training
 from tellwhich.search.sharing import SharedRows
-from tellwhich.workflow.drift import record_with_drift, split_by_time
+from tellwhich.workflow.by_time import record_with_newest, split_by_time
 from tellwhich.workflow.gathering.extras import Extras
 from tellwhich.workflow.gathering.files import Gathering
 from tellwhich.workflow.gathering.label_columns import columns_to_train, require_old_names
@@ -37,7 +37,9 @@ from tellwhich.workflow.sources import Data, any_source_of
 DEFAULT_BUDGET_SECONDS = 120
 FURTHER_COLUMN_EFFORT = 0.25  # Of the first label column's time, since the embeddings serve them all.
 LEAST_COLUMN_SECONDS = 0.1  # The first linear candidate finishes whatever the time.
-DRIFT_SHARE = 0.45  # Of the budget, for the second model that `time` asks for, which has four fifths of the rows.
+SECOND_MODEL_SHARE = (
+    0.45  # Of the budget, for the second model that `time` asks for, which has four fifths of the rows.
+)
 
 
 def train(
@@ -168,7 +170,7 @@ def _train(
         raise InputError("--distil works in memory, on one machine.", "Leave it out, or give fewer labelled rows.")
     by_time = None if data.rows.times is None else split_by_time(data.rows.times)
     if by_time:
-        options = replace(options, reserved_share=DRIFT_SHARE)
+        options = replace(options, reserved_share=SECOND_MODEL_SHARE)
     with contextlib.ExitStack() as stack:
         cluster: Workers | None = None
         if workers or scheduler:
@@ -188,7 +190,7 @@ def _train(
             model = run_training(data, options, started, shards, cluster)
     if not by_time:
         return model
-    return replace(model, record=record_with_drift(model, *by_time))
+    return replace(model, record=record_with_newest(model, *by_time))
 
 
 def _announce(data: Dataset) -> None:

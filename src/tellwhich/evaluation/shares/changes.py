@@ -27,7 +27,8 @@ def real_differences(estimates: Estimates, firsts: csr_array, seconds: csr_array
     first, second = estimates.mixed(firsts), estimates.mixed(seconds)
     first_shares, second_shares = first.shares(), second.shares()
     first_rows, second_rows = first.rows[:, None], second.rows[:, None]
-    variances = first_shares * (1 - first_shares) / first_rows + second_shares * (1 - second_shares) / second_rows
+    pooled = (first_shares * first_rows + second_shares * second_rows) / (first_rows + second_rows)
+    variances = pooled * (1 - pooled) * (1 / first_rows + 1 / second_rows)
     variances += first.own_variance + second.own_variance + estimates.shared.mixed(firsts - seconds).variance()
     # The first test allows for the model's errors, and the second for cells too small for the first.
     p_values = np.maximum(

@@ -6,7 +6,6 @@ true shares, which is solved for them (Bella and others 2010; Lipton, Wang and S
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -53,11 +52,6 @@ class Correction(ABC):
     def shares_in(self, answers: Answers, weights: np.ndarray) -> np.ndarray:
         (reading,) = self.reading(self.votes(answers, mean_taker(weights)))
         return reading.clip(0, 1)
-
-
-def needless_part(trained_share: Any) -> Any:
-    """Return how much of a correction to take back. The model hardly errs on a text that it was trained on."""
-    return trained_share + NEEDLESS_PART * (1 - trained_share)
 
 
 def can_correct(record: MarkedAnswers | None) -> bool:
@@ -108,6 +102,8 @@ class ClassCorrection(Correction):
         sizes = [record.worth * effective_rows(record.weights[rows]) for rows in rows_of_class]
         self._sizes = np.array(sizes) + IMAGINED_ROWS
 
+        # With M the mean vote of each true class (a row), shares s give the mean vote sM. The gain G is the matrix that
+        # best undoes that, given the covariance B of the shares beforehand and N of the votes: (M'BM + N)^-1 M'B.
         identity = np.eye(classes)
         mean_votes, vote_variances = self._by_class(record, rows_of_class, identity)
         likely = (self.usual_shares + 1 / classes) / 2

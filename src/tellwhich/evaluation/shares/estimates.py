@@ -14,19 +14,19 @@ class SharedError:
     """The error of the one correction that many cells use. It largely cancels where they are compared."""
 
     correction: Correction | None
-    common_variance: np.ndarray  # For each label, of a cell whose rows are all corrected.
-    corrected: np.ndarray  # The part of each cell that is.
+    common_variance: np.ndarray  # For each label, of a cell that wholly rests on it.
+    part: np.ndarray  # Of each cell, that does.
     shares: np.ndarray  # With `totals`, as `Correction.record_variance` takes them.
     totals: np.ndarray
     overcorrection: np.ndarray  # The likely size of it, with its sign.
 
     def mixed(self, mixer: csr_array) -> "SharedError":
-        parts = (self.corrected, self.shares, self.totals, self.overcorrection)
+        parts = (self.part, self.shares, self.totals, self.overcorrection)
         return SharedError(self.correction, self.common_variance, *(mixer @ part for part in parts))
 
     def variance(self) -> np.ndarray:
         of_record = self.correction.record_variance(self.shares, self.totals) if self.correction else 0
-        return of_record + self.overcorrection**2 + np.outer(self.corrected**2, self.common_variance)
+        return of_record + self.overcorrection**2 + np.outer(self.part**2, self.common_variance)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tellwhich.evaluation.shares.answers import Answers, adder
-from tellwhich.evaluation.shares.sample import Sample, widening
+from tellwhich.evaluation.shares.sample import FairSample, widening
 
 REVIEWED_SHARE = 0.9  # If people labelled this much of the rows under some confidence, they went through them all.
 
@@ -29,7 +29,10 @@ class CountedRows:
     trained: np.ndarray  # Whether the model learned a person's label for the row's text.
     weights: np.ndarray
     groups: np.ndarray | None  # Equal for rows that are related, such as one customer's.
-    copies: np.ndarray  # Equal for rows that have their label from one answer.
+    texts: np.ndarray  # Equal for rows with one text, and numbered from 0.
+    is_stock: np.ndarray  # Whether the row's text fills so many that no sample can speak for them.
+    sources: np.ndarray  # Equal for rows that have their label from one answer.
+    reviewed: np.ndarray  # As `reviewed_rows` gives it.
     dropped_scores: np.ndarray | float = 0.0  # For each label, the mean of the probabilities that `scores` lacks.
 
     def __len__(self) -> int:
@@ -42,34 +45,45 @@ class CountedRows:
     @cached_property
     def fair(self) -> np.ndarray:
         """Which rows show the model's errors."""
-        return (self.standings == Standing.DRAWN) & ~self.trained & ~self.reviewed
+        return (self.standings == Standing.DRAWN) & ~self.trained & ~self.reviewed & ~self.is_stock
 
     @cached_property
-    def reviewed(self) -> np.ndarray:
-        """Which labels belong to a review of all the least sure rows. The chance of being chosen is then known."""
-        is_picked = (self.standings == Standing.PICKED) & ~self.trained
-        if not is_picked.any():
-            return np.zeros(len(self), bool)
-        new = np.flatnonzero(~self.trained)
-        new = new[np.argsort(self.answers.confidence[new], kind="stable")]
-        done_so_far = np.cumsum(self.labelled[new]) / np.arange(1, len(new) + 1)
-        ends = new[(done_so_far >= REVIEWED_SHARE) & is_picked[new]]
-        highest = self.answers.confidence[ends].max(initial=-1)
-        return self.labelled & ~self.trained & (self.answers.confidence <= highest)
+    def is_open_stock(self) -> np.ndarray:
+        return self.is_stock & ~self.labelled
 
     @cached_property
-    def known(self) -> np.ndarray:
-        """Which rows are counted by their labels. Other picks are not, since the rest would then be unlike a sample."""
+    def estimated(self) -> np.ndarray:
+        """Which rows a sample or a record must speak for. Without the picks, they would be unlike a sample."""
         unexplained_picks = (self.standings == Standing.PICKED) & ~self.trained & ~self.reviewed
-        return self.labelled & ~unexplained_picks
+        return (~self.labelled | unexplained_picks) & ~self.is_stock
 
-    @property
+    @cached_property
     def clusters(self) -> np.ndarray:
-        """Equal for labelled rows that are not independent of each other."""
-        return self.copies if self.groups is None else self.groups
+        """Equal for labelled rows that are not independent. The copies of an answer go with the first one's group."""
+        if self.groups is None:
+            return self.sources
+        labelled, clusters = np.flatnonzero(self.labelled), self.groups.copy()
+        _, firsts, source_of_row = np.unique(self.sources[labelled], return_index=True, return_inverse=True)
+        clusters[labelled] = self.groups[labelled[firsts]][source_of_row]
+        return clusters
 
-    def sample(self, rows: np.ndarray) -> Sample:
-        return Sample(self.truth[rows], self.scores[rows], self.weights[rows], self.clusters[rows])
+    def sample(self, rows: np.ndarray) -> FairSample:
+        return FairSample(self.truth[rows], self.scores[rows], self.weights[rows], self.clusters[rows])
+
+    def answers_among(self, rows: np.ndarray) -> int:
+        return len(np.unique(self.sources[rows]))
+
+
+def reviewed_rows(confidence: np.ndarray, standings: np.ndarray, trained: np.ndarray) -> np.ndarray:
+    """Say which labels belong to a review of all the least sure rows, whose chance of being chosen is known."""
+    is_picked, is_labelled = (standings == Standing.PICKED) & ~trained, standings != Standing.OPEN
+    if not is_picked.any():
+        return np.zeros(len(standings), bool)
+    new = np.flatnonzero(~trained)
+    new = new[np.argsort(confidence[new], kind="stable")]
+    done_so_far = np.cumsum(is_labelled[new]) / np.arange(1, len(new) + 1)
+    ends = new[(done_so_far >= REVIEWED_SHARE) & is_picked[new]]
+    return is_labelled & ~trained & (confidence <= confidence[ends].max(initial=-1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +109,16 @@ class Cells:
     def effective_rows(self, weights: np.ndarray) -> np.ndarray:
         squares = self.totals(weights**2)
         return self.totals(weights) ** 2 / np.where(squares > 0, squares, 1)
+
+    def effective_texts(self, weights: np.ndarray, texts: np.ndarray) -> np.ndarray:
+        """As `effective_rows`, with each text's copies as one row, since the model errs on all of them or none."""
+        squares = self.squared_totals(weights, texts)
+        return self.totals(weights) ** 2 / np.where(squares > 0, squares, 1)
+
+    def squared_totals(self, values: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """Add up the values of each unit within each cell, and return each cell's sum of their squares."""
+        totals = csr_array((values, (units, self.of_row)), (int(units.max(initial=0)) + 1, self.count))
+        return np.bincount(totals.indices, totals.data**2, self.count)
 
 
 def design_effects(rows: CountedRows, cells: Cells) -> np.ndarray:

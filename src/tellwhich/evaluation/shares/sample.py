@@ -21,7 +21,7 @@ TELLING_ERRORS = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class FairSample:
     """Rows that a person labelled, with a score for each label from a model that had not seen them."""
 
     truth: csr_array
@@ -32,9 +32,6 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.weights)
-
-    def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.truth[rows], self.scores[rows], self.weights[rows], self.clusters[rows], self.worth)
 
     @cached_property
     def _parts(self) -> np.ndarray:
@@ -58,7 +55,7 @@ class Sample:
         slope = (self.draws * covariance + SCALE_BELIEF) / (self.draws * variance + SCALE_BELIEF)
         return float(np.clip(slope, 0, LARGEST_SCALE))
 
-    def corrected(self, scale: float, mean_scores: np.ndarray, doubts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def estimate(self, scale: float, mean_scores: np.ndarray, doubts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the shares of rows with these mean scores, and the variance that the sample's chance adds.
 
         `doubts` is their mean of score × (1 - score), which is the squared error that the model expects of itself.

@@ -10,10 +10,10 @@ from tellwhich.evaluation.shares.answers import Answers, MarkedAnswers, marks
 from tellwhich.evaluation.shares.chance import normal_p_values
 from tellwhich.evaluation.shares.correction import (
     LEAST_SHARE,
+    NEEDLESS_PART,
     as_sure_as,
     can_correct,
     correction_for,
-    needless_part,
     weights_for_shares,
 )
 from tellwhich.evaluation.shares.screening import ALARM_P_VALUE, Screening
@@ -120,7 +120,9 @@ def shift_of(
         growth = highest.clip(LEAST_SHARE) / record.shares.clip(LEAST_SHARE)
     weights = alike.weights * weights_for_shares(alike, highest)
 
-    corrected = shares - needless_part(trained_share) * (shares - answers.given.sum(axis=0) / len(answers))
+    # The model hardly errs on a text that it was trained on, so such rows need no correction.
+    needless = trained_share + NEEDLESS_PART * (1 - trained_share)
+    corrected = shares - needless * (shares - answers.given.sum(axis=0) / len(answers))
     changes = _share_changes(record, training_shares, corrected, screening)
     if screening.sureness_p_value < ALARM_P_VALUE:  # The record may have no rows as hard as these.
         error = max(error, usual_error + screening.sureness_lost)

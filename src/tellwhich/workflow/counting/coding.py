@@ -71,8 +71,14 @@ def weights_in(column: Coded, name: str, counted: np.ndarray, place_of: Callable
     except ValueError:
         survey = ColumnSurvey.of(cells)
         require_one_convention({name: survey})
-        # Weights are near 1, so 1,250 is one and a quarter unless the column shows a decimal point.
-        values = amounts(cells, decimal_comma=survey.decimal_comma or not (survey.point_only or "." in "".join(cells)))
+        values, otherwise = (amounts(cells, own) for own in (survey.decimal_comma, not survey.decimal_comma))
+        ratios = values[otherwise > 0] / otherwise[otherwise > 0]
+        if not survey.point_only and not survey.comma_only and len(ratios) and not np.allclose(ratios, ratios[0]):
+            example = cells[int(np.nanargmax(np.abs(values - otherwise)))]
+            raise InputError(
+                f"Nothing in {name!r} shows whether the mark in {example!r} is for thousands or for decimals.",
+                "Write its numbers with a decimal point, and no mark between thousands.",
+            ) from None
     weights = values[codes]
     if len(odd := np.flatnonzero(counted & ~(np.isfinite(weights) & (weights >= 0)))):
         raise InputError(

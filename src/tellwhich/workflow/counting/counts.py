@@ -62,6 +62,7 @@ class Checked:
     rows: int
     trained_rows: int  # Of those, that the model learned from.
     unused_picks: int
+    unlabelled_trained_share: float  # Of all rows, those that the model learned from, but that have no label here.
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class ColumnCounts:
     @property
     def more_rows_to_halve(self) -> int | None:
         needed = self.counted.rows_for_width(0.5)
-        return None if needed is None else max(1, needed - self.counted.sample_rows)
+        return needed - self.counted.sample_rows if needed and needed > self.counted.sample_rows else None
 
     def records(self, group_names: list[str]) -> list[dict[str, Any]]:
         return [

@@ -1,5 +1,6 @@
 """The labels that people gave to some of the rows that are counted, in the files themselves or in sheets."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,25 +15,27 @@ from tellwhich.data.inputs import Inputs
 from tellwhich.data.label_form import with_label_form
 from tellwhich.data.labels import Label
 from tellwhich.data.origins import Origin, origin_column, origins_in
-from tellwhich.data.provenance import blank_label_cells, is_lopsided, unguarded
+from tellwhich.data.provenance import blank_label_cells, is_lopsided
 from tellwhich.data.sheets import answer_columns
 from tellwhich.data.table import Table
 from tellwhich.evaluation.shares.rows import Standing
 from tellwhich.features.ngrams.packing import fingerprints
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
+from tellwhich.workflow.gathering.corrections import RowKey, row_keys
 from tellwhich.workflow.gathering.settling import UNSURE_MARKS
 
 # A sheet's label holds for every copy of its text. So many of them stand for other rows too, and no more, or one stock
 # answer would outweigh the rest of the sample.
 MOST_DRAWN_COPIES = 10
+KEPT_TEXTS = 2_000  # Enough to tell a real word from a mistyped one.
 
 
 @dataclass(frozen=True)
 class Answer:
     label: Label
     standing: Standing
-    source: int  # Equal for rows that have one and the same answer.
+    source: int  # The place of the row in which a person wrote it; for a sheet's rows, these count down from -1.
 
 
 @dataclass
@@ -47,11 +50,15 @@ class CheckedLabels:
     states_origins: bool = False
 
     def __post_init__(self) -> None:
-        self._copies: dict[str, int] = {}
-        self._sheet_rows: dict[str, int] = {}
+        self._copies: Counter[RowKey] = Counter()  # That have been met of each of the sheet's rows.
+        self._sheet_rows: dict[RowKey, list[int]] = defaultdict(list)
+        self.texts: list[str] = []  # Some of those that have a label.
         if self.sheet is not None and len(self.sheet):
-            self._sheet_rows = {key: row for row, key in enumerate(self.sheet.inputs.plain_texts())}
             self._fingerprints = fingerprints(FeatureStore(self.sheet.inputs))
+            self.texts += self.sheet.texts
+            for row, key in enumerate(row_keys(self.sheet.inputs)):
+                if self.sheet.origins[row] != Origin.GUESSED:
+                    self._sheet_rows[key].append(row)
 
     def add_from_column(self, table: Table, batch: Batch, inputs: Inputs, columns: Columns, start: int) -> None:
         self.has_column = True
@@ -71,28 +78,34 @@ class CheckedLabels:
         data = data.renamed(self.model.columns.renames)
         is_unfair = is_lopsided(table, batch, columns)
         places = start + data.rows.ids
+        if len(self.texts) < KEPT_TEXTS:
+            self.texts += data.texts[:KEPT_TEXTS]
         self.guessed_rows += data.count_of(Origin.GUESSED)
         for place, label, own in zip(places.tolist(), data.labels, data.origins.tolist(), strict=True):
             if own != Origin.GUESSED and label not in UNSURE_MARKS:
                 is_drawn = own == Origin.RANDOM and not is_unfair
                 self.answers[place] = Answer(label, Standing.DRAWN if is_drawn else Standing.PICKED, place)
 
-    def add_from_sheet(self, inputs: Inputs, places: np.ndarray) -> None:
-        """`inputs` are cleaned, as the sheet's are."""
+    def add_from_sheet(self, inputs: Inputs, prints: np.ndarray, places: np.ndarray) -> None:
+        """`inputs` are cleaned, as the sheet's are. A row's copies take the sheet's labels for it in turn."""
         if self.sheet is None or not self._sheet_rows:
             return
-        hopeful = np.flatnonzero(np.isin(fingerprints(FeatureStore(inputs)), self._fingerprints))
-        keys = unguarded(inputs.take(hopeful).plain_texts())
-        for key, place in zip(keys, places[hopeful].tolist(), strict=True):
-            row = self._sheet_rows.get(key)
-            if row is None or self.sheet.origins[row] == Origin.GUESSED:
+        hopeful = np.flatnonzero(np.isin(prints, self._fingerprints))
+        for key, place in zip(row_keys(inputs.take(hopeful)), places[hopeful].tolist(), strict=True):
+            rows = self._sheet_rows.get(key)
+            if not rows:
                 continue
-            self._copies[key] = self._copies.get(key, 0) + 1
-            earlier = self.answers.get(place)
+            rounds, turn = divmod(self._copies[key], len(rows))
+            self._copies[key] += 1
+            row, earlier = rows[turn], self.answers.get(place)
             standing = earlier.standing if earlier else Standing.PICKED
             if self.sheet.origins[row] == Origin.RANDOM:
-                standing = Standing.DRAWN if self._copies[key] <= MOST_DRAWN_COPIES else Standing.SETTLED
+                standing = Standing.DRAWN if rounds < MOST_DRAWN_COPIES else Standing.SETTLED
             self.answers[place] = Answer(self.sheet.labels[row], standing, source=-1 - row)
+
+    def place_in_sheet(self, source: int) -> str:
+        assert self.sheet is not None
+        return f"row {self.sheet.rows.ids[-1 - source]:,} of {self.sheet.account.name}"
 
     def are_among(self, places: np.ndarray) -> np.ndarray:
         """Say which of these rows have a label."""

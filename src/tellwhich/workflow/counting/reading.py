@@ -9,8 +9,9 @@ import numpy as np
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.progress import status
 from tellwhich.base.threads import one_step_ahead
+from tellwhich.data.arrays import arrow_of, numpy_of
 from tellwhich.data.batches import Batch
-from tellwhich.data.choosing import choose_inputs
+from tellwhich.data.choosing import choose_inputs, require_real_texts
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import inputs_in
@@ -19,6 +20,8 @@ from tellwhich.data.inputs import Inputs
 from tellwhich.data.profiles import profile_columns
 from tellwhich.data.reading import Request, even_batches
 from tellwhich.data.table import Table
+from tellwhich.features.ngrams.packing import fingerprints
+from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import AnyModel
 from tellwhich.model.predictions import Predictions
 from tellwhich.workflow.counting.coding import Coded
@@ -53,6 +56,7 @@ class _Predicted:
     inputs: Inputs
     filled: np.ndarray  # The rows that have a text.
     cleaned: Inputs  # Of those.
+    prints: np.ndarray  # Their fingerprints.
     predictions: list[Predictions]
 
 
@@ -67,10 +71,15 @@ class Pass:
         self.notices: list[str] = []
         self.rows = 0
         self._has_text: list[np.ndarray] = [np.zeros(0, bool)]
+        self._prints: list[np.ndarray] = []
         self._numbers: list[tuple[str, np.ndarray]] = []  # Each batch's table, and its rows' numbers there.
 
     def has_text(self) -> np.ndarray:
         return np.concatenate(self._has_text)
+
+    def texts(self) -> np.ndarray:
+        """Return a number per row that is equal for copies."""
+        return numpy_of(arrow_of(np.concatenate(self._prints)).dictionary_encode().indices)
 
     @property
     def table_names(self) -> list[str]:
@@ -114,6 +123,9 @@ class Pass:
             labels.append(replace(own.columns, label=chosen.columns, spread=chosen.spread) if chosen.columns else None)
         every_label = tuple(name for own in labels if own for name in own.label)
         chosen_inputs = choose_inputs(table, first, replace(named, label=every_label), model.columns)
+        if self.found and chosen_inputs.columns.text != self.found[0].inputs.text:
+            texts = inputs_in(first, chosen_inputs.columns, table).texts
+            require_real_texts(table.name, chosen_inputs.columns, texts, self.found[0].inputs)
         self.notices += chosen_inputs.reasons
         return _Found(chosen_inputs.columns, labels, by, time, weight, group)
 
@@ -126,7 +138,7 @@ class Pass:
             cleaned = model.inputs(inputs if len(filled) == len(inputs) else inputs.take(filled))
             by_store = [model.predictions_per_column(store) for store in model.batches(cleaned)]
             predictions = list(map(Predictions.concatenated, zip(*by_store, strict=True)))
-            return _Predicted(batch, inputs, filled, cleaned, predictions)
+            return _Predicted(batch, inputs, filled, cleaned, fingerprints(FeatureStore(cleaned)), predictions)
 
         # As in `predict`, a slow batch stays on this thread, where Ctrl-C can stop it.
         return map(predicted, batches) if model.costly else one_step_ahead(predicted, batches)
@@ -148,11 +160,14 @@ class Pass:
         for column, label_columns, predictions in zip(self.columns, found.labels, predicted.predictions, strict=False):
             if label_columns:
                 column.labels.add_from_column(table, batch, predicted.inputs, label_columns, self.rows)
-            column.labels.add_from_sheet(predicted.cleaned, places)
+            column.labels.add_from_sheet(predicted.cleaned, predicted.prints, places)
             column.add(predicted.cleaned, places, batch.numbers[filled], predictions, self._needs_scores)
         has_text = np.zeros(len(batch), bool)
         has_text[filled] = True
+        prints = np.zeros(len(batch), np.uint64)
+        prints[filled] = predicted.prints
         self._has_text.append(has_text)
+        self._prints.append(prints)
         self._numbers.append((table.name, batch.numbers))
         self.rows += len(batch)
 

@@ -1,42 +1,56 @@
-"""One label column's share of the work: the model's answers for every row, and then the rows as they are counted."""
+"""One label column's part of the work: the model's answers for every row, and then the rows as they are counted."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from tellwhich.base.errors import listing
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.inputs import Inputs
-from tellwhich.evaluation.shares.answers import Answers, MarkedAnswers, adder, marks, widened
-from tellwhich.evaluation.shares.rows import CountedRows, Standing
+from tellwhich.evaluation.shares.answers import Answers, MarkedAnswers, marks, widened
+from tellwhich.evaluation.shares.rows import CountedRows, Standing, reviewed_rows
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.drift import DriftWatch
 from tellwhich.model.predictions import Predictions
-from tellwhich.workflow.aligning import aligned_labels, require_some_known
 from tellwhich.workflow.counting.labels import CheckedLabels
+from tellwhich.workflow.counting.truth import RowFacts, truth_of
 
 LEAST_SCORE = 0.02  # Smaller probabilities are dropped. That saves memory, and any score gives a valid count.
 # Past so many rows, only every tenth unlabelled one is looked up among the training texts, and stands for the others.
 LOOKED_UP_ROWS, LOOK_UP_STEP = 50_000, 10
 SAME_ROWS_SHARE = 0.9  # A model's scored rows are a sample of a file that holds this much of them.
-USUAL_UNTAGGED = 0.02  # If so many training rows had no label, some checked rows should have none.
-UNTAGGED_RATIO, UNTAGGED_SLACK = 2, 0.05  # With more empty cells than this allows, they are rows not yet checked.
 
 
 @dataclass(frozen=True, eq=False)
 class _Scored:
-    places: np.ndarray
+    places: np.ndarray  # Among all the rows that are read.
     answers: Answers
     scores: csr_array
     trained: np.ndarray
-    applies: np.ndarray
+    has_answer: np.ndarray
+
+    @classmethod
+    def concatenated(cls, parts: list["_Scored"]) -> "_Scored":
+        return cls(
+            np.concatenate([part.places for part in parts]),
+            Answers.concatenated([part.answers for part in parts]),
+            vstack([part.scores for part in parts], format="csr"),
+            np.concatenate([part.trained for part in parts]),
+            np.concatenate([part.has_answer for part in parts]),
+        )
+
+    def where(self, is_kept: np.ndarray) -> "_Scored":
+        if is_kept.all():
+            return self
+        rows = np.flatnonzero(is_kept)
+        answers, scores = self.answers.take(rows), self.scores[rows]
+        return _Scored(self.places[rows], answers, scores, self.trained[rows], self.has_answer[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnRows:
-    places: np.ndarray  # Among all the rows that were read.
+    places: np.ndarray
     rows: CountedRows
     classes: list[str]  # The model's, and then any others that people gave.
     record: MarkedAnswers | None
@@ -53,13 +67,13 @@ class ColumnScoring:
         self._dropped, self._scored_rows = np.zeros(len(model.labels)), 0  # The sum of the small probabilities.
 
     def add(
-        self, inputs: Inputs, places: np.ndarray, numbers: np.ndarray, found: Predictions, needs_scores: bool
+        self, inputs: Inputs, places: np.ndarray, numbers: np.ndarray, found: Predictions, keeps_scores: bool
     ) -> None:
         """Take rows that have a text, once any labels of theirs are in `labels`."""
         decisions = found.decisions()
         self.watch.add(inputs, numbers, decisions)
         scores = csr_array(found.probabilities.shape, dtype=np.float32)
-        if needs_scores:
+        if keeps_scores:
             scores = _sparse(found.probabilities)
             self._dropped += found.probabilities.sum(axis=0) - scores.sum(axis=0)
             self._scored_rows += len(found)
@@ -76,58 +90,37 @@ class ColumnScoring:
         trained[labelled] = found[len(sampled) :]
         return trained
 
-    def rows(self, weights: np.ndarray, groups: np.ndarray | None, data_name: str) -> ColumnRows:
-        """`weights` and `groups` are of all the rows that were read."""
-        model, parts = self.model, self._parts
-        places, trained, applies = (
-            np.concatenate([getattr(own, name) for own in parts]) for name in ("places", "trained", "applies")
-        )
-        answers = Answers.concatenated([part.answers for part in parts])
-        scores = vstack([part.scores for part in parts], format="csr")
-        kept = np.flatnonzero((applies | self.labels.are_among(places)) & (weights[places] > 0))
-        if len(kept) < len(places):
-            places, trained, answers, scores = places[kept], trained[kept], answers.take(kept), scores[kept]
-
-        labelled = np.flatnonzero(self.labels.are_among(places))
-        given = [self.labels.answers[place] for place in places[labelled].tolist()]
-        encoded, classes = aligned_labels([own.label for own in given], model.labels, model.multi_label)
-        require_some_known(encoded, classes, model.labels, data_name)
-        truth = adder(labelled, len(places), np.ones(len(labelled), np.float32)) @ marks(encoded, len(classes))
-        standings, copies = np.zeros(len(places), np.int8), np.zeros(len(places), np.int64)
-        standings[labelled] = [own.standing for own in given]
-        copies[labelled] = [own.source for own in given]
+    def rows(self, facts: RowFacts, lacking: list[int]) -> ColumnRows | None:
+        """Return None if no row has a label in this column. At `lacking`, people's other labels rule one out."""
+        model, scored = self.model, _Scored.concatenated(self._parts)
+        may_have_label = (scored.has_answer & ~np.isin(scored.places, lacking)) | self.labels.are_among(scored.places)
+        scored = scored.where(may_have_label & (facts.weights[scored.places] > 0))
+        places, trained = scored.places, scored.trained
+        if not len(places):
+            return None
 
         record = MarkedAnswers.of(model.track_record, len(model.labels))
-        notices = self.labels.notices()
-        if new_classes := classes[len(model.labels) :]:
-            notices.append(
-                f"The model cannot give {listing(new_classes)}, so only checked rows show how common that is."
-            )
-        if (
-            record
-            and model.multi_label
-            and len(labelled)
-            and not self.labels.states_origins
-            and self.labels.sheet is None
-        ):
-            notices += _settle_empty_cells(standings, truth, record)
-            copies = np.arange(len(places))
-
+        truth = truth_of(self.labels, places, facts, record)
+        width = len(truth.classes)
         rows = CountedRows(
-            Answers(widened(answers.given, len(classes)), answers.confidence),
-            widened(scores, len(classes)),
-            truth,
-            standings,
-            trained,
-            weights[places],
-            None if groups is None else groups[places],
-            copies,
-            np.pad(self._dropped.clip(0) / max(1, self._scored_rows), (0, len(new_classes))),
+            answers=Answers(widened(scored.answers.given, width), scored.answers.confidence),
+            scores=widened(scored.scores, width),
+            truth=truth.marks,
+            standings=truth.standings,
+            trained=trained,
+            weights=facts.weights[places],
+            groups=None if facts.groups is None else facts.groups[places],
+            texts=facts.texts[places],
+            is_stock=facts.is_stock[places],
+            sources=truth.sources,
+            reviewed=reviewed_rows(scored.answers.confidence, truth.standings, trained),
+            dropped_scores=np.pad(self._dropped.clip(0) / max(1, self._scored_rows), (0, width - len(model.labels))),
         )
         fair_training_rows = model.record.rows - model.record.guessed_rows - model.record.picked_rows
-        scored_here = np.count_nonzero(trained & (standings == Standing.DRAWN))
+        scored_here = np.count_nonzero(trained & (truth.standings == Standing.DRAWN))
         is_sample = bool(scored_here >= max(1, SAME_ROWS_SHARE * fair_training_rows))
-        return ColumnRows(places, rows, classes, record and record.widened(len(classes)), is_sample, notices)
+        notices = [*self.labels.notices(), *truth.notices]
+        return ColumnRows(places, rows, truth.classes, record and record.widened(width), is_sample, notices)
 
 
 def _sparse(probabilities: np.ndarray) -> csr_array:
@@ -136,20 +129,3 @@ def _sparse(probabilities: np.ndarray) -> csr_array:
     starts = np.r_[0, is_kept.sum(axis=1).cumsum()]
     values, columns = probabilities.ravel()[kept].astype(np.float32), (kept % is_kept.shape[1]).astype(np.int32)
     return csr_array((values, columns, starts), probabilities.shape)
-
-
-def _settle_empty_cells(standings: np.ndarray, truth: csr_array, record: MarkedAnswers) -> list[str]:
-    """An empty cell of tags is a row with no label, or one that nobody has checked. This changes `standings`."""
-    is_open = standings == Standing.OPEN
-    usual_untagged = float(np.mean(record.truth.sum(axis=1) == 0))
-    if usual_untagged < USUAL_UNTAGGED or not is_open.any() or (truth.sum(axis=1)[~is_open] == 0).any():
-        return []
-    most_untagged = min(UNTAGGED_RATIO * usual_untagged, (1 + usual_untagged) / 2) + UNTAGGED_SLACK
-    if is_open.mean() <= most_untagged:
-        standings[is_open] = Standing.DRAWN
-        return [f"Took {int(is_open.sum()):,} empty cells for rows to which no label applies."]
-    standings[~is_open] = Standing.PICKED
-    return [
-        "Checked rows to which no label applies cannot be told from unchecked ones, so the others are no fair sample. "
-        "Write - in their cells."
-    ]

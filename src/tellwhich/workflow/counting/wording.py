@@ -3,7 +3,8 @@
 from collections import Counter
 
 from tellwhich.base.display import Block, Grid, percent, quantity, shorten
-from tellwhich.evaluation.shares.estimating import FEWEST_SAMPLE_ROWS, Basis
+from tellwhich.evaluation.shares.estimating import Basis
+from tellwhich.evaluation.shares.evidence import FEWEST_SAMPLE_ROWS
 from tellwhich.workflow.counting.counts import Change, ColumnCounts, Shares
 from tellwhich.workflow.counting.dividing import Division, Key
 
@@ -12,7 +13,8 @@ HEADING_CHARACTERS = 22
 SHOWN_LABELS, SHOWN_CELLS, SHOWN_CHANGES = 15, 30, 12
 MOST_SHARE_COLUMNS = 6  # That fit across a wide terminal.
 FIRST_CHECKED_ROWS = 200
-DRAWING = "predict --to-label {:d} --random draws them; fill that sheet in, and give it to count after the other files."
+NOTABLE_TRAINED_SHARE = 0.1
+DRAWING = "predict --to-label {:d} --random, on the same files, draws them. Fill that sheet in, and add it to them."
 
 
 def name_of(key: Key) -> str:
@@ -78,7 +80,12 @@ def changes(counts: ColumnCounts, most: int = SHOWN_CHANGES) -> list[str]:
         return []
     allowing = f"allowing for {quantity(counts.comparisons, 'comparison')}"
     if not counts.changes:
-        return [f"No difference between them is more than chance, {allowing}."]
+        division, compared = counts.division, []
+        if division.has_periods:
+            compared.append("from one period to the next or from the first to the last")
+        if len(division.names) > division.has_periods:
+            compared.append("between a group and the others")
+        return [f"No difference {', or '.join(compared)} is more than chance, {allowing}."]
     listed = [f"- {change_sentence(change, counts.division)}" for change in counts.changes[:most]]
     if more := len(counts.changes) - len(listed):
         listed.append(f"- And {more:,} more, which --json lists.")
@@ -152,6 +159,8 @@ def _on_checked_rows(counts: ColumnCounts) -> list[str]:
     elif counts.checked.trained_rows and counts.counted.overall_basis in (Basis.RECORD, Basis.NOTHING):
         rows = quantity(counts.checked.trained_rows, "labelled row")
         sentences.append(f"The model was trained on {rows} here, so those cannot show its errors.")
+    if (share := counts.checked.unlabelled_trained_share) >= NOTABLE_TRAINED_SHARE:
+        sentences.append(f"{share:.0%} of the rows are training texts. With their labels, the intervals would narrow.")
     if counts.checked.unused_picks:
         rows = quantity(counts.checked.unused_picks, "picked row")
         sentences.append(f"{rows} only set a floor under each share, since a pick is no fair sample.")
@@ -167,7 +176,8 @@ def _on_narrowing(counts: ColumnCounts) -> list[str]:
     if more := counts.more_rows_to_halve:
         rounded = _round_number(more)
         return [f"About {rounded:,} more checked rows would halve the overall intervals. {DRAWING.format(rounded)}"]
-    sentences = ["No number of checked rows would halve the overall intervals: that would take more texts."]
+    remedy = "labelling the texts that fill many rows" if counted.stock_variance else "more texts"
+    sentences = [f"No number of random checked rows would halve the overall intervals: that would take {remedy}."]
     as_narrow = counted.rows_for_width(1.0)
     if as_narrow and counted.overall_basis == Basis.RECORD:
         rounded = _round_number(max(as_narrow, FEWEST_SAMPLE_ROWS))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
-from tellwhich.data.choosing import NamedColumns
+from tellwhich.data.choosing import NamedColumns, require_real_texts
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset, Rows, contents_of
 from tellwhich.data.finding import find_column
@@ -59,25 +59,31 @@ def gather(
 
 
 def _lead_first(parts: list[Part]) -> list[Part]:
-    """The user's own files come before those that correct them, unless only the latter have the labels."""
-    plain = [part for part in parts if part.kind == Kind.PLAIN]
-    others = [part for part in parts if part.kind not in (Kind.PLAIN, Kind.SUSPECTS)]
-    suspects = [part for part in parts if part.kind == Kind.SUSPECTS]
-    if plain and others and not _has_label_column(plain[0].request, others[0]):
-        return [*others, *plain, *suspects]
-    in_order = [*plain, *(part for part in parts if part.kind != Kind.PLAIN)]
-    first = (plain or others or suspects)[0]
-    return [first, *(part for part in in_order if part is not first)]
+    """The user's own files come before those that tellwhich wrote, unless only a later one has the labels."""
+    own = [part for part in parts if part.kind in (Kind.PLAIN, Kind.WITH_ORIGINS)]
+    ours = [part for part in parts if part.kind in (Kind.PREDICTED, Kind.SHEET)]
+    first, *later = [*own, *ours, *(part for part in parts if part.kind == Kind.SUSPECTS)]
+    with_labels = next((part for part in later if part.kind not in (Kind.PLAIN, Kind.SUSPECTS)), None)
+    if first.kind == Kind.PLAIN and with_labels and not _has_column(first.request, _label_column_of(with_labels)):
+        return [with_labels, *(part for part in later if part is not with_labels), first]
+    return [first, *later]
 
 
-def _has_label_column(plain: Request, sheet: Part) -> bool:
-    called_label = [name for name in sheet.columns if names.plain(name) in names.LABEL]
-    asked = answer_columns(sheet.columns)
-    label = next(iter([*(asked if len(asked) == 1 else []), *plain.named.label, *asked, *called_label]), None)
-    if label is None or not can_be_read_twice(plain.paths[0]):
+def _label_column_of(part: Part) -> str | None:
+    """Return the name of its label column, if that is plain from its header or from what the user said."""
+    asked_in_sheet, named = answer_columns(part.columns), part.request.named.label
+    if len(asked_in_sheet) == 1:
+        return asked_in_sheet[0]
+    called_label = [name for name in part.columns if names.plain(name) in names.LABEL]
+    return next(iter([*named, *asked_in_sheet, *called_label]), None)
+
+
+def _has_column(plain: Request, name: str | None) -> bool:
+    """Where there is no telling, it is taken to."""
+    if name is None or not can_be_read_twice(plain.paths[0]):
         return True
     table = replace(plain, paths=plain.paths[:1], layout=replace(plain.layout, labels_optional=True)).open()
-    return find_column(label, table.columns) is not None
+    return find_column(name, table.columns) is not None
 
 
 def _expecting(request: Request, classes: tuple[str, ...]) -> Request:
@@ -101,6 +107,8 @@ def _read_after(lead: Dataset, first: Part, part: Part, extras: Extras) -> Datas
     data, remainder = _read(request, replace(columns, guesses=None))
     if remainder:
         raise InputError(f"{data.account.name} has too many labelled rows to keep in memory.", "Name that file first.")
+    if data.account.columns.text != columns.text:
+        require_real_texts(data.account.name, data.account.columns, data.texts or data.unlabelled, columns)
     if part.kind == Kind.PLAIN and first.kind != Kind.PLAIN:
         _require_no_other_label(data, columns.label)
     elif part.kind in (Kind.PLAIN, Kind.PREDICTED) and not (extras.class_names or named.other_labels or guesses):

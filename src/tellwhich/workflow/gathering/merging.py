@@ -15,7 +15,7 @@ from tellwhich.data.labels import Label
 from tellwhich.data.origins import Origin
 from tellwhich.features.similarity.lots import lots_of, written_lot
 from tellwhich.features.store import FeatureStore
-from tellwhich.workflow.gathering.corrections import corrected
+from tellwhich.workflow.gathering.corrections import relabelled
 from tellwhich.workflow.gathering.extras import Extras
 from tellwhich.workflow.gathering.settling import Settled, settled
 from tellwhich.workflow.gathering.spelling import Spelling, Tags
@@ -38,7 +38,7 @@ def merged(parts: Sequence[Dataset], extras: Extras) -> Dataset:
     origins = _with_turns_taken(rows, np.concatenate([part.origins for part in parts]), parts)
     rows = replace(rows, guesses=_guesses(rows, keys, origins, found, spelling), origins=origins)
     is_checked = np.array(found.usable, bool) & (origins != Origin.GUESSED)
-    correction = corrected(parts, rows, keys, found.tags, is_checked)
+    correction = relabelled(parts, rows, found.tags, is_checked)
     rows = replace(rows, origins=correction.origins)
 
     checked_keys = {keys[row] for row in np.flatnonzero(is_checked)}
@@ -118,6 +118,8 @@ def _account(
         for part in parts
         if not len(part) and part.unlabelled_rows.origins is not None and part.account.columns.label
     ]
+    if of_empty_sheets:
+        of_empty_sheets.append("If you corrected its predictions in place, copy them there.")
     every_notice = [*notices_but_for_no_label(lead), *of_others, *of_empty_sheets, *notices]
     return replace(
         lead,

@@ -27,43 +27,41 @@ class Part:
     request: Request
     kind: Kind = Kind.PLAIN
     columns: tuple[str, ...] = ()  # Empty where they could not be looked at beforehand.
+    shape: frozenset[str] = frozenset()  # What another file's columns must be, to be read with it. Empty if unnamed.
 
 
 def parts_of(request: Request) -> list[Part]:
     """Return the parts in the order of their first files. One with `label_origin` is always a part by itself."""
     if len(request.paths) < 2:
         return [Part(request)]
-    singles = [_part_of(request, path) for path in request.paths]
-    first_plain = next((shape for part, shape in singles if part.kind == Kind.PLAIN and shape), None)
+    singles = [part_of(request, path) for path in request.paths]
+    first_plain = next((part.shape for part in singles if part.kind == Kind.PLAIN and part.shape), None)
     joined: dict[object, list[Part]] = {}
-    for place, (part, shape) in enumerate(singles):
+    for place, part in enumerate(singles):
         may_join = part.kind in (Kind.PLAIN, Kind.PREDICTED)
-        joined.setdefault((shape or first_plain) if may_join else place, []).append(part)
+        joined.setdefault((part.shape or first_plain) if may_join else place, []).append(part)
     if len(joined) == 1:
         return [Part(request)]
     return [_together(parts, request.layout) for parts in joined.values()]
 
 
-def _part_of(request: Request, path: str) -> tuple[Part, frozenset[str]]:
-    """Also return what another file's columns must be, to be read with this one. It is empty if they are unnamed.
-
-    What the user said about the format is meant for the files that it suits, and never for one that tellwhich wrote.
-    """
+def part_of(request: Request, path: str) -> Part:
+    """What the user said about the format is meant for the files that it suits, and not for tellwhich's own."""
     usual = replace(request, paths=(path,), layout=Layout(labels_optional=request.layout.labels_optional))
     if not can_be_read_twice(path):
-        return Part(replace(request, paths=(path,))), frozenset()
+        return Part(replace(request, paths=(path,)))
     own, table = usual, _opened(usual)
     if _kind(table) not in (Kind.SHEET, Kind.SUSPECTS, Kind.PREDICTED):
         as_asked = replace(usual, layout=request.layout)
         if as_asked.layout != usual.layout and (table_as_asked := _opened(as_asked)):
             own, table = as_asked, table_as_asked
     if table is None:  # If the fault is real, it is reported when the file is read.
-        return Part(replace(request, paths=(path,))), frozenset()
+        return Part(replace(request, paths=(path,)))
     if _kind(table) == Kind.SHEET:
         own = replace(own, named=replace(own.named, guesses=None))
     optional = {*table.overflow, *table.later_repeats()}
     shape = frozenset(name.casefold() for name in table.columns if name not in optional and table.named)
-    return Part(own, _kind(table), tuple(table.columns)), shape
+    return Part(own, _kind(table), tuple(table.columns), shape)
 
 
 def _opened(request: Request) -> Table | None:

@@ -1,8 +1,8 @@
 """What the labels of several files mean together: the classes, whether a row may have several, and which are slips."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import chain
 
 from tellwhich.base.display import quantity
@@ -12,10 +12,10 @@ from tellwhich.data.labels import label_key, look_alikes, natural_order
 from tellwhich.data.origins import DASHES, NO_TAGS, Origin
 from tellwhich.workflow.gathering.extras import Extras
 from tellwhich.workflow.gathering.spelling import Spelling, Tags
+from tellwhich.workflow.gathering.typos import class_mistyped_as
 
 # Cells with several labels show that the task is multi-label if there are so many. Fewer are taken for slips.
 FEWEST_WITH_SEVERAL, SHARE_WITH_SEVERAL = 3, 0.05
-TYPO_LIKENESS = 0.8  # By difflib's ratio: about one letter wrong in six.
 UNSURE_MARKS = {"?", "??", "???"}
 NO_TAG_MARKS = NO_TAGS | {"none", "n/a"}
 
@@ -64,7 +64,7 @@ def settled(parts: Sequence[Dataset], extras: Extras, spelling: Spelling) -> Set
     for cell, own, sound in zip(cells, tags, is_sound, strict=True):
         if sound:
             (of_people if cell.by_person else of_guesses).update(own)
-    _require_no_typo(cells, new=of_people - known, known=known)
+    _require_no_typo(cells, new=of_people - known, known=known, parts=parts)
 
     found = of_people if extras.codebook else of_people | of_guesses
     classes = _in_order(parts[0], extras, spelling, found)
@@ -98,15 +98,15 @@ def _is_multi_label(parts: Sequence[Dataset], extras: Extras, cells: list[_Cell]
     return False
 
 
-def _require_no_typo(cells: list[_Cell], new: set[str], known: set[str]) -> None:
-    """Numbered classes, such as `topic 1` and `topic 2`, are alike without being slips."""
-    spelled = {label_key(label): label for label in known if not any(map(str.isdigit, label))}
+def _require_no_typo(cells: list[_Cell], new: set[str], known: set[str], parts: Sequence[Dataset]) -> None:
+    deliberate = {label_key(name) for part in parts for _, name in part.account.columns.renames}
+    texts = [text for part in parts for text in part.texts] if new and known else []
     for label in natural_order(new):
-        if close := get_close_matches(label_key(label), spelled, n=1, cutoff=TYPO_LIKENESS):
+        if label_key(label) not in deliberate and (meant := class_mistyped_as(label, known, texts)):
             cell = next(cell for cell in cells if cell.by_person and label in cell.tags)
             raise InputError(
-                f"{cell.place} has the label {label!r}, which is much like the class {spelled[close[0]]!r}.",
-                "Correct it, or name both with --classes.",
+                f"{cell.place} has the label {label!r}, which is much like the class {meant!r}.",
+                f"Correct it. If it is a class of its own, give --rename {shlex.quote(f'{label}={label}')}.",
             )
 
 

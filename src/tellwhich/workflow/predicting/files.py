@@ -14,7 +14,7 @@ from tellwhich.data.origins import Origin
 from tellwhich.data.writing import Output
 from tellwhich.workflow.predicting.answering import Answering
 from tellwhich.workflow.predicting.sheet import Sheet, keeping_answers
-from tellwhich.workflow.predicting.to_label import sheet_to_label
+from tellwhich.workflow.predicting.to_label import ToLabel, sheet_to_label
 from tellwhich.workflow.predicting.watching import Answered
 
 
@@ -37,9 +37,9 @@ def predict_here(answering: Answering, destination: Destination) -> Written:
     return _write_answered(answering, answering.answered(), destination)
 
 
-def write_sheet(answering: Answering, destination: Destination, count: int, only_drawn: bool) -> Written:
+def write_sheet(answering: Answering, destination: Destination, wanted: ToLabel) -> Written:
     """Write only so many rows, for a person to label. Few are predicted, so this needs no cluster."""
-    sheet, batches, notices = sheet_to_label(answering, count, only_drawn, destination.raw)
+    sheet, batches, notices = sheet_to_label(answering, wanted, destination.raw)
     _write(answering, batches, sheet.output, destination)
     return Written(sheet.output.rows, [*sheet.output.notices(), *notices])
 
@@ -91,4 +91,4 @@ def _write(answering: Answering, batches: Iterable[Batch], output: Output, desti
     if destination.path is None:
         output.print(batches, destination.suffix)
     else:
-        output.write(keeping_answers(batches, destination.path, answering.own_names), destination.path)
+        output.write(keeping_answers(batches, destination.path, answering), destination.path)

@@ -50,8 +50,8 @@ class Selection:
 class Gatherer:
     """Keeps the open rows with the lowest lots, which are drawn first, and those with the highest, to pick among."""
 
-    def __init__(self, model: Model, count: int) -> None:
-        self.model = model
+    def __init__(self, model: Model, count: int, done_lots: np.ndarray) -> None:
+        self.model, self.done_lots = model, done_lots
         usual_rows = COSTLY_LOOKED_AT_ROWS if model.blend.costly else LOOKED_AT_ROWS
         self.from_each_end = max(usual_rows, LOOKED_AT_PER_ROW * count)
         self.rows: OpenRows | None = None
@@ -63,8 +63,9 @@ class Gatherer:
             return
         inputs = self.model.inputs(inputs)
         store = FeatureStore(inputs)
-        is_open = ~inputs.blank_rows() & ~self.model.learned_label_of(store)
-        new = OpenRows(batch, inputs, lots_of(store)).take(np.flatnonzero(is_open))
+        lots = lots_of(store)
+        is_open = ~inputs.blank_rows() & ~self.model.learned_label_of(store) & ~np.isin(lots, self.done_lots)
+        new = OpenRows(batch, inputs, lots).take(np.flatnonzero(is_open))
         if self.rows is not None:
             new = self.rows.followed_by(new)
         _, places = np.unique(new.lots, return_index=True)

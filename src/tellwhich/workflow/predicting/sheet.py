@@ -1,6 +1,7 @@
 """Sheets of rows for a person to label, which `train` takes back as they are."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.formats import open_table
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, origin_column, origins_in
-from tellwhich.data.sheets import answer_columns
+from tellwhich.data.sheets import added_by_us, answer_columns, has_predictions
 from tellwhich.data.table import Layout
 from tellwhich.data.writers.form import Choices
 from tellwhich.model.classifier import Model
@@ -87,31 +88,39 @@ def origins_of_rows(batch: Batch) -> np.ndarray:
     return origins_in(batch, origin_column(batch.names()))
 
 
-def keeping_answers(batches: Iterable[Batch], path: str | None, new_columns: list[str]) -> Iterator[Batch]:
-    """Yield the rows that are to replace a file, but refuse to lose what someone has written in an earlier sheet.
-
-    `new_columns` are those in which the rows may have something.
-    """
-    earlier = _answers_in(path) if path and Path(path).is_file() else {}
-    filled = {name: cells for name, cells in earlier.items() if any(map(str.strip, cells))}
-    new: dict[str, list[str]] = {name: [] for name in filled}
-    if set(filled) <= set(new_columns):
+def keeping_answers(batches: Iterable[Batch], path: str, answering: Answering) -> Iterator[Batch]:
+    """Yield the rows that are to replace a file, but refuse to lose the labels that someone has written in it."""
+    earlier = _answers_in(path, answering.label_columns.label)
+    new: dict[str, list[str]] = {name: [] for name in earlier}
+    if set(earlier) <= set(answering.own_names):  # Otherwise the new rows cannot have them.
         for batch in batches:
             for name, cells in new.items():
                 cells += batch.repeating_texts(name)
             yield batch
-    if new != filled:
-        raise InputError(
-            f"{path} is a sheet with labels in {listing(filled)}, which would be lost.",
-            "Give the new one another name, and then give both to train.",
-        )
+    if new != earlier:
+        raise _refusal(path, earlier)
 
 
-def _answers_in(path: str) -> dict[str, list[str]]:
+def require_no_answers_in(path: str | None) -> None:
+    if path and (earlier := _answers_in(path, ())):
+        raise _refusal(path, earlier)
+
+
+def _refusal(path: str, columns: Iterable[str]) -> InputError:
+    return InputError(f"{path} has labels in {listing(columns)}, which would be lost.", "Choose another name.")
+
+
+def _answers_in(path: str, label_columns: Sequence[str]) -> dict[str, list[str]]:
+    """Return the columns that someone has filled in: those of a sheet, or labels added after `predict`'s answers."""
+    if not Path(path).is_file():
+        return {}
     try:
         table = open_table([path], Layout())
-        names = answer_columns(table.columns)
+        ours = added_by_us(table.columns)
+        after_ours = dropwhile(lambda name: name not in ours, table.columns) if has_predictions(table.columns) else ()
+        names = answer_columns(table.columns) or [name for name in after_ours if name in label_columns]
         rows = table.read_all() if names else None
-    except InputError:  # It is no table, and so no sheet.
+    except InputError:  # It is no table.
         return {}
-    return {name: rows.repeating_texts(name) for name in names} if rows else {}
+    columns = {name: rows.repeating_texts(name) for name in names} if rows else {}
+    return {name: cells for name, cells in columns.items() if any(map(str.strip, cells))}

@@ -92,7 +92,10 @@ class Watching:
         if self.precision is None:
             return []
         automations = self._followed or self._automations([None] * len(self._watches))
-        return self.model.by_column([automation.blocks() for automation in automations])
+        blocks = self.model.by_column([automation.blocks() for automation in automations])
+        if len(automations) > 1:
+            blocks += ["", "A row is marked if any column needs it. --label COLUMN answers for one column alone."]
+        return blocks
 
     def warnings(self, quoting: bool) -> list[Block]:
         return self.model.by_column([drift.sentences(quoting) if drift else [] for drift in self.drifts])

@@ -33,7 +33,7 @@ def split_by_time(times: list[str]) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(when < cut), np.flatnonzero(when >= cut)
 
 
-def record_with_drift(model: TrainedModel, older: np.ndarray, newest: np.ndarray) -> Record:
+def record_with_newest(model: TrainedModel, older: np.ndarray, newest: np.ndarray) -> Record:
     """Return the record of a model fresh from training, with the score on the newest rows or the reason for none."""
     record = model.record
     run = model.run
