@@ -17,6 +17,7 @@ from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
 from tellwhich.data.sheets import answer_columns, answers_about
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator
+from tellwhich.data.texts import blank_rows
 
 _GUARDED = re.compile(r"'(?=[\t\r]|\s*[=+\-@＝＋－＠])")  # As CSV is written, so that a spreadsheet runs no formula.
 
@@ -50,9 +51,7 @@ def blank_label_cells(batch: Batch, columns: Columns) -> np.ndarray:
     """Say in which rows nothing at all is written for the label. An empty list is something."""
     blank = np.ones(len(batch), bool)
     for name in columns.label:
-        cells = batch.repeating_texts(name)
-        empty = {cell for cell in set(cells) if not cell.strip()}
-        blank &= np.array([cell in empty for cell in cells], bool)
+        blank &= blank_rows(batch.texts(name))
     return blank
 
 

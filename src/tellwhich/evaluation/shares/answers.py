@@ -13,7 +13,9 @@ def marks(labels: np.ndarray, classes: int) -> csr_array:
     if labels.ndim == 2:
         return widened(csr_array(labels).astype(np.float32), classes)
     ones = np.ones(len(labels), np.float32)
-    return csr_array((ones, labels.astype(np.int32), np.arange(len(labels) + 1)), (len(labels), classes))
+    return csr_array(
+        (ones, labels.astype(np.int32), np.arange(len(labels) + 1, dtype=np.int32)), (len(labels), classes)
+    )
 
 
 def widened(matrix: csr_array, classes: int) -> csr_array:
@@ -22,7 +24,10 @@ def widened(matrix: csr_array, classes: int) -> csr_array:
 
 def adder(places: np.ndarray, count: int, weights: np.ndarray) -> csr_array:
     """Return the matrix that adds each row, with its weight, to one of `count` totals."""
-    return csc_array((weights, places, np.arange(len(places) + 1)), (count, len(places))).tocsr()
+    every_row = np.arange(len(places) + 1, dtype=np.int32)
+    if count == 1:  # Nothing needs sorting.
+        return csr_array((weights, every_row[:-1], every_row[[0, -1]]), (1, len(places)))
+    return csc_array((weights, places.astype(np.int32), every_row), (count, len(places))).tocsr()
 
 
 def mean_taker(weights: np.ndarray) -> csr_array:

@@ -58,16 +58,19 @@ class Counted:
 
 def estimate_shares(evidence: Evidence) -> Counted:
     rows, cells, whole = evidence.rows, evidence.cells, evidence.whole
-    overall, bases = _estimates(evidence, Cells.whole(len(rows)), {0: whole} if whole else {})
-    by_cell, (overall_basis,) = overall, bases
-    sample_rows = whole.answers if whole else 0
-    if cells.count > 1:
-        samples = evidence.by_cell()
-        by_cell, bases = _estimates(evidence, cells, samples)
-        if not whole:  # Some cells may have been checked more than others.
-            overall = replace(by_cell.mixed(mean_taker(cells.totals(rows.weights))), rows=overall.rows)
-            overall_basis = max(bases, key=list(Basis).index)
-            sample_rows = sum(own.answers for own in samples.values())
+    as_one_cell = Cells.whole(len(rows))
+    of_whole = {0: whole} if whole else {}
+    samples = of_whole if cells.count == 1 else evidence.by_cell()
+    by_cell, bases = _estimates(evidence, cells, samples)
+    if cells.count == 1:
+        overall, overall_basis = by_cell, bases[0]
+    elif whole:
+        overall, (overall_basis,) = _estimates(evidence, as_one_cell, of_whole)
+    else:  # Some cells may have been checked more than others.
+        independent_rows = as_one_cell.effective_rows(rows.weights) / design_effects(rows, as_one_cell)
+        overall = replace(by_cell.mixed(mean_taker(cells.totals(rows.weights))), rows=independent_rows)
+        overall_basis = max(bases, key=list(Basis).index)
+    sample_rows = sum(own.answers for own in (of_whole or samples).values())
     return Counted(
         overall,
         by_cell,
@@ -77,7 +80,7 @@ def estimate_shares(evidence: Evidence) -> Counted:
         used_record_as_sample=whole is not None and whole.is_of_record,
         sample_is_unfair=overall_basis != Basis.LABELS and not sample_rows and evidence.has_enough_drawn_rows,
         row_variance=evidence.row_variance(),
-        stock_variance=float(_of_stock_texts(rows, Cells.whole(len(rows)))[1][0]) * rows.truth.shape[1],
+        stock_variance=float(_of_stock_texts(rows, as_one_cell)[1][0]) * rows.truth.shape[1],
     )
 
 
@@ -108,7 +111,8 @@ def _estimates(evidence: Evidence, cells: Cells, samples: dict[int, Sampled]) ->
     shares -= for_trained + for_stand_ins
     overcorrection = part[:, None] * (for_trained / 2 + for_stand_ins)
 
-    as_labelled = (by_weight * (~is_estimated & ~rows.is_open_stock)) @ rows.truth
+    counted_as_labelled = np.flatnonzero(rows.labelled & ~is_estimated)
+    as_labelled = by_weight[:, counted_as_labelled] @ rows.truth[counted_as_labelled]
     stock_shares, stock_variance = _of_stock_texts(rows, cells)
     estimates = Estimates(
         raw=as_labelled.toarray() + stock_shares + part[:, None] * shares,
@@ -172,6 +176,8 @@ def _own_errors(evidence: Evidence, correction: Correction, cells: Cells) -> tup
 def _of_stock_texts(rows: CountedRows, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
     """Return their part of each share, and its variance. One mistake would move all of a text's rows at once."""
     stock = np.flatnonzero(rows.is_open_stock)
+    if not len(stock):
+        return np.zeros(1), np.zeros(cells.count)
     parts = rows.weights[stock] / cells.totals(rows.weights)[cells.of_row[stock]]
     of_stock = Cells(cells.of_row[stock], cells.count)
     answers = rows.answers.take(stock)

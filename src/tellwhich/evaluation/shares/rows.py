@@ -29,7 +29,7 @@ class CountedRows:
     trained: np.ndarray  # Whether the model learned a person's label for the row's text.
     weights: np.ndarray
     groups: np.ndarray | None  # Equal for rows that are related, such as one customer's.
-    texts: np.ndarray  # Equal for rows with one text, and numbered from 0.
+    texts: np.ndarray  # A small number that is equal for rows with one text.
     is_stock: np.ndarray  # Whether the row's text fills so many that no sample can speak for them.
     sources: np.ndarray  # Equal for rows that have their label from one answer.
     reviewed: np.ndarray  # As `reviewed_rows` gives it.

@@ -52,6 +52,7 @@ class CheckedLabels:
     def __post_init__(self) -> None:
         self._copies: Counter[RowKey] = Counter()  # That have been met of each of the sheet's rows.
         self._sheet_rows: dict[RowKey, list[int]] = defaultdict(list)
+        self._has_label = bytearray()  # By place. It is far quicker to ask than `answers`.
         self.texts: list[str] = []  # Some of those that have a label.
         if self.sheet is not None and len(self.sheet):
             self._fingerprints = fingerprints(FeatureStore(self.sheet.inputs))
@@ -84,7 +85,7 @@ class CheckedLabels:
         for place, label, own in zip(places.tolist(), data.labels, data.origins.tolist(), strict=True):
             if own != Origin.GUESSED and label not in UNSURE_MARKS:
                 is_drawn = own == Origin.RANDOM and not is_unfair
-                self.answers[place] = Answer(label, Standing.DRAWN if is_drawn else Standing.PICKED, place)
+                self._keep(place, Answer(label, Standing.DRAWN if is_drawn else Standing.PICKED, place))
 
     def add_from_sheet(self, inputs: Inputs, prints: np.ndarray, places: np.ndarray) -> None:
         """`inputs` are cleaned, as the sheet's are. A row's copies take the sheet's labels for it in turn."""
@@ -101,17 +102,21 @@ class CheckedLabels:
             standing = earlier.standing if earlier else Standing.PICKED
             if self.sheet.origins[row] == Origin.RANDOM:
                 standing = Standing.DRAWN if rounds < MOST_DRAWN_COPIES else Standing.SETTLED
-            self.answers[place] = Answer(self.sheet.labels[row], standing, source=-1 - row)
+            self._keep(place, Answer(self.sheet.labels[row], standing, source=-1 - row))
 
     def place_in_sheet(self, source: int) -> str:
         assert self.sheet is not None
         return f"row {self.sheet.rows.ids[-1 - source]:,} of {self.sheet.account.name}"
 
+    def _keep(self, place: int, answer: Answer) -> None:
+        self.answers[place] = answer
+        self._has_label.extend(bytes(max(0, place + 1 - len(self._has_label))))
+        self._has_label[place] = True
+
     def are_among(self, places: np.ndarray) -> np.ndarray:
         """Say which of these rows have a label."""
-        if not self.answers:
-            return np.zeros(len(places), bool)
-        return np.fromiter(map(self.answers.__contains__, places.tolist()), bool, len(places))
+        self._has_label.extend(bytes(max(0, int(places.max(initial=0)) + 1 - len(self._has_label))))
+        return np.frombuffer(self._has_label, bool)[places]
 
     def notices(self) -> list[str]:
         notices = []

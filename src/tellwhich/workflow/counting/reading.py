@@ -9,13 +9,13 @@ import numpy as np
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.progress import status
 from tellwhich.base.threads import one_step_ahead
-from tellwhich.data.arrays import arrow_of, numpy_of
 from tellwhich.data.batches import Batch
 from tellwhich.data.choosing import choose_inputs, require_real_texts
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import inputs_in
 from tellwhich.data.finding import Finder
+from tellwhich.data.folds import regrouped
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.profiles import profile_columns
 from tellwhich.data.reading import Request, even_batches
@@ -79,7 +79,7 @@ class Pass:
 
     def texts(self) -> np.ndarray:
         """Return a number per row that is equal for copies."""
-        return numpy_of(arrow_of(np.concatenate(self._prints)).dictionary_encode().indices)
+        return regrouped(np.concatenate(self._prints))
 
     @property
     def table_names(self) -> list[str]:

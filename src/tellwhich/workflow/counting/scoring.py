@@ -17,8 +17,9 @@ from tellwhich.workflow.counting.labels import CheckedLabels
 from tellwhich.workflow.counting.truth import RowFacts, truth_of
 
 LEAST_SCORE = 0.02  # Smaller probabilities are dropped. That saves memory, and any score gives a valid count.
-# Past so many rows, only every tenth unlabelled one is looked up among the training texts, and stands for the others.
-LOOKED_UP_ROWS, LOOK_UP_STEP = 50_000, 10
+# Past so many rows, looking each up among the training texts would take a quick model as long as answering it.
+# So one in so many is, and stands for those that follow it, unless they have labels.
+LOOKED_UP_ROWS, LOOK_UP_STEP = 20_000, 100
 SAME_ROWS_SHARE = 0.9  # A model's scored rows are a sample of a file that holds this much of them.
 
 
@@ -75,13 +76,13 @@ class ColumnScoring:
         scores = csr_array(found.probabilities.shape, dtype=np.float32)
         if keeps_scores:
             scores = _sparse(found.probabilities)
-            self._dropped += found.probabilities.sum(axis=0) - scores.sum(axis=0)
+            self._dropped += np.ones(len(found)) @ found.probabilities - scores.sum(axis=0)
             self._scored_rows += len(found)
         answers = Answers(marks(found.decided, len(found.classes)), decisions.sureness)
         self._parts.append(_Scored(places, answers, scores, self._trained(inputs, places), decisions.has_answer))
 
     def _trained(self, inputs: Inputs, places: np.ndarray) -> np.ndarray:
-        if places[0] < LOOKED_UP_ROWS:
+        if places[0] < LOOKED_UP_ROWS or self.model.costly:
             return self.model.learned_label_of(FeatureStore(inputs))
         sampled = np.arange(0, len(places), LOOK_UP_STEP)
         labelled = np.flatnonzero(self.labels.are_among(places))
@@ -124,8 +125,7 @@ class ColumnScoring:
 
 
 def _sparse(probabilities: np.ndarray) -> csr_array:
-    is_kept = probabilities >= LEAST_SCORE
-    kept = np.flatnonzero(is_kept)
-    starts = np.r_[0, is_kept.sum(axis=1).cumsum()]
-    values, columns = probabilities.ravel()[kept].astype(np.float32), (kept % is_kept.shape[1]).astype(np.int32)
-    return csr_array((values, columns, starts), probabilities.shape)
+    kept = np.flatnonzero(probabilities >= LEAST_SCORE)
+    rows, columns = np.divmod(kept.astype(np.int32), probabilities.shape[1])
+    starts = np.r_[0, np.bincount(rows, minlength=len(probabilities)).cumsum()].astype(np.int32)
+    return csr_array((probabilities.ravel()[kept].astype(np.float32), columns, starts), probabilities.shape)

@@ -29,7 +29,7 @@ class RowFacts:
     data_name: str
     weights: np.ndarray  # Zero where it has no text.
     groups: np.ndarray | None
-    texts: np.ndarray  # Equal for copies, and numbered from 0.
+    texts: np.ndarray  # Each row's first copy.
     place_of: Callable[[int], str]
 
     @cached_property

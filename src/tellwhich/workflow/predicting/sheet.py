@@ -1,6 +1,7 @@
 """Sheets of rows for a person to label, which `train` takes back as they are."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from tellwhich.data.table import Layout
 from tellwhich.data.writers.form import Choices
 from tellwhich.model.classifier import Model
 from tellwhich.workflow.predicting.answering import Answering
+
+HEADER_BYTES = 100_000
 
 
 class Sheet:
@@ -112,7 +115,7 @@ def _refusal(path: str, columns: Iterable[str]) -> InputError:
 
 def _answers_in(path: str, label_columns: Sequence[str]) -> dict[str, list[str]]:
     """Return the columns that someone has filled in: those of a sheet, or labels added after `predict`'s answers."""
-    if not Path(path).is_file():
+    if not Path(path).is_file() or _is_untouched_csv(Path(path)):
         return {}
     try:
         table = open_table([path], Layout())
@@ -124,3 +127,11 @@ def _answers_in(path: str, label_columns: Sequence[str]) -> dict[str, list[str]]
         return {}
     columns = {name: rows.repeating_texts(name) for name in names} if rows else {}
     return {name: cells for name, cells in columns.items() if any(map(str.strip, cells))}
+
+
+def _is_untouched_csv(path: Path) -> bool:
+    """Say whether its header still ends in `predict`'s answers. To open a large table takes a fifth of a second."""
+    with suppress(OSError), path.open("rb") as file:
+        header = file.readline(HEADER_BYTES).rstrip()
+        return header.endswith((b",confidence", b",unfamiliar")) and b"origin" not in header.lower()
+    return False
