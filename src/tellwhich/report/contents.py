@@ -11,7 +11,7 @@ from tellwhich.report import advice, sections
 from tellwhich.report.advice import Step
 from tellwhich.report.counts import count_headline, count_sections
 from tellwhich.report.sections import Section
-from tellwhich.workflow.counting.count import Counts
+from tellwhich.workflow.counting.result import Counts
 from tellwhich.workflow.evaluating import Evaluation
 from tellwhich.workflow.exploring import Exploration
 from tellwhich.workflow.probes import Findings, TrainingFindings, UntestedFindings, Weaknesses

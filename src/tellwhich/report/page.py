@@ -12,7 +12,7 @@ from tellwhich.model.classifier import Model
 from tellwhich.model.joint import JointModel
 from tellwhich.report.contents import Page, counts_page, joint_page, page_about
 from tellwhich.report.rendering import render
-from tellwhich.workflow.counting.count import Counts
+from tellwhich.workflow.counting.result import Counts
 from tellwhich.workflow.evaluating import Evaluation, Evaluations
 from tellwhich.workflow.exploring import Exploration
 from tellwhich.workflow.probes import probe

@@ -70,7 +70,6 @@ class ColumnCounts:
     """The counts of one label column."""
 
     labels: list[str]
-    multi_label: bool
     division: Division
     counted: Counted
     checked: Checked
