@@ -255,6 +255,10 @@ class Dataset(Shown):
     def with_origins(self, origins: np.ndarray) -> "Dataset":
         return self._with(rows=replace(self.rows, origins=origins))
 
+    def with_random_as_picked(self) -> "Dataset":
+        """For rows that only seem to be a random sample: they teach, but do not score."""
+        return self.with_origins(np.where(self.origins == Origin.RANDOM, Origin.PICKED, self.origins).astype(np.int8))
+
     def with_unlabelled(self, rows: Rows) -> "Dataset":
         return self._with(unlabelled=rows)
 

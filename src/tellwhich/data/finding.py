@@ -11,7 +11,6 @@ from tellwhich.data.columns import Columns
 from tellwhich.data.guessing import Choice, guess_label, guess_pair, guess_text
 from tellwhich.data.matching import find_model_labels, find_named_classes
 from tellwhich.data.profiles import PROFILED_ROWS, Profile, all_columns, profile_columns
-from tellwhich.data.sheets import added_by_us
 from tellwhich.data.table import Layout, Table
 
 _MOST_POSITION_DIGITS = 5  # A longer number is not taken for a column's position.
@@ -116,7 +115,7 @@ class Finder:
     def _fitting(self, pattern: str) -> tuple[str, ...]:
         if "*" not in pattern:
             return ()
-        ours = added_by_us(self.table.columns)
+        ours = self.table.our_columns
         return tuple(name for name in names.matching(pattern, self.present) if name not in ours)
 
     def _without_free_text(self, columns: tuple[str, ...]) -> tuple[str, ...]:

@@ -23,11 +23,9 @@ from tellwhich.data.formats import open_frame, open_table
 from tellwhich.data.given import is_frame
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key, tags_or_classes
-from tellwhich.data.origins import Origin
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.provenance import also_drawn_in, blank_label_cells, is_lopsided, provenance_of, unguarded
 from tellwhich.data.renaming import Renames
-from tellwhich.data.sheets import added_by_us
 from tellwhich.data.source import can_be_read_twice
 from tellwhich.data.table import Layout, Table
 
@@ -223,7 +221,7 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
     also_drawn = also_drawn_in(table, batch, columns)
     if is_lopsided(table, batch, columns):
-        data = data.with_origins(np.where(data.origins == Origin.RANDOM, Origin.PICKED, data.origins).astype(np.int8))
+        data = data.with_random_as_picked()
         also_drawn = frozenset()
         notices.append(
             "The random rows that have a label are unlike those that have none, as if the sheet had been sorted. "
@@ -263,7 +261,7 @@ def dataset_of(table: Table, batch: Batch, columns: Columns, request: Request, l
         return batch.repeating_texts(column)
 
     inputs = inputs_in(batch, columns, table)
-    if added_by_us(table.columns):  # tellwhich may have written it.
+    if table.our_columns:  # tellwhich may have written it.
         inputs = inputs.reworded(unguarded(inputs.texts), None if inputs.pairs is None else unguarded(inputs.pairs))
     found = provenance_of(table, batch, columns, labels, columns.partly_labelled or bool(request.layout.classes))
     groups, times = texts_in(columns.group), texts_in(request.named.time)

@@ -60,11 +60,11 @@ class Table:
         return concatenated(first)
 
     @cached_property
-    def _added_by_us(self) -> set[str]:
+    def our_columns(self) -> set[str]:
         return added_by_us(self.columns)
 
     def is_bookkeeping(self, column: str) -> bool:
-        if column in self._added_by_us:
+        if column in self.our_columns:
             return True
         return any(names.matching(pattern, [column], keep_case=True) for pattern in self.bookkeeping)
 

@@ -59,6 +59,10 @@ class AnyModel(Shown, ABC):
     def predictions_per_column(self, batch: FeatureStore) -> list[Predictions]: ...
 
     @abstractmethod
+    def _answer_of(self, row: tuple[Prediction, ...]) -> Any:
+        """Return what `classify` gives for one text, from its Prediction in each label column."""
+
+    @abstractmethod
     def save(self, path: PathLike) -> None: ...
 
     @abstractmethod
@@ -108,6 +112,25 @@ class AnyModel(Shown, ABC):
             rows = range(start, min(start + size, len(inputs)))
             yield FeatureStore(inputs if len(rows) == len(inputs) else inputs.take(rows))
 
+    def classify(
+        self,
+        texts: Any,
+        *,
+        pairs: Any = None,
+        features: Any = None,
+        precision: float | None = None,
+        top_k: int | None = None,
+        explain: bool = False,
+    ) -> Any:
+        """Return a Prediction per text. With `precision`, `review` marks those that a person should look at.
+
+        The texts of one call count as a file: if their shares are not the usual ones, more of them are marked.
+        With several label columns, a text has a Prediction for each. If one needs review, all of them are marked.
+        """
+        rows = self.classified(self.inputs(texts, pairs, features), precision, top_k, explain)
+        found = list(map(self._answer_of, rows))
+        return found[0] if isinstance(texts, str) else found
+
     def classified(
         self, inputs: Inputs, precision: float | None, top_k: int | None, explain: bool, as_one_file: bool = True
     ) -> list[tuple[Prediction, ...]]:
@@ -119,8 +142,10 @@ class AnyModel(Shown, ABC):
         decisions: list[list[Decisions]] = []
         for batch in self.batches(inputs):
             by_column = self.predictions_per_column(batch)
-            decisions.append([found.decisions() for found in by_column])
-            marks = _marked_in_any(decisions[-1], automations) if automations else None
+            marks = None
+            if automations:
+                decisions.append([found.decisions() for found in by_column])
+                marks = marked_in_any(decisions[-1], automations)
             per_text = [
                 found.per_text(marks, top_k, model.explanations(batch.inputs, found) if explain else None)
                 for model, found in zip(self.per_column, by_column, strict=True)
@@ -133,12 +158,12 @@ class AnyModel(Shown, ABC):
         raised = [
             drift.automation(precision) if drift else usual for drift, usual in zip(drifts, automations, strict=True)
         ]
-        for row in np.flatnonzero(_marked_in_any(whole, raised) & ~_marked_in_any(whole, automations)):
+        for row in np.flatnonzero(marked_in_any(whole, raised) & ~marked_in_any(whole, automations)):
             rows[row] = tuple(replace(own, review=True) for own in rows[row])
         return rows
 
 
-def _marked_in_any(by_column: Sequence[Decisions], automations: Sequence[Automation]) -> np.ndarray:
+def marked_in_any(by_column: Sequence[Decisions], automations: Sequence[Automation]) -> np.ndarray:
     return np.logical_or.reduce(
         [own.review(automation) for own, automation in zip(by_column, automations, strict=True)]
     )
@@ -201,22 +226,8 @@ class Model(AnyModel):
         probabilities = self.predictions(self.inputs(texts, pairs, features)).probabilities
         return probabilities[0] if isinstance(texts, str) else probabilities
 
-    def classify(
-        self,
-        texts: Any,
-        *,
-        pairs: Any = None,
-        features: Any = None,
-        precision: float | None = None,
-        top_k: int | None = None,
-        explain: bool = False,
-    ) -> Any:
-        """Return a Prediction per text. With `precision`, `review` marks those that a person should look at.
-
-        The texts of one call count as a file: if their shares are not the usual ones, more of them are marked.
-        """
-        found = [own for (own,) in self.classified(self.inputs(texts, pairs, features), precision, top_k, explain)]
-        return found[0] if isinstance(texts, str) else found
+    def _answer_of(self, row: tuple[Prediction, ...]) -> Prediction:
+        return row[0]
 
     def automation(self, precision: float) -> Automation:
         """Return what share of texts can go unreviewed if those must be right this often."""

@@ -16,7 +16,7 @@ from tellwhich.features.store import FeatureStore
 from tellwhich.model.archive import write_archive
 from tellwhich.model.classifier import AnyModel, Model, saved_fields
 from tellwhich.model.nesting import Nesting, in_agreement
-from tellwhich.model.predictions import Predictions
+from tellwhich.model.predictions import Prediction, Predictions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,19 +83,8 @@ class JointModel(AnyModel):
                 own.append(found.probabilities)
         return self._named(own[1][0] if isinstance(texts, str) else np.concatenate(own) for own in parts)
 
-    def classify(
-        self,
-        texts: Any,
-        *,
-        pairs: Any = None,
-        features: Any = None,
-        precision: float | None = None,
-        top_k: int | None = None,
-        explain: bool = False,
-    ) -> Any:
-        """Return, for each text, a Prediction for each column. If one needs review, all of them are marked."""
-        found = list(map(self._named, self.classified(self.inputs(texts, pairs, features), precision, top_k, explain)))
-        return found[0] if isinstance(texts, str) else found
+    def _answer_of(self, row: tuple[Prediction, ...]) -> dict[str, Prediction]:
+        return self._named(row)
 
     def automation(self, precision: float) -> dict[str, Any]:
         return self._named(model.automation(precision) for model in self.models)

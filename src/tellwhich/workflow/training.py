@@ -37,9 +37,8 @@ from tellwhich.workflow.sources import Data, any_source_of
 DEFAULT_BUDGET_SECONDS = 120
 FURTHER_COLUMN_EFFORT = 0.25  # Of the first label column's time, since the embeddings serve them all.
 LEAST_COLUMN_SECONDS = 0.1  # The first linear candidate finishes whatever the time.
-SECOND_MODEL_SHARE = (
-    0.45  # Of the budget, for the second model that `time` asks for, which has four fifths of the rows.
-)
+# Of the budget, for the second model that `time` asks for, which has four fifths of the rows.
+SECOND_MODEL_SHARE = 0.45
 
 
 def train(

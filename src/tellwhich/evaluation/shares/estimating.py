@@ -19,9 +19,8 @@ from tellwhich.evaluation.shares.rows import Cells, CountedRows, design_effects
 
 UNBOUNDED_VARIANCE = 1.0  # It makes an interval reach as far as the labelled rows allow.
 LEAST_STOCK_RISK = 0.1  # However sure the model is of a stock text, it is taken to be wrong with this chance.
-UNEVEN_ERRORS = (
-    3.0  # The model errs otherwise in some cells if their errors spread so many standard deviations too far.
-)
+# The model errs otherwise in some cells if their errors spread so many standard deviations too far.
+UNEVEN_ERRORS = 3.0
 
 
 class Basis(Enum):

@@ -11,6 +11,7 @@ from tellwhich.evaluation.shares.chance import normal_p_values
 from tellwhich.evaluation.shares.correction import (
     LEAST_SHARE,
     NEEDLESS_PART,
+    Correction,
     as_sure_as,
     can_correct,
     correction_for,
@@ -112,10 +113,10 @@ def shift_of(
     alike = as_sure_as(record, answers, ones)
     shares = correction_for(alike).shares_in(answers, ones)
     error = 1 - float(np.average(track_record.right, weights=alike.weights * weights_for_shares(alike, shares)))
+    correction = correction_for(record)
     highest, growth = shares, None
     if track_record.truth is not None and not record.multi_label:
         # A class that the model knows badly may be far commoner than it seems.
-        correction = correction_for(record)
         highest = shares + Z * np.sqrt(correction.doubt + correction.record_variance(shares[None], ones[:1])[0])
         growth = highest.clip(LEAST_SHARE) / record.shares.clip(LEAST_SHARE)
     weights = alike.weights * weights_for_shares(alike, highest)
@@ -123,7 +124,7 @@ def shift_of(
     # The model hardly errs on a text that it was trained on, so such rows need no correction.
     needless = trained_share + NEEDLESS_PART * (1 - trained_share)
     corrected = shares - needless * (shares - answers.given.sum(axis=0) / len(answers))
-    changes = _share_changes(record, training_shares, corrected, screening)
+    changes = _share_changes(record, correction, training_shares, corrected, screening)
     if screening.sureness_p_value < ALARM_P_VALUE:  # The record may have no rows as hard as these.
         error = max(error, usual_error + screening.sureness_lost)
     p_value = 0.0 if changes else screening.sureness_p_value
@@ -135,10 +136,10 @@ def _if_notable(change: Change | None, p_value: float, least_gain: float) -> Cha
 
 
 def _share_changes(
-    record: MarkedAnswers, training_shares: np.ndarray, shares: np.ndarray, screening: Screening
+    record: MarkedAnswers, correction: Correction, training_shares: np.ndarray, shares: np.ndarray, screening: Screening
 ) -> dict[int, Change]:
     """A label must be given more or less often, by more than the model's errors could explain."""
-    correction, usual = correction_for(record), record.shares[None]
+    usual = record.shares[None]
     of_one_row = usual * (1 - usual) + correction.row_variance(usual)
     (p_values,) = normal_p_values(shares - usual, of_one_row * (1 / screening.rows + 1 / record.independent_rows))
     is_real = np.maximum(p_values, screening.given_p_values) < ALARM_P_VALUE

@@ -93,9 +93,7 @@ class Pass:
         raise IndexError(row)
 
     def read(self, request: Request) -> None:
-        asked = self.asked
-        mentioned = (*asked.by, *filter(None, [asked.weight]))
-        layout = replace(request.layout, labels_optional=True, expected=mentioned)
+        layout = replace(request.layout, labels_optional=True)
         table = replace(request, layout=layout).open(self.model.columns)
         batches = even_batches(table)
         first = next(batches, None)

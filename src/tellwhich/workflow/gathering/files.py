@@ -126,8 +126,7 @@ def _with_own_columns_said(data: Dataset, lead: Columns) -> Dataset:
 def _as_picked(data: Dataset) -> Dataset:
     """Someone who had the predictions in view chose which rows to label, and nothing says how."""
     notice = "It has predictions but no label_origin, so its labels count as picked: they teach, but do not score."
-    origins = np.where(data.origins == Origin.RANDOM, Origin.PICKED, data.origins).astype(np.int8)
-    return data.with_origins(origins).with_account(replace(data.account, notices=(*data.notices, notice)))
+    return data.with_random_as_picked().with_account(replace(data.account, notices=(*data.notices, notice)))
 
 
 def _read_suspects(lead: Dataset, part: Part) -> Dataset:

@@ -7,9 +7,8 @@ from tellwhich.data.labels import label_key
 from tellwhich.features.ngrams.words import spoken_words
 
 TYPO_LIKENESS = 0.8  # By difflib's ratio: about one letter wrong in six.
-PHRASE_WORDS = (
-    3  # Labels of so many words are often alike by design, as `Closing an account` and `Closing your account`.
-)
+# Labels of so many words are often alike by design, as `Closing an account` and `Closing your account`.
+PHRASE_WORDS = 3
 
 
 def class_mistyped_as(label: str, known: Iterable[str], texts: Sequence[str]) -> str | None:

@@ -13,7 +13,7 @@ from tellwhich.data.texts import PackedTexts, text_scalar
 from tellwhich.data.writers.form import encodable
 from tellwhich.evaluation.review import sureness_of
 from tellwhich.features.store import FeatureStore
-from tellwhich.model.classifier import AnyModel, Model
+from tellwhich.model.classifier import AnyModel, Model, marked_in_any
 from tellwhich.model.predictions import Decisions, Predictions, labels_of
 
 DECIMALS = 6
@@ -66,8 +66,8 @@ def _columns(model: AnyModel, store: FeatureStore, options: AnswerOptions) -> li
     by_column = list(zip(model.per_column, model.predictions_per_column(store), strict=True))
     columns = [column for _, found in by_column for column in _where_it_applies(found, _main_columns(found))]
     if options.precision is not None:
-        marks = [found.decisions().review(own.automation(options.precision)) for own, found in by_column]
-        columns.append(arrow_of(np.logical_or.reduce(marks)))
+        automations = [own.automation(options.precision) for own in model.per_column]
+        columns.append(arrow_of(marked_in_any([found.decisions() for _, found in by_column], automations)))
     columns.append(arrow_of(np.logical_or.reduce([found.unfamiliar for _, found in by_column])))
     for own, found in by_column:
         columns += _where_it_applies(found, _details(own, found, store.inputs, options))

@@ -14,7 +14,7 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.formats import open_table
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, origin_column, origins_in
-from tellwhich.data.sheets import added_by_us, answer_columns, has_predictions
+from tellwhich.data.sheets import answer_columns, has_predictions
 from tellwhich.data.table import Layout
 from tellwhich.data.writers.form import Choices
 from tellwhich.model.classifier import Model
@@ -119,7 +119,7 @@ def _answers_in(path: str, label_columns: Sequence[str]) -> dict[str, list[str]]
         return {}
     try:
         table = open_table([path], Layout())
-        ours = added_by_us(table.columns)
+        ours = table.our_columns
         after_ours = dropwhile(lambda name: name not in ours, table.columns) if has_predictions(table.columns) else ()
         names = answer_columns(table.columns) or [name for name in after_ours if name in label_columns]
         rows = table.read_all() if names else None
