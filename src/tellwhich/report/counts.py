@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tellwhich.base.display import Grid, percent, quantity, shorten
-from tellwhich.report.charts import Chart
+from tellwhich.pages.charts import Chart
+from tellwhich.pages.share_charts import MOST_LINES, Range, ranges, trend
 from tellwhich.report.sections import FoldedTable, Section
-from tellwhich.report.share_charts import MOST_LINES, Range, ranges, trend
 from tellwhich.workflow.counting import wording
 from tellwhich.workflow.counting.counts import ColumnCounts, Shares
 

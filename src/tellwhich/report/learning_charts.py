@@ -7,7 +7,7 @@ import numpy as np
 
 from tellwhich.evaluation.metrics import METRICS, shown
 from tellwhich.model.record import CandidateSummary, Record
-from tellwhich.report.charts import Axis, Chart, lines
+from tellwhich.pages.charts import Axis, Chart, lines
 
 
 def learning_charts(record: Record, learning_curve: dict[int, float]) -> list[Chart]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from markupsafe import Markup, escape
 
 from tellwhich.base.display import Block, as_html
+from tellwhich.pages.style import shared_style
 from tellwhich.report.contents import Page
 
 _OPTION = re.compile(r"(predict )?--[a-z-]+")
@@ -18,7 +19,7 @@ def render(page: Page, quoting: bool) -> str:
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["options"] = _with_options_as_code
     environment.filters["blocks"] = _blocks_as_markup
-    return environment.get_template("page.html").render(page=page, quoting=quoting)
+    return environment.get_template("page.html").render(page=page, quoting=quoting, style=shared_style())
 
 
 def _with_options_as_code(sentence: str) -> Markup:

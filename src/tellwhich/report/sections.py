@@ -8,7 +8,7 @@ from tellwhich.base.display import Block, Grid, megabytes
 from tellwhich.evaluation.metrics import METRICS, shown
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.model.record import Record
-from tellwhich.report.charts import Chart, bars
+from tellwhich.pages.charts import Chart, bars
 from tellwhich.report.learning_charts import learning_charts
 from tellwhich.report.matrix import Matrix, confusion_matrix
 from tellwhich.report.mistakes import QuotedMistake

@@ -6,7 +6,7 @@ from tellwhich.base.display import shorten
 from tellwhich.evaluation.curves import Ranking, Reliability
 from tellwhich.evaluation.metrics import Outcome
 from tellwhich.evaluation.scorecard import Scorecard
-from tellwhich.report.charts import Axis, Chart, lines
+from tellwhich.pages.charts import Axis, Chart, lines
 
 MOST_OWN_CURVES = 6  # With more classes, their curves are pooled into one.
 POOLED_PROBABILITIES = 500_000  # The pooled curve rests on an even sample of about so many.

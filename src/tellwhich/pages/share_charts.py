@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from tellwhich.report.charts import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Axis, Chart, framed, grid_lines, line, text
+from tellwhich.pages.charts import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Axis, Chart, framed, grid_lines, line, text
 
 MOST_LINES = 6  # The page has so many colours.
 AXIS_CHARACTERS = 44  # So many fit along the foot of a chart, with gaps.
