@@ -13,7 +13,7 @@ import click
 from tellwhich.base.errors import InputError
 from tellwhich.base.signals import unwinding_on_sigterm
 from tellwhich.base.version import VERSION
-from tellwhich.cli import cache, count, evaluate, explore, info, predict, serve, train, validate, vectors
+from tellwhich.cli import cache, count, evaluate, explore, info, label, predict, serve, train, validate, vectors
 from tellwhich.cli.terminal import listening
 
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -69,7 +69,7 @@ def cli() -> None:
     """Learn to label texts from a file of labelled examples. Start with: tellwhich train tickets.csv"""
 
 
-for module in (train, predict, count, evaluate, explore, validate, vectors, serve, info, cache):
+for module in (label, train, predict, count, evaluate, explore, validate, vectors, serve, info, cache):
     cli.add_command(module.command)
 _expand_wildcards_in(cli)
 

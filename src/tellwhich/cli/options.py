@@ -46,17 +46,30 @@ def _quiet(context: click.Context, parameter: click.Parameter, given: bool) -> N
 quiet = click.option("-q", "--quiet", is_flag=True, expose_value=False, callback=_quiet, help="Show no progress.")
 data = click.argument("data", nargs=-1, required=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-reading = _together(
-    click.option(
-        "--text", multiple=True, metavar="COLUMN", help="The text's column, by name or number. Repeat to join."
-    ),
-    click.option("--label", multiple=True, metavar="COLUMN", help="The label's column. Repeat for several."),
-    click.option("--pair", metavar="COLUMN", help="The column of second texts."),
-    click.option("--feature", multiple=True, metavar="COLUMN", help="An extra column, of numbers or categories."),
+layout = _together(
     click.option("--separator", metavar="CHARACTER", help="What separates cells: a character, tab or none."),
     click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+text = click.option(
+    "--text", multiple=True, metavar="COLUMN", help="The text's column, by name or number. Repeat to join."
+)
+reading = _together(
+    text,
+    click.option("--label", multiple=True, metavar="COLUMN", help="The label's column. Repeat for several."),
+    click.option("--pair", metavar="COLUMN", help="The column of second texts."),
+    click.option("--feature", multiple=True, metavar="COLUMN", help="An extra column, of numbers or categories."),
+    layout,
+)
+classes = _together(
+    click.option(
+        "--classes", metavar="A,B,C_OR_FILE", help="The classes: names, or a table of names and descriptions."
+    ),
+    click.option("--multi-label", is_flag=True, help="Let a text have several of the classes, or none."),
+)
+encoder = click.option(
+    "--encoder", metavar="NAME_OR_FOLDER", help="The pretrained model: a Hugging Face name, or a folder."
 )
 clean = click.option("--clean", type=click.Choice(["email"]), help="Strip quoted replies, signatures and HTML.")
 group = click.option("--group", metavar="COLUMN", help="Rows that share this value, such as a customer, are related.")

@@ -1,7 +1,7 @@
 """A run of a table's rows, on its way from a reader to a model and a writer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any
@@ -54,6 +54,9 @@ class Batch(ABC):
 
     @abstractmethod
     def renamed(self, names: dict[str, str]) -> "Batch": ...
+
+    @abstractmethod
+    def without(self, names: Collection[str]) -> "Batch": ...
 
     @abstractmethod
     def with_columns(self, added: pa.Table) -> "Batch": ...
@@ -124,6 +127,9 @@ class ArrowBatch(Batch):
         if not names:
             return self
         return ArrowBatch(self.numbers, self.table.rename_columns([names.get(name, name) for name in self.names()]))
+
+    def without(self, names: Collection[str]) -> "ArrowBatch":
+        return ArrowBatch(self.numbers, self.table.select([name for name in self.names() if name not in names]))
 
     def with_columns(self, added: pa.Table) -> "ArrowBatch":
         table = self.table
@@ -196,6 +202,10 @@ class RowBatch(Batch):
         if not names:
             return self
         records = [{names.get(name, name): cell for name, cell in row.items()} for row in self.records]
+        return RowBatch(self.numbers, records)
+
+    def without(self, names: Collection[str]) -> "RowBatch":
+        records = [{name: cell for name, cell in row.items() if name not in names} for row in self.records]
         return RowBatch(self.numbers, records)
 
     def with_columns(self, added: pa.Table) -> "RowBatch":

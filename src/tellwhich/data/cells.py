@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from tellwhich.base import limits
 
 Row = dict[str, Any]
+_GUARDED = re.compile(r"'(?=[\t\r]|\s*[=+\-@＝＋－＠])")  # As CSV is written, so that a spreadsheet runs no formula.
 
 
 class Tags(list[str]):
@@ -49,6 +51,11 @@ def cell_text(cell: Any) -> str:
     if type(cell) in (list, tuple, dict):
         return json.dumps(cell, ensure_ascii=False, default=str)
     return str(cell)
+
+
+def unguarded(texts: Sequence[str]) -> list[str]:
+    """Return cells without the apostrophe that was put before any that look like a formula."""
+    return [text[1:] if _GUARDED.match(text) else text for text in texts]
 
 
 def is_filled(cell: Any) -> bool:

@@ -100,6 +100,7 @@ class Account:
     surveys: Mapping[str, ColumnSurvey] = field(default_factory=dict)  # Of the extra columns.
     rows_without_label: int = 0
     uses_unlabelled: bool = False  # Whether those rows are kept to learn from, rather than set aside.
+    from_page: bool = False  # Whether the labelling page wrote the file.
     also_drawn: frozenset[str] = frozenset()  # As in a sheet's column of that name.
     suspected_rows: Mapping[int, int] | None = None  # Of a file of suspects: the row that each of its own is about.
     renamed: frozenset[str] = frozenset()  # The keys of the old names that were met.

@@ -8,12 +8,13 @@ from typing import Any
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.batches import Batch
-from tellwhich.data.cells import cell_text
+from tellwhich.data.cells import cell_text, unguarded
 from tellwhich.data.columns import Columns
 from tellwhich.data.given import feature_cells
 from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import FLAGS, label_key, tags_or_classes
+from tellwhich.data.origins import origin_column
 from tellwhich.data.table import Table
 from tellwhich.data.tags import are_flag_records, is_bare_list, split_tags, unwrapped, written_value
 
@@ -74,6 +75,8 @@ def label_cells(batch: Batch, name: str, tag_separator: str | None = None) -> li
     if any(issubclass(kind, list | tuple | dict) for kind in kinds):
         return _out_of_records(cells)
     texts = cells if kinds <= {str} else list(map(cell_text, cells))
+    if origin_column(batch.names()):  # tellwhich may have written them.
+        texts = unguarded(texts)
     if written := _written_values(texts, name):
         return _out_of_records([written.get(text, text.strip() or None) for text in texts])
     if not tag_separator:

@@ -11,7 +11,7 @@ from tellwhich.base.display import shorten
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data import names
 from tellwhich.data.profiles import SURE_LABELS, Profile
-from tellwhich.data.sheets import ON_PREDICTIONS, answer_column, has_predictions
+from tellwhich.data.sheets import ON_PREDICTIONS, answer_column, coded_column, has_predictions
 from tellwhich.data.table import Table
 
 _NAMED_TEXT_SHORTFALL = 3  # A column with a text's name is passed over for one with this many times its words.
@@ -129,6 +129,8 @@ def guess_label(table: Table, profiles: list[Profile], taken: Sequence[str] = ()
         return Choice(table.answers, f"the answers in this {table.tool} export")
     if asked := _asked_in_sheet(table, profiles, taken):
         return Choice((asked,), "where predict asked for it")
+    if (coded := coded_column(table.columns)) and coded not in taken:
+        return Choice((coded,), "where the labelling page wrote it")
     named = [p for p in profiles if p.named_as_label]
     if len(named) == 1 and named[0].name_suffices:
         return Choice((named[0].name,), "by its name")

@@ -14,7 +14,7 @@ from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.labels import label_key, tags_or_classes
 from tellwhich.data.numbers import plain_number
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, SURE_LABELS, Profile
-from tellwhich.data.sheets import answer_column
+from tellwhich.data.sheets import answer_column, coded_column
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator, split_tags
 
@@ -50,7 +50,8 @@ def find_named_classes(table: Table, batch: Batch, profiles: list[Profile], clas
     keys = set(map(label_key, classes))
     if flags := _flags_named_after(keys, profiles):
         return flags
-    if plainly := answer_column(table.columns) or next(filter(_is_called_label, table.columns), None):
+    ours = answer_column(table.columns) or coded_column(table.columns)
+    if plainly := ours or next(filter(_is_called_label, table.columns), None):
         return (plainly,)
     holders = []
     for profile in profiles:

@@ -12,6 +12,8 @@ from tellwhich.data.batches import Batch
 ORIGIN_COLUMN = "label_origin"
 # In a sheet of rows to label: the lots of rows that were picked earlier, and whose turn in the fair draw has now come.
 ALSO_DRAWN_COLUMN = "also_drawn"
+# In a file from the labelling page: `OWN_GUESS` where the label is the guess of a model that learned the other rows.
+GUESSER_COLUMN, OWN_GUESS = "guessed_by", "tellwhich"
 DASHES = {"-", "--", "–", "—"}
 # What a person writes where no label applies, since an empty cell is a row not yet labelled.
 NO_TAGS = DASHES | {"[]"}

@@ -1,7 +1,5 @@
 """Reading who labelled each row of a table: `label_origin`, another tool's guesses, and cells that are still empty."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,14 +10,12 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
 from tellwhich.data.labels import Label, label_key, tags_or_classes
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, origin_column, origins_in
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, GUESSER_COLUMN, OWN_GUESS, Origin, origin_column, origins_in
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
 from tellwhich.data.sheets import answer_columns, answers_about
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator
 from tellwhich.data.texts import blank_rows
-
-_GUARDED = re.compile(r"'(?=[\t\r]|\s*[=+\-@＝＋－＠])")  # As CSV is written, so that a spreadsheet runs no formula.
 
 
 @dataclass(frozen=True)
@@ -37,14 +33,28 @@ def provenance_of(table: Table, batch: Batch, columns: Columns, labels: list[Any
 
     origins = origins_in(batch, column)
     unanswered = blank_label_cells(batch, columns)
+    echoes = echoing_guesses(batch)
     if columns.guesses is None:
         # A tool may find that no label applies, whereas a person may not have got so far.
-        return Provenance(_with_none_at(labels, unanswered & (origins != Origin.GUESSED)), origins)
+        return Provenance(_with_none_at(labels, (unanswered & (origins != Origin.GUESSED)) | echoes), origins)
 
+    unanswered |= echoes
     guesses = _guesses_in(batch, columns.guesses, columns.tag_separator)
     origins[unanswered] = Origin.GUESSED
     labels = [guess if lacking else label for label, guess, lacking in zip(labels, guesses, unanswered, strict=True)]
     return Provenance(labels, origins, guesses)
+
+
+def echoing_guesses(batch: Batch) -> np.ndarray:
+    """Say which labels were guessed by a model that had learned this table's random rows.
+
+    They would carry those rows' answers into the models that are scored on them, so they are left out.
+    """
+    if GUESSER_COLUMN not in batch.names():
+        return np.zeros(len(batch), bool)
+    origins = origins_in(batch, origin_column(batch.names()))
+    is_ours = np.array([cell.strip() == OWN_GUESS for cell in batch.repeating_texts(GUESSER_COLUMN)], bool)
+    return is_ours & (origins == Origin.GUESSED)
 
 
 def blank_label_cells(batch: Batch, columns: Columns) -> np.ndarray:
@@ -106,8 +116,3 @@ def also_drawn_in(table: Table, batch: Batch, columns: Columns) -> frozenset[str
         return frozenset()
     answered = batch.take(np.flatnonzero(~blank_label_cells(batch, columns)))
     return frozenset(lot for cell in answered.repeating_texts(ALSO_DRAWN_COLUMN) for lot in cell.split())
-
-
-def unguarded(texts: Sequence[str]) -> list[str]:
-    """Return cells without the apostrophe that was put before any that look like a formula."""
-    return [text[1:] if _GUARDED.match(text) else text for text in texts]

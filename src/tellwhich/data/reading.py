@@ -13,6 +13,7 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.base.files import PathLike
 from tellwhich.base.progress import say, status
 from tellwhich.data.batches import Batch, concatenated
+from tellwhich.data.cells import unguarded
 from tellwhich.data.choosing import NamedColumns, choose_columns, choose_inputs, separate_labels
 from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset, Datasets, Rows, contents_of
@@ -24,8 +25,9 @@ from tellwhich.data.given import is_frame
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key, tags_or_classes
 from tellwhich.data.overflow import Overflow
-from tellwhich.data.provenance import also_drawn_in, blank_label_cells, is_lopsided, provenance_of, unguarded
+from tellwhich.data.provenance import also_drawn_in, blank_label_cells, echoing_guesses, is_lopsided, provenance_of
 from tellwhich.data.renaming import Renames
+from tellwhich.data.sheets import coded_column
 from tellwhich.data.source import can_be_read_twice
 from tellwhich.data.table import Layout, Table
 
@@ -113,7 +115,7 @@ class Request:
         if self.held or len(self.paths) != 1 or can_be_read_twice(self.paths[0]):
             return self
         table = self._opened(replace(self.layout, expected=self.named.names()))
-        batch, rows_read = _sampled(table)
+        batch, rows_read = sampled(table)
         if rows_read > len(batch):
             raise pipe_refusal(self.paths[0])
         return replace(self, held=(table, batch))
@@ -195,7 +197,7 @@ def read_request(request: Request, remembered: Columns | None = None, model_labe
 
 def read_sample(request: Request, remembered: Columns | None = None) -> Sample:
     table = request.open(remembered)
-    batch, rows_read = _sampled(table)
+    batch, rows_read = sampled(table)
     data = _dataset_with_columns_chosen(table, batch, request, remembered)
     if rows_read == len(batch):
         return Sample(data)
@@ -219,6 +221,9 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         if columns.flags:
             data = data.with_labels(data.labels, list(columns.label))
         notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
+    if echoes := int(echoing_guesses(batch).sum()):
+        guesses = quantity(echoes, "guess", "guesses")
+        notices.append(f"Took tellwhich's own {guesses} for unlabelled, or the score would be too high.")
     also_drawn = also_drawn_in(table, batch, columns)
     if is_lopsided(table, batch, columns):
         data = data.with_random_as_picked()
@@ -236,6 +241,7 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         warning=chosen.warning,
         reasons=tuple(chosen.reasons),
         notices=tuple(notices),
+        from_page=coded_column(table.columns) in columns.label,
         also_drawn=also_drawn,
     )
     renames = request.renames or (remembered.renames if remembered else ())
@@ -302,7 +308,7 @@ def read_inputs(request: Request, remembered: Columns | None = None) -> Inputs:
 def read_unlabelled(request: Request, remembered: Columns) -> Dataset:
     """Return texts to learn from, whatever labels they have. Of a file that is too large, return a random sample."""
     table = request.open(remembered, labelled=False)
-    batch, rows_read = _sampled(table)
+    batch, rows_read = sampled(table)
     if not len(batch):
         raise InputError(f"{table.name} has no rows of data.", "Give a file with a text on each row.")
     chosen = choose_inputs(table, batch, request.named, remembered)
@@ -337,7 +343,7 @@ def even_batches(table: Table) -> Iterator[Batch]:
         yield concatenated(waiting)
 
 
-def _sampled(table: Table) -> tuple[Batch, int]:
+def sampled(table: Table) -> tuple[Batch, int]:
     """Return every row if they fit in memory and otherwise an even random sample, with the number of rows."""
     batches, kept = even_batches(table), []
     rows = size_bytes = 0

@@ -3,15 +3,18 @@
 It reads the same shuffled texts that an encoder's head learns from, so no text's word order reaches a student.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tellwhich.data.origins import Origin
-from tellwhich.data.phrases import catch_alls
+from tellwhich.data.phrases import catch_alls, class_phrases
+from tellwhich.data.targets import targets_of
 from tellwhich.families.protocol import NO_ROWS, Job
 from tellwhich.features.encoder.frozen import Encoder
+from tellwhich.features.similarity.relations import Relations
+from tellwhich.features.store import FeatureStore
 from tellwhich.predictors.dense import unit_length
 
 # Every figure here was chosen on training rows of thirteen public sets, and of skewed copies of some.
@@ -61,7 +64,7 @@ class Matcher:
         self.name_scores, spreads = _name_scores(job, views, self.is_catch_all)
         # How much each encoder sees of what tells the classes apart, where the one that sees most has 1.
         self.insight = (spreads + TINY) / (spreads.max() + TINY)
-        self.vectors = _joined_vectors(views)
+        self.vectors = joined_vectors(views)
         self.by_names = self._guesses(self.name_scores, NO_ROWS, self._truth(NO_ROWS))
 
     def __call__(self, train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
@@ -141,12 +144,25 @@ class Matcher:
         return expit(SHARPNESS * (scores - threshold)).astype(np.float32)
 
 
+def guesses_by_names(
+    descriptions: Mapping[str, str], multi_label: bool, views: Sequence[View], texts: int
+) -> np.ndarray:
+    """Return each text's probabilities by the classes' names and descriptions alone, or zeros if those say nothing."""
+    classes = list(descriptions)
+    says_something = zip(class_phrases(classes, descriptions), catch_alls(classes, descriptions), strict=True)
+    if not views or not any(phrase and not is_rest for phrase, is_rest in says_something):
+        return np.zeros((texts, len(classes)), np.float32)
+    targets = targets_of([], classes, multi_label).followed_by_unlabelled(texts)
+    job = Job(FeatureStore.of_texts([""] * texts), targets, Relations.none(texts), descriptions=descriptions)
+    return Matcher(job, views, rows=np.arange(texts), pool=np.arange(texts)).by_names
+
+
 def _usual_slope(truth: np.ndarray) -> float:
     """With more classes, each column of the truth varies less."""
     return USUAL_NAME_SLOPE * (2 / truth.shape[1]) ** 0.5
 
 
-def _joined_vectors(views: Sequence[View]) -> np.ndarray:
+def joined_vectors(views: Sequence[View]) -> np.ndarray:
     first, *later = (unit_length(view.embeddings - view.embeddings.mean(axis=0)) for view in views)
     return unit_length(np.hstack([first, *(LATER_ENCODER_WEIGHT * own for own in later)]))
 

@@ -8,11 +8,11 @@ from itertools import cycle
 import numpy as np
 
 from tellwhich.base.display import quantity
+from tellwhich.data.cells import unguarded
 from tellwhich.data.dataset import Dataset, Rows
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key
 from tellwhich.data.origins import Origin
-from tellwhich.data.provenance import unguarded
 from tellwhich.workflow.gathering.spelling import Tags
 
 RowKey = tuple[str, ...]  # A row's text, and then its extra columns.

@@ -80,10 +80,14 @@ def _is_plain(part: Dataset) -> bool:
     return part.rows.origins is None
 
 
+def _has_settled_form(part: Dataset) -> bool:
+    account = part.account
+    return _is_plain(part) or account.columns.flags or account.sampled or account.from_page
+
+
 def _is_multi_label(parts: Sequence[Dataset], extras: Extras, cells: list[_Cell]) -> bool:
     """People's labels decide, where there are any. One cell of a sheet, or a few guesses, must not change the task."""
-    settled_by_form = (part for part in parts if _is_plain(part) or part.account.columns.flags or part.account.sampled)
-    if extras.multi_label or any(part.multi_label for part in settled_by_form):
+    if extras.multi_label or any(part.multi_label for part in filter(_has_settled_form, parts)):
         return True
     deciding = [cell for cell in cells if cell.by_person] or cells
     not_single = [cell for cell in deciding if len(cell.tags) != 1]

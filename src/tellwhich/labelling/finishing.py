@@ -1,0 +1,143 @@
+"""Finishing: the coded file, a full model, its report and the counts."""
+
+import hashlib
+import shlex
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import count as numbers_from
+from pathlib import Path
+
+import numpy as np
+
+from tellwhich.base.display import quantity
+from tellwhich.base.errors import InputError, listing
+from tellwhich.base.progress import status
+from tellwhich.data.phrases import class_phrases
+from tellwhich.labelling.coded_file import Guess, write_coded_file
+from tellwhich.labelling.work.coding import Coding
+from tellwhich.labelling.work.source import Source
+from tellwhich.model.classifier import Model
+from tellwhich.report.page import free_page, write_report
+from tellwhich.workflow.counting.count import count
+from tellwhich.workflow.counting.result import Counts
+from tellwhich.workflow.training import train
+
+GUESSED_AT_ONCE = 2_000  # Between two messages about progress.
+
+
+@dataclass
+class Results:
+    files: dict[Path, str] = field(default_factory=dict)  # Each with what it holds.
+    notices: list[str] = field(default_factory=list)
+    model: Model | None = None
+    counts: Counts | None = None
+    commands: dict[str, str] = field(default_factory=dict)  # By what each is for.
+
+
+@dataclass(frozen=True)
+class Finishing:
+    source: Source
+    coding: Coding
+    output: Path
+    encoder: str | None
+    has_encoder: bool
+    own_digests: Collection[str]  # Of the files that finishing has written before, which it may replace.
+    remember_digest: Callable[[str], None]
+
+    def run(self) -> Results:
+        """The person's labels are written first, so that they are there whatever becomes of the rest."""
+        results = Results()
+        coded = self._free_path(self.output, results)
+        status(f"Writing {coded}")
+        results.notices += self._write_coded(coded, {})
+        results.files[coded] = "your rows, with your labels"
+        try:
+            self._add_model(coded, results)
+        except InputError as error:
+            results.notices.append(f"Your labels are in {coded}, but the rest could not be done. {error}")
+        return results
+
+    def _add_model(self, coded: Path, results: Results) -> None:
+        source = self.source
+        model = results.model = train(
+            coded,
+            text=source.text_columns,
+            label=source.label_column,
+            classes=self._learnable_classes(results),
+            multi_label=self.coding.multi_label,
+            encoder=self.encoder,
+        )
+        model_path = self._free_path(self.output.with_suffix(".tellwhich"), results)
+        model.save(model_path)
+        self._note_written(model_path)
+        results.files[model_path] = "the model, for new texts"
+
+        if guesses := self._guesses(model):
+            self._write_coded(coded, guesses)
+            guessed_rows = int(source.texts.copies[list(guesses)].sum())
+            results.files[coded] += f", and the model's guesses for the other {guessed_rows:,}"
+
+        results.counts = count(model, coded)
+        counts_path = self._free_path(self.output.with_name(f"{self.output.stem}-counts.csv"), results)
+        results.counts.save(counts_path)
+        self._note_written(counts_path)
+        results.files[counts_path] = "each label's share, with its interval"
+
+        page = free_page(self.output.with_suffix(".html"), [source.path])
+        write_report(model, page)
+        results.files[page] = "a report on when the model fails, and why"
+        results.commands = {
+            "Count by a column": shlex.join(["tellwhich", "count", str(model_path), str(coded), "--by", "COLUMN"]),
+            "Label a new file": shlex.join(["tellwhich", "predict", str(model_path), "new.csv", "-o", "labelled.csv"]),
+        }
+
+    def _learnable_classes(self, results: Results) -> dict[str, str]:
+        """A class that no text has yet is learned from its name, which takes words and an encoder."""
+        coding = self.coding
+        used = {own for answer in coding.answered().values() for own in answer.classes or ()}
+        descriptions = {own.name: own.description for own in coding.classes.values()}
+        phrases = class_phrases(list(descriptions), descriptions)
+        unlearnable = [
+            own.name
+            for own, phrase in zip(coding.classes.values(), phrases, strict=True)
+            if own.id not in used and not (phrase and self.has_encoder)
+        ]
+        if unlearnable:
+            classes = quantity(len(unlearnable), "class", "classes")
+            results.notices.append(f"The model lacks {classes} that no text has yet: {listing(unlearnable)}.")
+        if len(descriptions) - len(unlearnable) < 2:
+            raise InputError("A model needs two classes to tell apart.", "Label texts of another, and finish again.")
+        return {name: description for name, description in descriptions.items() if name not in unlearnable}
+
+    def _guesses(self, model: Model) -> dict[int, Guess]:
+        open_places, written = np.flatnonzero(~self.coding.is_labelled).tolist(), self.source.texts.written
+        guesses: dict[int, Guess] = {}
+        for start in range(0, len(open_places), GUESSED_AT_ONCE):
+            status(f"Guessing the other labels: {start:,} of {len(open_places):,}")
+            places = open_places[start : start + GUESSED_AT_ONCE]
+            found = model.predictions(model.inputs([written[place] for place in places]))
+            guesses |= zip(places, map(Guess, found.labels(), found.confidence.tolist()), strict=True)
+        return guesses
+
+    def _write_coded(self, path: Path, guesses: dict[int, Guess]) -> list[str]:
+        notices = write_coded_file(self.source, self.coding, guesses, path)
+        self._note_written(path)
+        return notices
+
+    def _note_written(self, path: Path) -> None:
+        self.remember_digest(_digest_of(path))
+
+    def _free_path(self, wanted: Path, results: Results) -> Path:
+        """Return `wanted`, or the first name like it, unless that would replace anything but finishing's own work."""
+        others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in numbers_from(2))
+        path = wanted
+        while path.exists() and not (path.is_file() and _digest_of(path) in self.own_digests):
+            path = next(others)
+        if path != wanted:
+            results.notices.append(f"{wanted} was left alone, since it has been changed, or is from other work.")
+        return path
+
+
+def _digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

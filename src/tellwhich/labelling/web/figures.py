@@ -1,0 +1,108 @@
+"""The page's figures, in words and in charts. The page itself works none of them out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tellwhich.base.display import as_html, quantity
+from tellwhich.evaluation.intervals import Estimate
+from tellwhich.evaluation.metrics import METRICS, shown
+from tellwhich.evaluation.plain_terms import explained
+from tellwhich.labelling.desk import Desk
+from tellwhich.labelling.finishing import Results
+from tellwhich.labelling.learning.findings import Findings
+from tellwhich.labelling.learning.meanings import Meanings
+from tellwhich.labelling.learning.verdict import on_the_interval, whether_labels_help
+from tellwhich.labelling.work.coding import Coding
+from tellwhich.labelling.work.draw import Draw
+from tellwhich.model.record import NO_SCORE
+from tellwhich.pages.charts import Axis, bars, lines
+from tellwhich.pages.share_charts import ranges
+from tellwhich.search.run import FEWEST_FAIR_ROWS
+from tellwhich.workflow.counting import wording
+
+CHARTED_CLASSES = 100
+
+
+def figures(desk: Desk, class_sizes: Mapping[str, int]) -> dict[str, Any]:
+    findings, coding = desk.learner.findings, desk.coding
+    return {
+        "score": _score(findings),
+        "verdict": vars(whether_labels_help(findings)),
+        "remarks": on_the_interval(findings, Draw.of(coding).skipped),
+        "curve": _curve(findings),
+        "shares": _shares(findings, coding, class_sizes),
+        "reading": _on_meanings(desk.learner.meanings),
+        "isCurrent": not desk.learner.has_news(desk.ledger.revision),
+    }
+
+
+def _score(findings: Findings) -> dict[str, str]:
+    estimate = findings.estimate
+    if estimate is None:
+        lacking = FEWEST_FAIR_ROWS - findings.tested_texts
+        return {"value": "No score yet", "range": f"until {quantity(lacking, 'more random text')}", "about": ""}
+    about = f"From {quantity(findings.tested_texts, 'random text')}, each judged without its own label."
+    return _worded(estimate, about)
+
+
+def _worded(estimate: Estimate, about: str) -> dict[str, str]:
+    metric = METRICS[estimate.metric]
+    value, low, high = (shown(estimate.metric, own) for own in (estimate.value, estimate.low, estimate.high))
+    return {
+        "value": f"{value} right" if metric == "accuracy" else f"{value} by {metric}",
+        "range": f"likely {low} to {high}",
+        "about": f"{about} {explained(metric, '95% interval')}".strip(),
+    }
+
+
+def _curve(findings: Findings) -> str:
+    if len(findings.curve) < 2:
+        return ""
+    answers = Axis("answers", bounds=(0, max(findings.curve)), whole=True)
+    series = {"": (list(findings.curve), list(findings.curve.values()))}
+    return lines("The score as answers came", "", series, answers, Axis("score", share=True)).drawing
+
+
+def _shares(findings: Findings, coding: Coding, class_sizes: Mapping[str, int]) -> dict[str, str]:
+    classes = coding.classes
+    if findings.shares is None or findings.shares.keys() != classes.keys():
+        largest_first = sorted(classes, key=lambda own: -class_sizes[own])[:CHARTED_CLASSES]
+        chart = bars("", "", {classes[own].name: class_sizes[own] for own in largest_first})
+        about = "Texts that you have labelled. Shares of the whole file come once enough random ones are."
+        return {"chart": chart.drawing, "about": about}
+    largest = sorted(findings.shares.items(), key=lambda own: -own[1].share)[:CHARTED_CLASSES]
+    chart = ranges("", "", [(classes[own].name, found) for own, found in largest])
+    return {"chart": chart.drawing, "about": "Estimated for the whole file. Each line is the likely range."}
+
+
+def _on_meanings(meanings: Meanings) -> str:
+    if meanings.failure:
+        return f"The model goes by words alone, so it learns more slowly. {meanings.failure}"
+    if not meanings.done:
+        return "Loading the encoder, which reads meanings. The first time, it is downloaded."
+    if meanings.done < len(meanings.texts):
+        return f"The meanings of {meanings.done:,} of {len(meanings.texts):,} texts have been read."
+    return ""
+
+
+def finish(desk: Desk) -> dict[str, Any] | None:
+    own = desk.finish
+    if own is None:
+        return None
+    described = {"step": own.step, "failure": own.failure, "isOutdated": own.revision != desk.ledger.revision}
+    return described | {"results": own.results and _results(own.results)}
+
+
+def _results(results: Results) -> dict[str, Any]:
+    described: dict[str, Any] = {
+        "files": [[str(path.resolve()), about] for path, about in results.files.items()],
+        "notices": results.notices,
+        "commands": list(results.commands.items()),
+    }
+    if model := results.model:
+        untested = {"value": "No score yet", "range": "", "about": " ".join(NO_SCORE)}
+        described["score"] = _worded(model.estimate, "") if model.estimate else untested
+    if results.counts:
+        (counts,) = results.counts.columns.values()
+        described["counts"] = as_html([wording.overall_grid(counts, counts.commonest_first()), *wording.method(counts)])
+    return described

@@ -1,0 +1,43 @@
+// The screen that writes the file, and shows the model's score and the counts.
+
+import { byId, element, whenChanged } from "./dom.js";
+import { act, onState } from "./server.js";
+
+const notice = (words) => element("p", { className: "notice" }, words);
+const heading = (words) => element("h3", {}, words);
+
+function resultParts({ files, notices, score, counts, commands }) {
+  const parts = [...notices.map(notice), heading("Your files")];
+  for (const [path, about] of files) {
+    parts.push(element("p", {}, element("code", {}, path), element("br"), element("span", { className: "quiet" }, about)));
+  }
+  if (score) {
+    const figure = element("p", {}, element("strong", { className: "lead" }, score.value), " ", score.range);
+    parts.push(heading("The full model"), figure, element("p", { className: "quiet" }, score.about));
+  }
+  if (counts) parts.push(heading("Counts"), element("div", { id: "counts", innerHTML: counts })); // The server escapes it.
+  if (commands.length) parts.push(heading("What next"));
+  for (const [purpose, command] of commands) {
+    parts.push(element("p", {}, purpose, element("code", { className: "command" }, command)));
+  }
+  return parts;
+}
+
+function partsOf(finish) {
+  if (!finish) return [];
+  if (finish.step) return [element("p", {}, element("progress"), " ", finish.step)];
+  if (finish.failure) return [notice(finish.failure)];
+  const outdated = finish.isOutdated ? [notice("You have made changes since. Finish again to take them in.")] : [];
+  return [...outdated, ...resultParts(finish.results)];
+}
+
+const draw = whenChanged((finish) => {
+  byId("start-finish").firstChild.textContent = finish?.results ? "Finish again" : "Finish";
+  byId("start-finish").disabled = Boolean(finish?.step);
+  byId("finish-state").replaceChildren(...partsOf(finish));
+});
+
+onState((state) => draw(state.finish));
+byId("start-finish").onclick = () => act("finish");
+
+export const finishScreen = { show() {}, redraw() {} };

@@ -1,0 +1,1 @@
+"""What a person has said about which texts, and how it is kept."""

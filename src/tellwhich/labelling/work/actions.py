@@ -1,0 +1,228 @@
+"""Each thing that a person can do. The work is a list of these, and undoing one is doing the others again."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from tellwhich.base import limits
+from tellwhich.base.display import quantity, shorten
+from tellwhich.base.errors import InputError
+from tellwhich.data.labels import label_key
+from tellwhich.data.origins import NO_TAGS
+from tellwhich.labelling.work.coding import Answer, Coding, LabelClass, Way
+from tellwhich.workflow.gathering.settling import UNSURE_MARKS
+
+SHOWN_CHARACTERS = 40
+
+
+class Action(ABC):
+    """Its kind and its fields are saved, so neither may be renamed."""
+
+    kind: ClassVar[str]
+    changes_classes: ClassVar[bool] = True
+
+    @abstractmethod
+    def check(self, coding: Coding) -> None:
+        """Raise InputError unless it can be done."""
+
+    @abstractmethod
+    def describe(self, coding: Coding) -> str:
+        """Say what it did, given how things stood before."""
+
+    @abstractmethod
+    def apply(self, coding: Coding, number: int) -> None: ...
+
+
+@dataclass(frozen=True)
+class Label(Action):
+    kind = "label"
+    changes_classes = False
+    keys: list[str]
+    classes: list[str]
+    way: int
+    adds: bool = False  # Whether the texts keep the labels that they have.
+
+    def check(self, coding: Coding) -> None:
+        _require_classes(coding, *self.classes)
+        if not coding.multi_label and (len(self.classes) != 1 or self.adds):
+            raise InputError("Each text takes one label here.", "To allow several, or none, go to Classes.")
+
+    def describe(self, coding: Coding) -> str:
+        return f"Labelled {quantity(len(self.keys), 'text')} {_quoted(coding, *self.classes) or 'with no label'}"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        plain_answer = Answer(tuple(dict.fromkeys(self.classes)), Way(self.way), number)
+        for key in self.keys:
+            earlier = coding.answers.get(key)
+            answer = plain_answer
+            if earlier and earlier.classes and self.adds:
+                answer = replace(answer, classes=tuple(dict.fromkeys([*earlier.classes, *self.classes])))
+            # A search that merely agrees with an answer must not take away its right to test the model.
+            only_agrees = self.way == Way.AMONG_MANY and earlier is not None and earlier.classes == answer.classes
+            if not only_agrees:
+                coding.put_answer(key, answer)
+
+
+@dataclass(frozen=True)
+class Skip(Action):
+    kind = "skip"
+    changes_classes = False
+    key: str
+
+    def check(self, coding: Coding) -> None:
+        """Any text can be skipped."""
+
+    def describe(self, coding: Coding) -> str:
+        return "Skipped a text"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        earlier = coding.answers.get(self.key)
+        coding.put_answer(self.key, Answer(earlier.classes if earlier else None, Way.SKIPPED, number))
+
+
+@dataclass(frozen=True)
+class Clear(Action):
+    kind = "clear"
+    changes_classes = False
+    keys: list[str]
+
+    def check(self, coding: Coding) -> None:
+        """Any answer can be taken away."""
+
+    def describe(self, coding: Coding) -> str:
+        return f"Took away the answer of {quantity(len(self.keys), 'text')}"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        for key in self.keys:
+            coding.put_answer(key, None)
+
+
+@dataclass(frozen=True)
+class AddClasses(Action):
+    kind = "add classes"
+    ids: list[str]
+    names: list[str]
+    descriptions: list[str]
+
+    def check(self, coding: Coding) -> None:
+        if len(coding.classes) + len(self.names) > limits.LABELLING_CLASSES:
+            raise InputError(f"The page takes up to {limits.LABELLING_CLASSES:,} classes.", "Merge or remove some.")
+        taken = {label_key(own.name) for own in coding.classes.values()}
+        for name in self.names:
+            _require_free_name(name, taken)
+            taken.add(label_key(name))
+
+    def describe(self, coding: Coding) -> str:
+        if len(self.names) == 1:
+            return f"Added the class “{shorten(self.names[0], SHOWN_CHARACTERS)}”"
+        return f"Added {len(self.names):,} classes"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        for label_class in map(LabelClass, self.ids, self.names, self.descriptions):
+            coding.put_class(label_class)
+
+
+@dataclass(frozen=True)
+class EditClass(Action):
+    kind = "edit class"
+    id: str
+    name: str
+    description: str
+
+    def check(self, coding: Coding) -> None:
+        _require_classes(coding, self.id)
+        _require_free_name(self.name, {label_key(own.name) for own in coding.classes.values() if own.id != self.id})
+
+    def describe(self, coding: Coding) -> str:
+        verb = "Described" if coding.classes[self.id].name == self.name else "Renamed"
+        return f"{verb} {_quoted(coding, self.id)}"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        coding.put_class(LabelClass(self.id, self.name, self.description))
+
+
+@dataclass(frozen=True)
+class MergeClass(Action):
+    kind = "merge class"
+    id: str
+    into: str
+
+    def check(self, coding: Coding) -> None:
+        _require_classes(coding, self.id, self.into)
+        if self.id == self.into:
+            raise InputError("A class cannot be merged into itself.", "Choose another.")
+
+    def describe(self, coding: Coding) -> str:
+        return f"Merged {_quoted(coding, self.id)} into {_quoted(coding, self.into)}"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        coding.drop_class(self.id, heir=self.into)
+        for key, answer in coding.answers.items():
+            if answer.classes and self.id in answer.classes:
+                merged = dict.fromkeys(self.into if own == self.id else own for own in answer.classes)
+                coding.reclass_answer(key, tuple(merged))
+
+
+@dataclass(frozen=True)
+class RemoveClass(Action):
+    """A text that had no other label is asked about again."""
+
+    kind = "remove class"
+    id: str
+
+    def check(self, coding: Coding) -> None:
+        _require_classes(coding, self.id)
+
+    def describe(self, coding: Coding) -> str:
+        return f"Removed the class {_quoted(coding, self.id)}"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        coding.drop_class(self.id, heir=None)
+        for key, answer in list(coding.answers.items()):
+            if answer.classes == (self.id,):
+                coding.put_answer(key, None)
+            elif answer.classes and self.id in answer.classes:
+                coding.reclass_answer(key, tuple(own for own in answer.classes if own != self.id))
+
+
+@dataclass(frozen=True)
+class AllowSeveral(Action):
+    kind = "allow several"
+    allowed: bool
+
+    def check(self, coding: Coding) -> None:
+        not_single = sum(own.classes is not None and len(own.classes) != 1 for own in coding.answers.values())
+        if not_single and not self.allowed:
+            raise InputError(
+                f"{quantity(not_single, 'text has', 'texts have')} several labels, or none.",
+                "Give each one label first, in History.",
+            )
+
+    def describe(self, coding: Coding) -> str:
+        return "Allowed several labels to a text" if self.allowed else "Allowed only one label to a text"
+
+    def apply(self, coding: Coding, number: int) -> None:
+        coding.multi_label = self.allowed
+
+
+ACTIONS: dict[str, type[Action]] = {
+    own.kind: own for own in (Label, Skip, Clear, AddClasses, EditClass, MergeClass, RemoveClass, AllowSeveral)
+}
+
+
+def _require_classes(coding: Coding, *ids: str) -> None:
+    if not coding.classes.keys() >= set(ids):
+        raise InputError("That class has been merged or removed meanwhile, so nothing was saved.", "Choose another.")
+
+
+def _require_free_name(name: str, taken: set[str]) -> None:
+    if not name:
+        raise InputError("A class needs a name.", "Type one.")
+    if name in NO_TAGS | UNSURE_MARKS:
+        raise InputError(f"In a file, “{name}” stands for no label.", "Choose another name.")
+    if label_key(name) in taken:
+        raise InputError(f"There is already a class “{name}”.", "Choose another name, or merge the two.")
+
+
+def _quoted(coding: Coding, *ids: str) -> str:
+    return " and ".join(f"“{shorten(coding.classes[own].name, SHOWN_CHARACTERS)}”" for own in ids)
