@@ -97,10 +97,25 @@ def command(
     expectations = [] if is_quiet() else answering.watching.expectations()
     if any(own.estimate is None for own in loaded.per_column) and not (expectations or to_label or is_quiet()):
         expectations = ["This model has no score yet, so a confidence only says which answers are surer than others."]
+    meanings = [] if is_quiet() else _meanings_of_columns(loaded, precision, explain)
     drift = answering.watching.warnings(quoting=not is_quiet())
-    show([*reasons, *table.notices, *drift, *expectations, *written.notices], err=True)
+    show([*reasons, *table.notices, *meanings, *drift, *expectations, *written.notices], err=True)
     if output and not is_quiet():
         show([f"Wrote {quantity(written.rows, 'row')} to {output}."], err=True)
+
+
+def _meanings_of_columns(model: Any, precision: float | None, explain: bool) -> list[str]:
+    """The confidence of a model with no score is no probability, so it is not explained as one."""
+    from tellwhich.evaluation.plain_terms import glossary
+
+    terms = []
+    if all(own.estimate for own in model.per_column):
+        terms.append("confidence")
+    if precision is not None:
+        terms.append("unfamiliar")
+    if explain:
+        terms.append("words for and against")
+    return glossary(*terms)
 
 
 def _paths_to_read(data: tuple[str, ...], say: tuple[str, ...]) -> tuple[str, ...]:

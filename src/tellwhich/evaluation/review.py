@@ -69,19 +69,21 @@ class Automation(Shown):
                 "different texts or groups to show otherwise, so every row is marked for review. Lower the target, "
                 "or label more rows."
             ]
-        head = ["predicted label", "automated", "right"]
+        head = ["predicted label", "need no review", "of those, right"]
         rows = [[label, percent(share), percent(right)] for label, (share, right) in self.labels.items()]
         under = f"under {self.threshold:.3f}"
         if self.thresholds:
-            under = "under their label's threshold"
+            under = "under their label's threshold, in the table below,"
             head.append("threshold")
             rows = [[*row, f"{self.thresholds[row[0]]:.4f}"] for row in rows]
-        where, held_out = (" in this file", "weighted to be like it, ") if self.follows_file else ("", "")
+        where, tested_on = "", "rows that were kept aside in training"
+        if self.follows_file:
+            where = " in this file"
+            tested_on += ", weighted to be like this file"
         short = f"Labels that fall short of the target: {', '.join(self.short)}." if self.short else ""
         return [
             f"To be right {self.target:.1%} of the time{where}, rows with confidence {under} need review.",
-            f"On held-out rows, {held_out}that automated {self.share:.1%}, and {percent(self.precision)} of those "
-            "were right.",
+            f"Of {tested_on}, {self.share:.1%} needed no review, and {percent(self.precision)} of those were right.",
             Grid(head, rows),
             short,
         ]
@@ -113,6 +115,11 @@ class TrackRecord:
     @classmethod
     def empty(cls) -> "TrackRecord":
         return cls(np.zeros(0), np.zeros(0, bool), np.zeros(0, np.int16), worth=0.0)
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of rows that were right in every label, if any were scored."""
+        return float(self.right.mean()) if len(self.right) else None
 
     def automation(self, target: float, labels: list[str]) -> Automation:
         if not 0 < target < 1:

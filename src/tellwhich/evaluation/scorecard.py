@@ -1,5 +1,6 @@
 """Every figure about one set of predictions."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from tellwhich.evaluation.curves import Ranking, Reliability, auc_estimate, rank
 from tellwhich.evaluation.intervals import Estimate, estimate, mean_estimate
 from tellwhich.evaluation.metrics import METRICS, Outcome, Tally, commonest_guess, shown
 from tellwhich.evaluation.mistakes import confused_pairs
+from tellwhich.evaluation.plain_terms import MEANINGS, each_meaning_once, explained
 
 # Each rate, and the counts that it is a share of. If those are all zero, it is shown as a dash and averaged as zero.
 RATES = {
@@ -155,10 +157,24 @@ class Scorecard(Shown):
     def blocks(self) -> list[Block]:
         baseline = shown(self.metric, self.baseline)
         guess = f"Always guessing the commonest label scores {baseline} {METRICS[self.metric]}."
-        blocks: list[Block] = [self.headline_grid(), guess, self.class_grid()]
+        headline, by_class = self.headline_grid(), self.class_grid()
+        measures = [measure for measure, *_ in headline.rows]
+        blocks: list[Block] = [
+            headline,
+            guess,
+            "",
+            *_meanings_among([*measures, *headline.head]),
+            by_class,
+            *_meanings_among(by_class.head),
+            explained("averages"),
+        ]
         if not self.outcome.multi_label:
             blocks.append(self._confusion_grid())
-        return blocks
+        return each_meaning_once(blocks)
+
+
+def _meanings_among(headings: Sequence[str]) -> list[str]:
+    return [explained(heading) for heading in headings if heading in MEANINGS]
 
 
 def _figure(name: str, value: float) -> str:

@@ -18,8 +18,10 @@ from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import Label
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import default_metric
+from tellwhich.evaluation.plain_terms import each_meaning_once
 from tellwhich.evaluation.review import Automation, TrackRecord
 from tellwhich.evaluation.shares.screening import FEWEST_ROWS
+from tellwhich.features.side.columns import ExtraColumn
 from tellwhich.features.similarity.familiarity import KnownWords
 from tellwhich.features.similarity.lots import lots_of
 from tellwhich.features.store import FeatureStore
@@ -79,7 +81,7 @@ class AnyModel(Shown, ABC):
         """Join what is said of each label column, under its name where there are several."""
         if len(blocks_of_each) == 1:
             return list(blocks_of_each[0])
-        return under_headings(dict(zip(self.columns.label, blocks_of_each, strict=True)))
+        return each_meaning_once(under_headings(dict(zip(self.columns.label, blocks_of_each, strict=True))))
 
     def inputs(self, texts: Any, pairs: Any = None, features: Any = None) -> Inputs:
         """Return the arguments of a prediction, checked and cleaned as in training."""
@@ -202,6 +204,15 @@ class Model(AnyModel):
     def per_column(self) -> Sequence["Model"]:
         return (self,)
 
+    @cached_property
+    def extra_columns(self) -> dict[str, list[ExtraColumn]]:
+        """Each extra column as the members read it. They may have learned it from different rows."""
+        readers: dict[str, list[ExtraColumn]] = {}
+        for member in filter(None, self.blend.members):
+            for extra in _extra_columns_of(member):
+                readers.setdefault(extra.name, []).append(extra)
+        return readers
+
     def alone(self) -> "Model":
         """Return the model as it is without any other label column."""
         return self
@@ -288,6 +299,10 @@ class Model(AnyModel):
         slopes = stage.logits(lambda _: member.bias + np.eye(len(base))) - base
         return member.chooser(self.labels, slopes, base + recipe.rule.offsets)
 
+    def training_results(self) -> list[Block]:
+        """Say what was tried, how good the model is, and what the terms mean."""
+        return self.record.blocks(self.estimate, self.track_record.accuracy, self.multi_label)
+
     def blocks(self) -> list[Block]:
         kind = "a multi-label model" if self.multi_label else "a model"
         rows = quantity(self.record.rows, "labelled row")
@@ -295,7 +310,7 @@ class Model(AnyModel):
             f"This is {kind} trained on {rows} by tellwhich {self.record.version}.",
             f"Labels: {listing(self.labels, 20)}.",
             f"Reads the columns {listing(name for name in self.columns.names() if name not in self.columns.label)}.",
-            *self.record.blocks(self.estimate),
+            *self.training_results(),
         ]
         if isinstance(self.seen, SeenTexts):
             blocks.append(SHARING_WARNING)
@@ -305,6 +320,13 @@ class Model(AnyModel):
         estimate = asdict(self.estimate) if self.estimate else None
         described = {"labels": self.labels, "multi_label": self.multi_label, "estimate": estimate}
         return {**described, "columns": asdict(self.columns), "clean": self.clean, **asdict(self.record)}
+
+
+def _extra_columns_of(predictor: Any) -> tuple[ExtraColumn, ...]:
+    """A predictor either reads the inputs itself, or works on the scores of a source that does."""
+    if hasattr(predictor, "source"):
+        return _extra_columns_of(predictor.source)
+    return predictor.side.extras
 
 
 def saved_fields(model: Model) -> dict[str, Any]:

@@ -7,11 +7,16 @@ from tellwhich.base.display import Block, Grid, quantity
 from tellwhich.evaluation.intervals import SIGNIFICANCE, Estimate
 from tellwhich.evaluation.metrics import METRICS, shown
 from tellwhich.evaluation.outlook import what_labels_would_bring
+from tellwhich.evaluation.plain_terms import glossary
 
 NO_SCORE = (
     "There is no score yet: that takes rows that were drawn at random and labelled by a person.",
     "Until then, a confidence only says which answers are surer than others, and --precision promises nothing.",
 )
+RARE_CLASS_NOTE = "Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead."
+# Two of a candidate's outcomes, which need explaining.
+OF_THE_BLEND = "of the blend"
+IN_EARLY_STAGE = "in an early stage"
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,10 @@ class Record:
     guesser: GradedGuesser | None = None
     teacher: Estimate | None = None  # Of the model that this one was distilled from.
 
-    def blocks(self, estimate: Estimate | None) -> list[Block]:
+    def blocks(
+        self, estimate: Estimate | None, accuracy: float | None = None, multi_label: bool = False
+    ) -> list[Block]:
+        """`accuracy` is given beside an estimate of any other metric."""
         if estimate is None or self.baseline is None:
             return [*self.notes, *NO_SCORE]
         metric = estimate.metric
@@ -92,14 +100,41 @@ class Record:
         for candidate in self.candidates:
             score = "-" if candidate.score is None else shown(metric, candidate.score)
             rows.append([candidate.name, candidate.outcome, score, f"{candidate.seconds:.1f} s"])
-        return [
-            Grid(["candidate", "outcome", METRICS[metric], "time"], rows, left=2),
+        grid = Grid(["candidate", "outcome", METRICS[metric], "time"], rows, left=2)
+        sentences = [
             f"Expect {estimate} on new texts like these.",
             f"Always guessing the commonest label scores {shown(metric, self.baseline)}.",
+            self._why_not_accuracy(metric, accuracy, multi_label),
             *self.other_scores(),
-            *self.notes,
+            *(note for note in self.notes if note != RARE_CLASS_NOTE),
             what_labels_would_bring(estimate, self.rows - self.guessed_rows, len(self.class_counts), self.scored_rows),
         ]
+        return [grid, *filter(None, sentences), "", *glossary(*self._terms(metric))]
+
+    def _why_not_accuracy(self, metric: str, accuracy: float | None, multi_label: bool) -> str:
+        """It is empty where the metric is accuracy."""
+        if metric == "accuracy":
+            return ""
+        if self.plan.metric != "auto":
+            why = f"This model aims for {METRICS[metric]}, as was asked."
+        elif metric == "micro-f1":
+            why = "A text can have several labels, so this model aims for micro-F1, which credits each one."
+        else:
+            why = RARE_CLASS_NOTE
+        if accuracy is None:
+            return why
+        counted = "every label right" if multi_label else "the right label"
+        return f"{why} Its plain accuracy, the share of texts that get {counted}, is {accuracy:.1%}."
+
+    def _terms(self, metric: str) -> list[str]:
+        """Return those that the table and the estimate use."""
+        outcomes = [candidate.outcome for candidate in self.candidates]
+        terms = ["candidate"]
+        if any(outcome.endswith(OF_THE_BLEND) for outcome in outcomes):
+            terms.append("blend")
+        if IN_EARLY_STAGE in outcomes:
+            terms.append("early stage")
+        return [*terms, METRICS[metric], "95% interval"]
 
     def other_scores(self) -> list[str]:
         sentences = []

@@ -27,7 +27,15 @@ from tellwhich.features.store import FeatureStore
 from tellwhich.model.archive import stored_bytes
 from tellwhich.model.checked import CheckedRows
 from tellwhich.model.classifier import Model
-from tellwhich.model.record import CandidateSummary, Plan, PlannedCandidate, Record
+from tellwhich.model.record import (
+    IN_EARLY_STAGE,
+    OF_THE_BLEND,
+    RARE_CLASS_NOTE,
+    CandidateSummary,
+    Plan,
+    PlannedCandidate,
+    Record,
+)
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.search.blending import Blended, score_alone
@@ -173,11 +181,11 @@ def _part_in_blend(member: int, blended: Blended) -> str:
     if member not in blended.recipe.members:
         return "added nothing"
     if member not in blended.weights:
-        return "in an early stage"
+        return IN_EARLY_STAGE
     if len(blended.weights) == 1:
         return "chosen"
     share = blended.weights[member] / sum(blended.weights.values())
-    return f"{share:.0%} of the blend"
+    return f"{share:.0%} {OF_THE_BLEND}"
 
 
 def notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_metric: str) -> list[str]:
@@ -188,7 +196,7 @@ def notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_me
     if blended.shares_asked:
         notes.append(_note_on_cascade(blended.shares_asked))
     if asked_metric == "auto" and blended.metric == "macro-f1":
-        notes.append("Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead.")
+        notes.append(RARE_CLASS_NOTE)
     if data.account.sampled:
         subject = "It"
         if contest.trained[0].family.streams:

@@ -17,7 +17,16 @@ from tellwhich.data.origins import Origin
 from tellwhich.data.reading import read_request
 from tellwhich.evaluation import resampling
 from tellwhich.evaluation.intervals import Estimate, Uncertainty, effective_draws, estimate, interval
-from tellwhich.evaluation.metrics import Outcome, StandIns, commonest_guess, default_metric, metric_named, shown
+from tellwhich.evaluation.metrics import (
+    METRICS,
+    Outcome,
+    StandIns,
+    commonest_guess,
+    default_metric,
+    metric_named,
+    shown,
+)
+from tellwhich.evaluation.plain_terms import MEANINGS, glossary
 from tellwhich.families.protocol import Family, Job
 from tellwhich.features.store import FeatureStore
 from tellwhich.search.calibration import calibrate_alone
@@ -48,13 +57,14 @@ class Validation(Shown):
     def blocks(self) -> list[Block]:
         metric = self.estimate.metric
         blocks: list[Block] = [
-            f"{self.family} by {self.method}, in {quantity(self.fits, 'fit')}: {self.estimate}.",
+            f"{self.family} by {self.method}, trained {quantity(self.fits, 'time')}: {self.estimate}.",
             f"Always guessing the commonest label scores {shown(metric, self.baseline)}.",
         ]
-        if self.details:
-            rows = [[name.replace("_", " "), shown(metric, value)] for name, value in self.details.items()]
-            blocks.append(Grid(["part", "score"], rows))
-        return blocks
+        parts = {name.replace("_", " "): shown(metric, value) for name, value in self.details.items()}
+        if parts:
+            blocks.append(Grid(["part", "score"], list(parts.items())))
+        terms = [self.method, METRICS[metric], "95% interval", *(name for name in parts if name in MEANINGS)]
+        return [*blocks, "", *glossary(*terms)]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -77,8 +87,8 @@ class _Forecast:
         else:
             seconds_each = (now - self.first_ended) / (done - 1)
         if done == min(2, self.count - 1):
-            say(f"{self.count:,} fits will take about {_duration(seconds_each * self.count)}.")
-        status(f"Fit {done:,} of {self.count:,}; about {_duration(seconds_each * (self.count - done))} left")
+            say(f"Training {self.count:,} times will take about {_duration(seconds_each * self.count)}.")
+        status(f"Trained {done:,} of {self.count:,}; about {_duration(seconds_each * (self.count - done))} left")
 
 
 class _Validator:

@@ -8,6 +8,7 @@ from tellwhich.base.errors import require_choice
 from tellwhich.base.files import PathLike
 from tellwhich.data.batches import RowBatch
 from tellwhich.data.writing import Output
+from tellwhich.evaluation.plain_terms import each_meaning_once
 from tellwhich.workflow.counting import wording
 from tellwhich.workflow.counting.counts import FIGURES, ColumnCounts
 
@@ -60,7 +61,7 @@ class Counts(Shown):
             said = [*wording.changes(counts), "", *drift, "", *wording.method(counts)]
             by_column[name] = [*counts.notices, *wording.tables(counts), *said]
         parts = under_headings(by_column) if len(by_column) > 1 else next(iter(by_column.values()))
-        return [self.opening(), *self.notices, *self.caveats, *parts]
+        return [self.opening(), *self.notices, *self.caveats, *each_meaning_once(parts)]
 
     def to_dict(self) -> dict[str, Any]:
         described = {

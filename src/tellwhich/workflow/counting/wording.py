@@ -3,6 +3,7 @@
 from collections import Counter
 
 from tellwhich.base.display import Block, Grid, percent, quantity, shorten
+from tellwhich.evaluation.plain_terms import explained
 from tellwhich.evaluation.shares.estimating import Basis
 from tellwhich.evaluation.shares.evidence import FEWEST_SAMPLE_ROWS
 from tellwhich.workflow.counting.counts import Change, ColumnCounts, Shares
@@ -41,11 +42,11 @@ def overall_grid(counts: ColumnCounts, labels: list[int]) -> Grid:
 
 def tables(counts: ColumnCounts) -> list[Block]:
     labels = counts.commonest_first()
-    blocks: list[Block] = [overall_grid(counts, labels[:SHOWN_LABELS])]
+    blocks: list[Block] = [overall_grid(counts, labels[:SHOWN_LABELS]), explained("95% interval")]
     is_whole = len(labels) <= SHOWN_LABELS
     if counts.division.names:
         grid, shows_every_cell = _grid_of_cells(counts, labels)
-        blocks.append(grid)
+        blocks += [grid, "In brackets is each share's 95% interval."]
         is_whole = is_whole and shows_every_cell
     if not is_whole:
         blocks.append("These are only some of the shares. -o writes them all, and --report draws them.")
@@ -167,15 +168,23 @@ def _on_checked_rows(counts: ColumnCounts) -> list[str]:
     return sentences
 
 
+def rows_to_check(counts: ColumnCounts) -> int | None:
+    """Return how many random rows would give real intervals or halve them, if any number would."""
+    if counts.counted.overall_basis == Basis.LABELS:
+        return None
+    if counts.counted.overall_basis == Basis.NOTHING:
+        return FIRST_CHECKED_ROWS
+    return _round_number(counts.more_rows_to_halve) if counts.more_rows_to_halve else None
+
+
 def _on_narrowing(counts: ColumnCounts) -> list[str]:
     counted = counts.counted
     if counted.overall_basis == Basis.LABELS:
         return []
     if counted.overall_basis == Basis.NOTHING:
         return [f"{FIRST_CHECKED_ROWS} checked rows would give real intervals. {DRAWING.format(FIRST_CHECKED_ROWS)}"]
-    if more := counts.more_rows_to_halve:
-        rounded = _round_number(more)
-        return [f"About {rounded:,} more checked rows would halve the overall intervals. {DRAWING.format(rounded)}"]
+    if more := rows_to_check(counts):
+        return [f"About {more:,} more checked rows would halve the overall intervals. {DRAWING.format(more)}"]
     remedy = "labelling the texts that fill many rows" if counted.stock_variance else "more texts"
     sentences = [f"No number of random checked rows would halve the overall intervals: that would take {remedy}."]
     as_narrow = counted.rows_for_width(1.0)
