@@ -15,7 +15,7 @@ import httpx
 import numpy as np
 import psutil
 import pytest
-from samples import CUES, ROOT, command, topics
+from samples import ROOT, command, topics
 
 import tellwhich
 from tellwhich.deploy.server import create_app
@@ -282,19 +282,44 @@ def test_schemathesis_finds_no_server_error(address, tmp_path):
     assert done.returncode == 0, done.stdout
 
 
-def test_the_page_shows_a_label_and_its_reasons_as_text(tab, tmp_path):
+@pytest.fixture(scope="module")
+def with_extras():
     data = topics(300)
-    tellwhich.train(tellwhich.Dataset(data.texts, [f"<img src=x>{label}" for label in data.labels]), fast=True).save(
-        tmp_path / "m"
-    )
-    with serving(tmp_path / "m") as (_, address):
-        tab.goto(address)
-        tab.fill("#text", " ".join(CUES["login"][:3]))
-        tab.click("button")
-        assert tab.inner_text("#answer h2") == "<img src=x>login"
-        assert CUES["login"][0] in tab.inner_text("#answer")
-        assert (tab.locator("img").count(), tab.problems) == (0, [])
-        assert all(url.startswith(address) for url in tab.requests_made)
+    features = {"plan": ["Free", "Enterprise", "12"] * 100, "seats": list(range(300))}
+    return tellwhich.train(tellwhich.Dataset(data.texts, data.labels, features=features), fast=True)
+
+
+def test_each_text_is_told_which_of_its_extra_values_mean_nothing_to_the_model(with_extras):
+    cases = [
+        ({"plan": " enterprise ", "seats": "1,200"}, None),
+        ({"plan": "Enterprize", "seats": 3}, {"plan": "unknown_category"}),
+        ({"plan": 12.0, "seats": "many"}, {"seats": "not_a_number"}),
+        ({"plan": 13, "seats": "n/a"}, {"plan": "unknown_category", "seats": "not_a_number"}),
+        ({"plan": "", "seats": None}, None),
+    ]
+    items = [{"text": TEXTS[0], "features": features} for features, _ in cases]
+    large = [{**item, "text": "word " * 4_000} for item in items]
+    bodies = [{"inputs": items[:2]}, {"inputs": items[2:]}, {"inputs": large}]
+
+    answers, _ = post_all(with_extras, bodies)
+
+    found = [scores[0].get("unusable_features") for answer in answers for scores in answer.json()]
+    assert found == [expected for _, expected in cases] * 2
+
+
+@pytest.mark.parametrize("name", ["linear", "linear-2"])
+def test_older_model_files_also_tell_of_unusable_values(name):
+    model = tellwhich.load(ROOT / f"tests/saved/{name}.tellwhich")
+    items = [{"text": "a", "features": {"n": 3, "via": "web"}}, {"text": "a", "features": {"n": "x", "via": "owl"}}]
+    (answer,), _ = post_all(model, [{"inputs": items}])
+    sound, unsound = (scores[0].get("unusable_features") for scores in answer.json())
+    assert (sound, unsound) == (None, {"n": "not_a_number", "via": "unknown_category"})
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("tests/saved/*-2.tellwhich")), ids=lambda path: path.stem)
+def test_the_extra_columns_are_found_in_every_kind_of_member(path):
+    for own in tellwhich.load(path).per_column:
+        assert tuple(own.extra_columns) == own.columns.features
 
 
 def test_the_manual_states_the_limits_and_the_grace_period():

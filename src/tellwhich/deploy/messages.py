@@ -1,12 +1,13 @@
 """The shapes of requests and answers, which follow Hugging Face's for text classification."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tellwhich.data.given import inputs_of
 from tellwhich.data.inputs import Inputs
+from tellwhich.deploy.unusable import Unusable
 from tellwhich.evaluation.review import ASSUMPTION
 from tellwhich.model.predictions import Prediction
 
@@ -92,8 +93,15 @@ class Score(BaseModel):
     label: str
     score: float
     predicted: bool | None = Field(None, description="For multi-label models: whether the label passes its threshold.")
+    confidence: float | None = Field(None, description="For multi-label models: the probability of the whole set.")
     review: bool | None = None
+    review_below: float | None = Field(
+        None, description="The confidence that the precision needs. Null if it is out of reach, and all is marked."
+    )
     unfamiliar: bool | None = None
+    unusable_features: dict[str, Literal["unknown_category", "not_a_number"]] | None = Field(
+        None, description="The extra columns whose values meant nothing to the model. Left out if there are none."
+    )
     words_for: list[Word] | None = None
     words_against: list[Word] | None = None
 
@@ -102,23 +110,40 @@ class Problem(BaseModel):
     error: str
 
 
-def scores_of(predictions: Sequence[Prediction], columns: Sequence[str], top_k: int | None) -> list[dict[str, Any]]:
+class LabelColumn(NamedTuple):
+    name: str
+    review_below: float | None  # At the precision that was asked for.
+
+
+def scores_of(
+    predictions: Sequence[Prediction], unusable: Sequence[Unusable], columns: Sequence[LabelColumn], top_k: int | None
+) -> list[dict[str, Any]]:
     """Return a text's labels in the shape of `Score`, one label column after another."""
-    if len(predictions) == 1:
-        return _scores_in_column(predictions[0], top_k)
-    answered = ((column, own) for column, own in zip(columns, predictions, strict=True) if own.label is not None)
-    return [{"column": column, **score} for column, own in answered for score in _scores_in_column(own, top_k)]
+    if len(columns) == 1:
+        return _scores_in_column(predictions[0], unusable[0], columns[0], top_k)
+    scores = []
+    for prediction, own_unusable, column in zip(predictions, unusable, columns, strict=True):
+        if prediction.label is not None:
+            in_column = _scores_in_column(prediction, own_unusable, column, top_k)
+            scores += [{"column": column.name, **score} for score in in_column]
+    return scores
 
 
-def _scores_in_column(prediction: Prediction, top_k: int | None) -> list[dict[str, Any]]:
-    """The chosen labels come first, and the first also carries whatever else was asked for."""
+def _scores_in_column(
+    prediction: Prediction, unusable: Unusable, column: LabelColumn, top_k: int | None
+) -> list[dict[str, Any]]:
+    """The chosen labels come first, and the first also carries what is said of the text as a whole."""
     if isinstance(prediction.label, str):
         scores = _single_label_scores(prediction.top, prediction.label, top_k)
     else:
         scores = _multi_label_scores(prediction.top, prediction.label, top_k)
+        scores[0]["confidence"] = prediction.confidence
     first = scores[0]
+    if unusable:
+        first["unusable_features"] = unusable
     if prediction.review is not None:
         first["review"] = prediction.review
+        first["review_below"] = column.review_below
         first["unfamiliar"] = prediction.unfamiliar
     if prediction.explanation:
         first["words_for"] = _words(prediction.explanation.supporting)

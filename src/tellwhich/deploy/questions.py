@@ -4,12 +4,12 @@ import json
 import pickle
 import time
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 from tellwhich.base.errors import InputError
 from tellwhich.data.inputs import Inputs
-from tellwhich.deploy.messages import Refusal, read_query, scores_of
+from tellwhich.deploy.messages import LabelColumn, Refusal, read_query, scores_of
+from tellwhich.deploy.unusable import unusable_features
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import AnyModel
 
@@ -115,13 +115,27 @@ def answers(model: AnyModel, questions: list[Question]) -> list[bytes]:
         predictions = model.classified(inputs, options.precision, every_label, options.explain, as_one_file=False)
     except InputError as error:
         raise Refusal(422, str(error)) from None
-    remaining, columns = iter(predictions), model.columns.label
+    columns = _label_columns(model, options.precision)
     encoded = []
+    start = 0
     for question in questions:
-        scores = [scores_of(own, columns, question.top_k) for own in islice(remaining, len(question.inputs))]
+        end = start + len(question.inputs)
+        scores = [
+            scores_of(predictions[row], unusable_features(model, inputs, row), columns, question.top_k)
+            for row in range(start, end)
+        ]
         without_brackets = json.dumps(scores)[1:-1]
         encoded.append(without_brackets.encode())
+        start = end
     return encoded
+
+
+def _label_columns(model: AnyModel, precision: float | None) -> list[LabelColumn]:
+    columns = []
+    for own in model.per_column:
+        review_below = None if precision is None else own.automation(precision).threshold
+        columns.append(LabelColumn(own.columns.label[0], review_below))
+    return columns
 
 
 def cut_into_pieces(model: AnyModel, body: bytes, pace: Pace) -> list[Piece]:

@@ -5,7 +5,6 @@ import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -18,6 +17,7 @@ from tellwhich.deploy.gate import Gate, refused
 from tellwhich.deploy.lanes import Lanes
 from tellwhich.deploy.messages import REVIEW_PROMISE, Problem, Query, Refusal, Score
 from tellwhich.deploy.monitoring import CONTENT_TYPE, Monitor
+from tellwhich.deploy.page import PAGE_POLICY, try_page
 from tellwhich.model.classifier import AnyModel
 
 KEY_VARIABLE = "TELLWHICH_API_KEY"
@@ -25,11 +25,6 @@ GRACE_SECONDS = 5  # For requests in flight. `docker stop` waits ten in all.
 CONNECTION_BACKLOG = 2048
 INFO_FIELDS = ("labels", "multi_label", "estimate", "columns", "rows", "version")
 REFUSAL_STATUSES = (401, 403, 408, 413, 422, 429, 503)
-# The page for trying the model may talk to this server only, and no other page may frame it.
-PAGE_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; connect-src 'self'; img-src data:; "
-    "frame-ancestors 'none'"
-)
 
 
 def create_app(model: AnyModel, key: str | None = None, host: str = "127.0.0.1") -> FastAPI:
@@ -101,7 +96,7 @@ def _add_status_routes(app: FastAPI, model: AnyModel, monitor: Monitor) -> None:
 
 
 def _add_page(app: FastAPI) -> None:
-    page = (files(__package__) / "try.html").read_text("utf-8")
+    page = try_page()
 
     @app.get("/", response_class=HTMLResponse)
     async def try_it() -> Response:

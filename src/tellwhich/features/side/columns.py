@@ -1,5 +1,6 @@
 """Numbers that stand beside a text's own vector: extra columns, what a pair shares, and counted features."""
 
+import math
 import zlib
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -52,12 +53,29 @@ class ExtraColumn:
         knots = knots_of(amounts(cells, survey.decimal_comma), originals)
         return cls(name, knots, survey.decimal_comma, steps=STEPS_BETWEEN_KNOTS)
 
+    @property
+    def numeric(self) -> bool:
+        return self.quantiles is not None
+
     def matrix(self, cells: list[str]) -> np.ndarray:
         if self.quantiles is None:
             hashes = np.fromiter(map(self._category_of, cells), np.int64, len(cells))
-            return np.equal.outer(hashes, self.categories)
+            return hashes[:, None] == self._category_array
+        return spread(self._amounts(cells), self.quantiles, self.steps)
+
+    def can_use(self, cell: str) -> bool:
+        """Say whether the cell is a number or, in a categorical column, one of the categories that were kept."""
+        if self.numeric:
+            return not math.isnan(self._amounts([cell])[0])
+        return self._category_of(cell) in self.categories
+
+    @cached_property
+    def _category_array(self) -> np.ndarray:
+        return np.array(self.categories, np.int64)
+
+    def _amounts(self, cells: list[str]) -> np.ndarray:
         read = amounts if self.steps else first_format_amounts
-        return spread(read(cells, self.decimal_comma), self.quantiles, self.steps)
+        return read(cells, self.decimal_comma)
 
     def _category_of(self, cell: str) -> int:
         category = _category(cell)

@@ -18,11 +18,11 @@ def spread(values: np.ndarray, quantiles: np.ndarray, steps_between: int = 0) ->
     places = np.arange(len(quantiles))
     position = np.interp(np.where(missing, 0, values), quantiles, places)
     if steps_between:
-        position = np.round(position * steps_between) / steps_between
+        position = np.rint(position * steps_between) / steps_between
     rank = 2 * (position / max(1, len(quantiles) - 1) - 0.5)
     shares = np.maximum(0, 1 - np.abs(position[:, None] - places))
-    zero_if_missing = np.column_stack([rank, shares]) * ~missing[:, None]
-    return np.column_stack([zero_if_missing, missing])
+    zero_if_missing = np.concatenate([rank[:, None], shares], axis=1) * ~missing[:, None]
+    return np.concatenate([zero_if_missing, missing[:, None]], axis=1)
 
 
 def quantiles_of(values: np.ndarray) -> np.ndarray:

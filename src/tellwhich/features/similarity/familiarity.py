@@ -120,7 +120,9 @@ class KnownWords:
         return kernel.index_keys(keys[1:], slots_for(len(keys))), keys, credits, is_word
 
     def _strangeness(self, means: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        strangeness = np.select([means < self.cut / 2, means < self.cut], [FOREIGN, ODD], FAMILIAR)
+        strangeness = np.full(len(means), FAMILIAR)
+        strangeness[means < self.cut] = ODD
+        strangeness[means < self.cut / 2] = FOREIGN
         wordless = np.flatnonzero(np.isnan(means))
         strangeness[wordless] = np.where(np.isin(signs[wordless], self.stock_answers), FAMILIAR, FOREIGN)
         return strangeness
