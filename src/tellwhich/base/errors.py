@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+from tellwhich.base.display import short_names
+
 _LONGEST_NAME = 60  # A text that was taken for a name must not flood a message.
 
 
@@ -20,14 +22,12 @@ class InputError(ValueError):
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote the first few names for a message, and count the rest."""
     every = list(names)
-    listed = ", ".join(repr(_shortened(str(name))) for name in every[:most])
+    first_few = [str(name) for name in every[:most]]
+    short = short_names(first_few, _LONGEST_NAME)
+    listed = ", ".join(repr(short[name]) for name in first_few)
     if len(every) > most:
         listed += f" and {len(every) - most:,} more"
     return listed
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
 
 
 def require_choice(what: str, value: object, choices: Iterable[object]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tellwhich.base import limits
+from tellwhich.base.display import shorten
 from tellwhich.base.errors import require_choice
 from tellwhich.data.texts import Places, blank_rows, concatenated_texts, items_at, longest_over, texts_at
 
@@ -48,6 +49,15 @@ class Inputs:
     def joined(self) -> Sequence[str]:
         """Return one text per row, with both parts of a pair."""
         return self.texts if self.pairs is None else [f"{a}\n{b}" for a, b in zip(self.texts, self.pairs, strict=True)]
+
+    def parts_of(self, row: int) -> tuple[str, ...]:
+        """Return a row's text, or both texts of its pair."""
+        return (self.texts[row],) if self.pairs is None else (self.texts[row], self.pairs[row])
+
+    def quoted(self, row: int, characters: int) -> str:
+        """Return the start of a row's text on one line. The parts of a pair share the room, with a bar between them."""
+        parts = self.parts_of(row)
+        return " | ".join(shorten(part, characters // len(parts)) for part in parts)
 
     def plain_texts(self) -> list[str]:
         """Return what a row's text still is after a spreadsheet has changed its line ends and spaces."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tellwhich.base.display import shorten
+from tellwhich.base.display import short_names
 from tellwhich.base.errors import listing
 from tellwhich.data.inputs import Inputs
 from tellwhich.evaluation.review import Automation, TrackRecord
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 WATCHED_ROWS = 5_000  # More would say little, since a model's own record is seldom larger.
 KEPT_CHARACTERS, SEARCHED_CHARACTERS, SHOWN_CHARACTERS = 10_000, 1_000, 110  # Of each text.
 SHOWN_LABELS, SHOWN_WORDS, SHOWN_EXAMPLES = 4, 8, 3
-LABEL_CHARACTERS = 50
+LABEL_CHARACTERS = 40
 FEWEST_STOCK_COPIES, STOCK_SHARE = 10, 0.01
 # A word is new if it was rare in training, although at its rate here it would have been in so many texts.
 FEWEST_NEW_USES, LEAST_NEW_SHARE, MISSED_USES = 5, 0.01, 10
@@ -67,8 +67,9 @@ class Drift:
     def sentences(self, quoting: bool) -> list[str]:
         shift, sentences = self.shift, ["These texts are unlike the training data."]
         if shift.shares:
+            names = list(short_names(self.model.labels, LABEL_CHARACTERS).values())
             changes = [
-                f"{shorten(self.model.labels[place], LABEL_CHARACTERS)!r} from {before:.0%} to about {after:.0%}"
+                f"{names[place]!r} from {before:.0%} to about {after:.0%}"
                 for place, (before, after) in list(shift.shares.items())[:SHOWN_LABELS]
             ]
             more = len(shift.shares) - len(changes)
@@ -158,7 +159,7 @@ class DriftWatch:
         new_words = self._new_words(words)
         novelty = np.array([len(own.intersection(new_words)) for own in words])
         shown = different[_most_telling(kept, shift, different, novelty)[:SHOWN_EXAMPLES]]
-        examples = [(int(kept.numbers[row]), shorten(texts[row], SHOWN_CHARACTERS)) for row in shown]
+        examples = [(int(kept.numbers[row]), store.inputs.quoted(row, SHOWN_CHARACTERS)) for row in shown]
         return Drift(model, shift, new_words, examples)
 
     def _screening(self, kept: _KeptRows, different_texts: int) -> Screening | None:

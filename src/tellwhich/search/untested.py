@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tellwhich.base.display import shorten
+from tellwhich.base.display import short_names
 from tellwhich.base.progress import say, status
 from tellwhich.base.version import VERSION
 from tellwhich.data.dataset import Dataset
@@ -136,7 +136,8 @@ def _note_on_shares(classes: list[str], guesses: np.ndarray, multi_label: bool) 
     given = guesses > 0.5 if multi_label else guesses.argmax(axis=1)[:, None] == np.arange(len(classes))
     shares = given.mean(axis=0)
     largest = np.argsort(-shares, kind="stable")[:SHOWN_SHARES]
-    listed = ", ".join(f"{shorten(classes[place], SHOWN_CHARACTERS)} {shares[place]:.0%}" for place in largest)
+    names = short_names(classes, SHOWN_CHARACTERS)
+    listed = ", ".join(f"{names[classes[place]]} {shares[place]:.0%}" for place in largest)
     others = f", and {len(classes) - SHOWN_SHARES:,} rarer classes" if len(classes) > SHOWN_SHARES else ""
     return f"Its own unchecked guesses at them: {listed}{others}."
 
