@@ -22,18 +22,19 @@ _ANY_TOKEN = "[0-9a-f][0-9a-f]" * _TOKEN_BYTES
 
 
 @contextmanager
-def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
+def replacing(path: PathLike, private: bool = False, keep_permissions: bool = True) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` only if the block succeeds.
 
     The file is alone in a private folder, which is removed afterwards with whatever else the block has put there.
-    A replaced file keeps its permissions, unless `private` narrows them to its owner.
+    A replaced file keeps its permissions, unless `private` narrows them to its owner. Without `keep_permissions`, it
+    gets those of a new file.
     """
     require_writable(path)
     target = Path(path).resolve()
     with reporting_failure(path), _scratch_folder(target) as folder:
         scratch = folder / "contents.part"
         scratch.touch(mode=0o600 if private else 0o666)
-        if target.exists() and not private:
+        if target.exists() and keep_permissions and not private:
             scratch.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
         yield scratch
         with scratch.open("rb+") as file:

@@ -42,6 +42,7 @@ def command(
     require_table_place(output, [model, *data, report])
     require_no_answers_in(output)
     if report:
+        from tellwhich.cli.next_steps import commands_after
         from tellwhich.report.page import require_page_place, write_report
 
         require_page_place(report, [model, *data])
@@ -52,7 +53,7 @@ def command(
         show(counts.save(output), err=True)
         written.append(f"Wrote the shares to {output}.")
     if report:
-        write_report(counts, report, examples=not no_examples)
+        write_report(counts, report, examples=not no_examples, commands=commands_after(data, model))
         written.append(f"Wrote the report to {report}.")
     if not is_quiet():
         show(written, err=True)

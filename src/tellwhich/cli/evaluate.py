@@ -29,6 +29,7 @@ def command(
     **reading: Any,
 ) -> None:
     """Score MODEL on the labelled rows in DATA."""
+    from tellwhich.cli.next_steps import commands_after
     from tellwhich.cli.outputs import require_table_place, write_suspects
     from tellwhich.data.reading import Request
     from tellwhich.model.classifier import load
@@ -41,14 +42,16 @@ def command(
     require_table_place(suspects, [*files, against, report])
     if predicted:
         result = score_file(Request.of(files, **reading), predicted)
+        commands = commands_after(files)
     else:
         model_file, *data = files
         model = load(model_file)
         other_model = load(against) if against else None
         result = evaluate(model, data, against=other_model, **reading)
+        commands = commands_after(data, model_file)
     show_result(result, as_json)
     if report:
-        write_report(result, report, examples=not no_examples)
+        write_report(result, report, examples=not no_examples, commands=commands)
         show([f"Wrote the report to {report}."], err=True)
     if suspects:
         show(write_suspects(result.suspects(), suspects), err=True)

@@ -16,6 +16,7 @@ from tellwhich.cli.terminal import show, show_result
 @options.quiet
 def command(data: tuple[str, ...], report: str | None, no_examples: bool, as_json: bool, **reading: Any) -> None:
     """Describe DATA: its classes, lengths, telling terms, duplicates and giveaways."""
+    from tellwhich.cli.next_steps import commands_after
     from tellwhich.report.page import require_page_place, write_report
     from tellwhich.workflow.exploring import explore
 
@@ -23,5 +24,5 @@ def command(data: tuple[str, ...], report: str | None, no_examples: bool, as_jso
     result = explore(data, **reading)
     show_result(result, as_json)
     if report:
-        write_report(result, report, examples=not no_examples)
+        write_report(result, report, examples=not no_examples, commands=commands_after(data))
         show([f"Wrote the report to {report}."], err=True)

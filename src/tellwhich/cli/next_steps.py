@@ -1,28 +1,44 @@
-"""The commands that `train` suggests when it is done."""
+"""The commands that are suggested when one is done."""
 
-import shlex
 from collections.abc import Sequence
-from itertools import count
-from pathlib import Path
+from typing import Any
 
-from tellwhich.data.origins import Origin
+import click
+from click.core import ParameterSource
+
+from tellwhich.report.commands import Commands, Option, has_rows_to_ask, next_sheet
 from tellwhich.search.run import TrainedModel
 
-SHEET_ROWS = 100
+# These say what a run shows, and not what it does, so a later command need not repeat them.
+PASSING_OPTIONS = ("--json", "--quiet", "--report", "--suspects")
 
 
-def next_steps(model: TrainedModel, path: Path, data: Sequence[str], unlabelled: Sequence[str]) -> list[str]:
-    predict = f"tellwhich predict {shlex.quote(str(path))}"
-    needs_more_than_a_text = model.columns.pair or model.columns.features
-    using = f"{predict} new.csv" if needs_more_than_a_text else f'{predict} --say "a text to label"'
-    has_rows_to_ask = len(model.data.unlabelled_rows) or model.data.count_of(Origin.GUESSED)
-    if model.estimate and not has_rows_to_ask:
-        return [f"Next: {using}"]
+def commands_after(data: Sequence[str], model: str | None = None) -> Commands:
+    """Return the commands that can follow the one that is running."""
+    context = click.get_current_context()
+    options: list[Option] = []
+    for parameter in context.command.params:
+        is_given = context.get_parameter_source(str(parameter.name)) == ParameterSource.COMMANDLINE
+        if isinstance(parameter, click.Option) and is_given and parameter.opts[-1] not in PASSING_OPTIONS:
+            options += _as_typed(parameter, context.params[str(parameter.name)])
+    return Commands(str(context.command.name), data, model, options)
 
-    texts = next((name for name in (*unlabelled, *data) if name != "-" and has_rows_to_ask), "texts.csv")
-    sheet = next(name for number in count(1) if not Path(name := f"to-label-{number}.xlsx").exists())
-    asking = f"{predict} {shlex.quote(texts)} --to-label {SHEET_ROWS}"
-    then = f"Fill in its label column, and run this train command again with {sheet} after the other files."
-    if model.estimate:
-        return [f"Next: {using}", f"To improve it: {asking} -o {sheet}", then]
-    return [f"Next, to get a score: {asking} --random -o {sheet}", then]
+
+def _as_typed(option: click.Option, value: Any) -> list[Option]:
+    name = option.opts[-1]
+    if option.is_flag:
+        return [(name if value else option.secondary_opts[0],)]
+    if not option.multiple:
+        return [(name, str(value))]
+    values = value.items() if isinstance(value, dict) else value
+    return [(name, own if isinstance(own, str) else "=".join(own)) for own in values]
+
+
+def next_steps(model: TrainedModel, commands: Commands) -> list[str]:
+    then = f"Fill in its label column, and run this train command again with {next_sheet()} after the other files."
+    if not model.estimate:
+        return [f"Next, to get a score: {commands.asking(model)}", then]
+    steps = [f"Next: {commands.using(model)}"]
+    if has_rows_to_ask(model):
+        steps += [f"To improve it: {commands.asking(model)}", then]
+    return steps

@@ -52,9 +52,9 @@ def command(
 ) -> None:
     """Learn from DATA, with or without labels; save a model, and a report beside it."""
     started = time.time()
-    from tellwhich.cli.next_steps import next_steps
+    from tellwhich.cli.next_steps import commands_after, next_steps
     from tellwhich.cli.outputs import require_model_place, require_table_place, write_suspects
-    from tellwhich.report.page import free_page, write_report
+    from tellwhich.report.page import PROBE_SECONDS, free_page, write_report
     from tellwhich.workflow.suspecting import find_suspects
     from tellwhich.workflow.training import train
 
@@ -68,12 +68,14 @@ def command(
     model = train(data, unlabelled=list(map(Path, unlabelled)), **given)
     model.save(path)
     notices = [f"Saved the model as {path} ({path.stat().st_size / 1e6:.1f} MB)."]
+    commands = commands_after(data, str(path))
     page = None
     if not no_report:
         wanted_page = path.with_suffix(".html")
         page = free_page(wanted_page, inputs)
         report_ends = started + BUDGET_WITH_REPORT * model.per_column[0].options.budget_seconds
-        write_report(model, page, examples=not no_examples, seconds=report_ends - time.time())
+        seconds = min(PROBE_SECONDS, report_ends - time.time())
+        write_report(model, page, examples=not no_examples, seconds=seconds, commands=commands)
         notices.append(_report_notice(page, wanted_page, scored=any(own.estimate for own in model.per_column)))
     if suspects:
         notices += write_suspects(find_suspects(model), suspects)
@@ -82,8 +84,8 @@ def command(
         show([*model.by_column([own.data.blocks() for own in model.per_column]), *notices], err=True)
         show_json({**model.to_dict(), "model": str(path), "report": str(page) if page else None})
     else:
-        steps = next_steps(model.per_column[0], path, data, unlabelled)
-        results = model.by_column([[*own.data.blocks(), *own.record.blocks(own.estimate)] for own in model.per_column])
+        steps = next_steps(model.per_column[0], commands)
+        results = model.by_column([[*own.data.blocks(), *own.training_results()] for own in model.per_column])
         show([*results, "", *model.about_nesting(), *notices, *steps])
 
 

@@ -8,9 +8,12 @@ from itertools import groupby
 import numpy as np
 from markupsafe import Markup
 
+from tellwhich.base.display import name_as_html
+
 # The drawing's size, and the margins around its plot. In SVG, y grows downwards.
 WIDTH, HEIGHT = 360, 250
 LEFT, RIGHT, TOP, BOTTOM = 48, 16, 10, 40
+MARK_GAP = 8  # Between a marked point and its words.
 MOST_POINTS = 150
 MOST_DOTS = 12  # A line with more points is drawn without them.
 MOST_STEPS = 5  # Along the span of an axis's values.
@@ -86,7 +89,18 @@ class Chart:
     wide: bool = False  # Whether it takes the whole width of the page.
 
 
-def lines(title: str, caption: str, series: Series, x: Axis, y: Axis, diagonal: bool = False) -> Chart:
+@dataclass(frozen=True)
+class Mark:
+    """A point of a chart that is picked out and named."""
+
+    x: float
+    y: float
+    words: str
+
+
+def lines(
+    title: str, caption: str, series: Series, x: Axis, y: Axis, diagonal: bool = False, mark: Mark | None = None
+) -> Chart:
     x_ticks = x.ticks(np.concatenate([xs for xs, _ in series.values()]))
     y_ticks = y.ticks(np.concatenate([ys for _, ys in series.values()]))
     across = x.scale(x_ticks, LEFT, WIDTH - RIGHT)
@@ -100,9 +114,20 @@ def lines(title: str, caption: str, series: Series, x: Axis, y: Axis, diagonal: 
         parts.append(Markup('<path class="ideal" d="M{} {}L{} {}"/>').format(across(0), up(0), across(1), up(1)))
     for place, (xs, ys) in enumerate(series.values()):
         parts.append(line(place, _points(xs, ys, across, up)))
+    if mark:
+        parts.append(_marked_point(across(mark.x), up(mark.y), mark.words))
 
     legend = list(series) if len(series) > 1 else []
     return Chart(title, caption, framed(title, parts), legend)
+
+
+def _marked_point(x: float, y: float, words: str) -> Markup:
+    """A dashed line runs up through the point. The words keep clear of a line that falls to it from the left."""
+    guide = Markup('<path class="ideal" d="M{} {}V{}"/>').format(x, HEIGHT - BOTTOM, TOP)
+    dot = Markup('<circle cx="{}" cy="{}" r="5"/>').format(x, y)
+    is_low = y > (TOP + HEIGHT - BOTTOM) / 2
+    name = text(words, x=x - MARK_GAP, y=(TOP if is_low else y) + 2 * MARK_GAP, anchor="end")
+    return Markup('<g class="series s1 marked">{}{}{}</g>').format(guide, dot, name)
 
 
 def framed(title: str, parts: list[Markup]) -> Markup:
@@ -162,6 +187,10 @@ def _relative_moves(values: np.ndarray) -> np.ndarray:
     return np.abs(np.diff(values)) / (np.ptp(values) or 1)
 
 
+def breakable(name: str) -> Markup:
+    return Markup(name_as_html(name))  # That does its own escaping.
+
+
 def bars(title: str, caption: str, values: Mapping[str, float], share: bool = False) -> Chart:
     """Draw in HTML, which wraps long names and lays out any script."""
     if share:
@@ -169,5 +198,8 @@ def bars(title: str, caption: str, values: Mapping[str, float], share: bool = Fa
     else:
         full_bar, figure_format = max(values.values(), default=0) or 1, ","
     bar = Markup('<bdi>{}</bdi><span class="track"><i style="width:{:.1f}%"></i></span><span>{}</span>')
-    drawn = [bar.format(name, 100 * value / full_bar, format(value, figure_format)) for name, value in values.items()]
+    drawn = [
+        bar.format(breakable(name), 100 * value / full_bar, format(value, figure_format))
+        for name, value in values.items()
+    ]
     return Chart(title, caption, Markup('<div class="bars">{}</div>').format(Markup().join(drawn)))

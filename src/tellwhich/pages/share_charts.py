@@ -7,7 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from tellwhich.pages.charts import BOTTOM, HEIGHT, LEFT, RIGHT, TOP, WIDTH, Axis, Chart, framed, grid_lines, line, text
+from tellwhich.pages.charts import (
+    BOTTOM,
+    HEIGHT,
+    LEFT,
+    RIGHT,
+    TOP,
+    WIDTH,
+    Axis,
+    Chart,
+    breakable,
+    framed,
+    grid_lines,
+    line,
+    text,
+)
 
 MOST_LINES = 6  # The page has so many colours.
 AXIS_CHARACTERS = 44  # So many fit along the foot of a chart, with gaps.
@@ -28,7 +42,7 @@ def ranges(title: str, caption: str, named: Sequence[tuple[str, Range]]) -> Char
         '<b style="left:{:.1%};width:{:.1%}"></b></span><span>{:.1%}</span>'
     )
     drawn = [
-        bar.format(name, low, high, share / full_bar, low / full_bar, (high - low) / full_bar, share)
+        bar.format(breakable(name), low, high, share / full_bar, low / full_bar, (high - low) / full_bar, share)
         for name, (share, low, high) in named
     ]
     return Chart(title, caption, Markup('<div class="bars ranges">{}</div>').format(Markup().join(drawn)))

@@ -6,17 +6,18 @@ from typing import Any
 import numpy as np
 
 from tellwhich.evaluation.metrics import METRICS, shown
+from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.model.record import CandidateSummary, Record
 from tellwhich.pages.charts import Axis, Chart, lines
 
 
-def learning_charts(record: Record, learning_curve: dict[int, float]) -> list[Chart]:
+def learning_charts(record: Record, card: Scorecard, learning_curve: dict[int, float]) -> list[Chart]:
     charts = []
     if len(learning_curve) > 1:
         charts.append(_learning_curve_chart(learning_curve))
     for candidate in _candidates_to_draw(record.candidates):
-        charts.append(_epoch_chart(candidate, "loss"))
-        charts.append(_epoch_chart(candidate, "accuracy"))
+        charts.append(_epoch_chart(candidate, "loss", card.metric))
+        charts.append(_epoch_chart(candidate, "accuracy", card.metric))
     for family in dict.fromkeys(trial["family"] for trial in record.trials):
         chart = _top_k_chart(family, record.trials)
         if chart is not None:
@@ -27,10 +28,11 @@ def learning_charts(record: Record, learning_curve: dict[int, float]) -> list[Ch
 def _learning_curve_chart(curve: dict[int, float]) -> Chart:
     return lines(
         "Learning curve",
-        "A quick linear model, standing in for the blend, on more and more of the rows.",
+        "How a quick, simple model scores on unseen rows as it learns from more. While the line still rises, more "
+        "labels should help. It only stands in for your model, whose score differs.",
         {"": (list(curve), list(curve.values()))},
         Axis("training rows", bounds=(0, max(curve))),
-        Axis("held-out score", share=True),
+        Axis("score on unseen rows", share=True),
     )
 
 
@@ -41,19 +43,25 @@ def _candidates_to_draw(candidates: Sequence[CandidateSummary]) -> list[Candidat
     return validated or with_curves[:1]
 
 
-def _epoch_chart(candidate: CandidateSummary, measure: str) -> Chart:
+def _epoch_chart(candidate: CandidateSummary, measure: str, metric: str) -> Chart:
     series = {}
-    for name, key in (("training", measure), ("validation", f"validation_{measure}")):
+    for name, key in (("training rows", measure), ("rows held back", f"validation_{measure}")):
         values = candidate.curves.get(key)
         if values:
             epochs = np.arange(1, len(values) + 1)
             series[name] = (epochs, values)
+    title = f"{measure.capitalize()} per epoch"
+    if len(series) == 1:
+        title = f"Training {measure} per epoch"
+    caption = f"{candidate.name}. The training rows flatter it, since it learns from them."
+    if candidate.score is not None:
+        caption += f" On unseen rows, its {METRICS[metric]} is {shown(metric, candidate.score)}."
     return lines(
-        f"{measure.capitalize()} per epoch",
-        candidate.name,
+        title,
+        caption,
         series,
         Axis("epoch", whole=True),
-        Axis(measure, share=measure == "accuracy"),
+        Axis(measure if len(series) > 1 else f"{measure} on training rows", share=measure == "accuracy"),
     )
 
 
@@ -71,7 +79,7 @@ def _top_k_chart(family: str, trials: Sequence[dict[str, Any]]) -> Chart | None:
             caption += f" Keeping them all scores {shown(metric, trial['score'])}."
     limits, scores = zip(*points, strict=True)
     return lines(
-        "Score against top-K",
+        "Score by the number of n-grams kept",
         caption,
         {"": (limits, scores)},
         Axis("n-grams kept", log=True),

@@ -10,16 +10,20 @@ from tellwhich.workflow.suspecting import PredictedRows
 
 MOST_CLASSES = 12
 RANKED_PAIRS = 50  # Pairs share classes, so it can take many to name enough of them.
-CELL_EXAMPLES = 5
+# A cell quotes more of its texts where they are mistakes, and gives the numbers of so many further rows.
+RIGHT_EXAMPLES = 5
+WRONG_EXAMPLES = 20
+NUMBERED_ROWS = 200
 EXAMPLE_CHARACTERS = 240
-HEADING_CHARACTERS = 28
-TITLE_LABEL_CHARACTERS = 60
+# With more labels or a longer name, the columns' names are turned on their side.
+MOST_LEVEL_LABELS = 5
+MOST_LEVEL_CHARACTERS = 14
 
 
 @dataclass(frozen=True)
 class Example:
     row_id: int
-    text: str
+    texts: list[str]  # Two for a pair.
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,22 @@ class Cell:
     anchor: str
     title: str
     examples: list[Example]
+    other_row_ids: list[int]
+
+    @property
+    def unlisted(self) -> int:
+        return self.count - len(self.examples) - len(self.other_row_ids)
 
 
 @dataclass(frozen=True)
 class Matrix:
     labels: list[str]
     cells: list[list[Cell]]
+    suspects_command: str  # That writes out every mistake. It may be empty.
+
+    @property
+    def crowded(self) -> bool:
+        return len(self.labels) > MOST_LEVEL_LABELS or max(map(len, self.labels)) > MOST_LEVEL_CHARACTERS
 
 
 class _Examples:
@@ -47,36 +61,43 @@ class _Examples:
         self._rows = predicted.rows[surest_first]
         self._truth = outcome.truth[surest_first]
         self._predictions = outcome.predicted[surest_first]
-        self._texts = predicted.data.inputs.joined()
+        self._inputs = predicted.data.inputs
         self._row_ids = predicted.data.rows.ids
 
-    def in_cell(self, truth: int, prediction: int) -> list[Example]:
-        inside = (self._truth == truth) & (self._predictions == prediction)
-        rows = self._rows[inside][:CELL_EXAMPLES]
-        return [Example(int(self._row_ids[row]), shorten(self._texts[row], EXAMPLE_CHARACTERS)) for row in rows]
+    def in_cell(self, truth: int, prediction: int) -> tuple[list[Example], list[int]]:
+        """Return the surest rows with their texts, and the numbers of the next."""
+        rows = self._rows[(self._truth == truth) & (self._predictions == prediction)]
+        quoted = RIGHT_EXAMPLES if truth == prediction else WRONG_EXAMPLES
+        others = rows[quoted : quoted + NUMBERED_ROWS]
+        return [self._example(row) for row in rows[:quoted]], sorted(self._row_ids[others].tolist())
+
+    def _example(self, row: int) -> Example:
+        texts = [shorten(text, EXAMPLE_CHARACTERS) for text in self._inputs.parts_of(row)]
+        return Example(int(self._row_ids[row]), texts)
 
 
-def confusion_matrix(confusion: np.ndarray, classes: list[str], quoted: PredictedRows | None) -> Matrix:
+def confusion_matrix(
+    confusion: np.ndarray, names: list[str], quoted: PredictedRows | None, suspects_command: str
+) -> Matrix:
     """The cells have examples only if there are rows to be `quoted`."""
-    examples = _Examples(quoted) if quoted else None
+    finder = _Examples(quoted) if quoted else None
 
     def cell(truth: int, prediction: int) -> Cell:
         count = int(confusion[truth, prediction])
-        true_label = shorten(classes[truth], TITLE_LABEL_CHARACTERS)
-        predicted_label = shorten(classes[prediction], TITLE_LABEL_CHARACTERS)
+        examples, other_row_ids = finder.in_cell(truth, prediction) if finder and count else ([], [])
         return Cell(
             count=count,
             shade=float(count / max(1, confusion[truth].sum())),
             right=truth == prediction,
             anchor=f"cell-{truth}-{prediction}",
-            title=f"Labelled “{true_label}”, predicted “{predicted_label}”",
-            examples=examples.in_cell(truth, prediction) if examples and count else [],
+            title=f"Labelled “{names[truth]}”, predicted “{names[prediction]}”",
+            examples=examples,
+            other_row_ids=other_row_ids,
         )
 
     shown = _shown_places(confusion)
-    labels = [shorten(classes[place], HEADING_CHARACTERS) for place in shown]
     cells = [[cell(truth, prediction) for prediction in shown] for truth in shown]
-    return Matrix(labels, cells)
+    return Matrix([names[place] for place in shown], cells, suspects_command)
 
 
 def _shown_places(confusion: np.ndarray) -> list[int]:

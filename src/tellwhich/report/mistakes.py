@@ -5,15 +5,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tellwhich.base.display import shorten
-from tellwhich.data.cells import Tags
 from tellwhich.model.explaining import Explanation, split_words
+from tellwhich.report.names import Names
 from tellwhich.workflow.probes import Mistake
 
 SEARCHED_CHARACTERS = 100_000  # An excerpt comes from so many at the start of a text.
 EXCERPT_CHARACTERS = 700
 MOST_SHIFTED_PIECES = 10
-LABEL_CHARACTERS = 80
 
 Highlight = Literal["for", "against", ""]  # The first two are classes in page.css.
 
@@ -31,24 +29,23 @@ class QuotedMistake:
     label: str
     prediction: str
     confidence: float
-    pieces: list[Piece]
+    texts: list[list[Piece]]  # Two for a pair.
 
     @classmethod
-    def of(cls, mistake: Mistake) -> "QuotedMistake":
+    def of(cls, mistake: Mistake, names: Names) -> "QuotedMistake":
         highlights = _highlights(mistake.explanation)
-        on_one_line = " ".join(mistake.text[:SEARCHED_CHARACTERS].split())
-        pieces = [Piece(text, highlights.get(text.lower(), "")) for text in split_words(on_one_line)]
         return cls(
             row_id=mistake.row_id,
-            label=_shown_label(mistake.label),
-            prediction=_shown_label(mistake.prediction),
+            label=names.of_row(mistake.label),
+            prediction=names.of_row(mistake.prediction),
             confidence=mistake.confidence,
-            pieces=_excerpt(pieces),
+            texts=[_excerpt(_pieces(text, highlights)) for text in mistake.texts],
         )
 
 
-def _shown_label(label: str | Tags) -> str:
-    return shorten(str(label), LABEL_CHARACTERS) or "no label"
+def _pieces(text: str, highlights: dict[str, Highlight]) -> list[Piece]:
+    on_one_line = " ".join(text[:SEARCHED_CHARACTERS].split())
+    return [Piece(piece, highlights.get(piece.lower(), "")) for piece in split_words(on_one_line)]
 
 
 def _highlights(explanation: Explanation | None) -> dict[str, Highlight]:

@@ -1,7 +1,8 @@
 """Writing a report's page where it harms nothing."""
 
 import os
-from collections.abc import Iterable
+import stat
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tellwhich.base.deadline import Deadline
@@ -10,47 +11,76 @@ from tellwhich.base.files import PathLike, replacing, require_writable
 from tellwhich.base.progress import status
 from tellwhich.model.classifier import Model
 from tellwhich.model.joint import JointModel
-from tellwhich.report.contents import Page, counts_page, joint_page, page_about
+from tellwhich.report.commands import Commands
+from tellwhich.report.contents import counts_page, joint_page, page_about
+from tellwhich.report.layout import Page
 from tellwhich.report.rendering import render
 from tellwhich.workflow.counting.result import Counts
-from tellwhich.workflow.evaluating import Evaluation, Evaluations
+from tellwhich.workflow.evaluating import NO_SCORE_FOR_COLUMN, Evaluation, Evaluations
 from tellwhich.workflow.exploring import Exploration
 from tellwhich.workflow.probes import probe
 
 PROBE_SECONDS = 6.0
 QUOTED_MISTAKES = 12
 SIGNATURE = b'<meta name="generator" content="tellwhich">'
-SIGNED_BYTES = 400  # page.html has the signature among its first lines.
+NO_EXAMPLES = b'<meta name="examples" content="none">'
+SIGNED_BYTES = 400  # page.html has these among its first lines.
+OWNER_ONLY = 0o600
 
 Reportable = Model | JointModel | Evaluation | Evaluations | Exploration | Counts
 
 
-def write_report(result: Reportable, path: PathLike, *, examples: bool = True, seconds: float = PROBE_SECONDS) -> None:
+def write_report(
+    result: Reportable,
+    path: PathLike,
+    *,
+    examples: bool = True,
+    seconds: float = PROBE_SECONDS,
+    commands: Commands | None = None,
+) -> None:
     """Write one HTML file about a model fresh from `train`, or the result of `evaluate`, `explore` or `count`.
 
-    With `examples` it quotes texts, and only its owner can read it. Its experiments stop after about `seconds`.
+    With `examples` it quotes texts, and only its owner can read it. Its experiments stop after about `seconds`, and it
+    says which were left out. The command line gives `commands`, so that those on the page name the user's own files.
     """
     require_page_place(path, [])
     status("Writing the report")
-    page = _page(result, examples, min(seconds, PROBE_SECONDS))
-    quoting = examples and page.quotes
-    with replacing(path, private=quoting) as scratch:
+    commands = commands or Commands()
+    quoting = examples and _has_texts(result)
+    page = _page(result, quoting, seconds, commands if examples else commands.to_pass_around())
+    with replacing(path, private=quoting, keep_permissions=not _was_made_private(Path(path))) as scratch:
         scratch.write_bytes(render(page, quoting).encode(errors="replace"))
 
 
-def _page(result: Reportable, quoting: bool, seconds: float) -> Page:
+def _has_texts(result: Reportable) -> bool:
+    """Say whether a page about it has any texts to quote."""
     if isinstance(result, Counts):
-        return counts_page(result, quoting)
+        return any(own.drift for own in result.columns.values())
+    if isinstance(result, Evaluation):
+        return result.scored is not None
+    return True
+
+
+def _page(result: Reportable, quoting: bool, seconds: float, commands: Commands) -> Page:
+    def page_of_columns(columns: Mapping[str, Reportable], remarks: Sequence[str]) -> Page:
+        pages = {name: _page(own, quoting, seconds / len(columns), commands) for name, own in columns.items()}
+        return joint_page(pages, remarks)
+
+    if isinstance(result, Counts):
+        return counts_page(result, quoting, commands)
     if isinstance(result, Exploration):
-        return page_about(result, quoting)
+        return page_about(result, quoting, commands)
     if isinstance(result, JointModel):
-        columns = dict(zip(result.columns.label, result.models, strict=True))
-        pages = {name: _page(own, quoting, seconds / len(columns)) for name, own in columns.items()}
-        return joint_page(pages, result.about_nesting())
+        return page_of_columns(dict(zip(result.columns.label, result.models, strict=True)), result.about_nesting())
     if isinstance(result, Evaluations):
-        pages = {name: _page(own, quoting, seconds / len(result.columns)) for name, own in result.columns.items()}
-        return joint_page(pages, result.notices)
-    return page_about(probe(result, Deadline.after(seconds), most_mistakes=QUOTED_MISTAKES if quoting else 0), quoting)
+        # The reason why a column has no score can quote its cells.
+        notices = [
+            notice if quoting else notice.partition(NO_SCORE_FOR_COLUMN)[0] + NO_SCORE_FOR_COLUMN
+            for notice in result.notices
+        ]
+        return page_of_columns(result.columns, notices)
+    findings = probe(result, Deadline.after(seconds), most_mistakes=QUOTED_MISTAKES if quoting else 0)
+    return page_about(findings, quoting, commands)
 
 
 def require_page_place(path: PathLike | None, inputs: Iterable[PathLike | None]) -> None:
@@ -79,7 +109,16 @@ def free_page(wanted: Path, inputs: Iterable[PathLike]) -> Path:
 
 
 def _is_ours(path: Path) -> bool:
+    return SIGNATURE in _first_lines(path)
+
+
+def _was_made_private(path: Path) -> bool:
+    """Say whether an earlier page is private only because it quotes texts, and not by its owner's choice."""
+    return _is_ours(path) and NO_EXAMPLES not in _first_lines(path) and stat.S_IMODE(path.stat().st_mode) == OWNER_ONLY
+
+
+def _first_lines(path: Path) -> bytes:
     if not path.is_file() or not os.access(path, os.R_OK):
-        return False
+        return b""
     with path.open("rb") as file:
-        return SIGNATURE in file.read(SIGNED_BYTES)
+        return file.read(SIGNED_BYTES)

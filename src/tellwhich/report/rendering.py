@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from markupsafe import Markup, escape
 
 from tellwhich.base.display import Block, as_html
+from tellwhich.pages.charts import breakable
 from tellwhich.pages.style import shared_style
-from tellwhich.report.contents import Page
+from tellwhich.report.glossary import Glossary
+from tellwhich.report.layout import Page
 
-_OPTION = re.compile(r"(predict )?--[a-z-]+")
+_OPTION = re.compile(r"(?<!\S)(predict )?--[a-z][a-z-]*")
 
 
 def render(page: Page, quoting: bool) -> str:
@@ -18,8 +20,10 @@ def render(page: Page, quoting: bool) -> str:
     loader = jinja2.PackageLoader("tellwhich", "report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["options"] = _with_options_as_code
+    environment.filters["breakable"] = breakable
     environment.filters["blocks"] = _blocks_as_markup
-    return environment.get_template("page.html").render(page=page, quoting=quoting, style=shared_style())
+    template = environment.get_template("page.html")
+    return template.render(page=page, quoting=quoting, style=shared_style(), glossary=Glossary())
 
 
 def _with_options_as_code(sentence: str) -> Markup:

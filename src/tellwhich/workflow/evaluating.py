@@ -24,11 +24,13 @@ from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import AnyModel, Model
 from tellwhich.model.joint import JointModel
+from tellwhich.model.predictions import Predictions
 from tellwhich.workflow.aligning import aligned_labels, require_some_known
 from tellwhich.workflow.sources import Data, any_source_of, asked_labels, source_of
 from tellwhich.workflow.suspecting import PredictedRows, of_several_columns
 
 FEWEST_NEW_ROWS = 10  # Fewer, left among training rows, are strays rather than a test.
+NO_SCORE_FOR_COLUMN = " has no score."  # Between its name and the reason.
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,9 @@ class Evaluation(Shown):
     model: Model | None = None
     every_row: PredictedRows | None = None
     scored: PredictedRows | None = None
+    sureness: np.ndarray | None = None  # Of each scored row.
+    other_model: Model | None = None
+    data_name: str = "predictions"
 
     @property
     def estimate(self) -> Estimate | None:
@@ -110,6 +115,13 @@ class Evaluation(Shown):
 
     def suspects(self) -> list[dict[str, Any]]:
         return self.every_row.suspects() if self.every_row else []
+
+    def renamed(self, names: Mapping[str, str]) -> "Evaluation":
+        """Return it with another name for each label that its verdict gives."""
+        against = self.against
+        if against:
+            against = replace(against, one_sided_labels=tuple(names[label] for label in against.one_sided_labels))
+        return replace(self, unseen_labels=tuple(names[label] for label in self.unseen_labels), against=against)
 
     def verdict(self) -> list[str]:
         metric = self.scorecard.metric
@@ -250,7 +262,7 @@ def _evaluate_columns(model: JointModel, source: Dataset | Datasets | Request, a
             errors[name] = error
     if not columns:
         raise next(iter(errors.values()))
-    return Evaluations(columns, tuple(f"{name!r} has no score. {error}" for name, error in errors.items()))
+    return Evaluations(columns, tuple(f"{name!r}{NO_SCORE_FOR_COLUMN} {error}" for name, error in errors.items()))
 
 
 def _rival(model: Model, against: AnyModel | None, must_be_namesake: bool) -> Model | None:
@@ -283,7 +295,8 @@ def _evaluate(model: Model, source: Dataset | Request, against: Model | None) ->
     test = _Test(truth, classes, Relations.of(store, data.rows.groups), form_rows(store), name_of)
 
     every_row = np.arange(len(data))
-    outcome = replace(_outcome(model, store.inputs, truth, test), groupings=test.relations.groupings(every_row))
+    found = model.predictions(store.inputs)
+    outcome = replace(_outcome(model, found, truth, test), groupings=test.relations.groupings(every_row))
     tested = _Tested.of(model, store, test)
     rows = every_row if tested.withheld else np.flatnonzero(~tested.seen)
     scored = outcome.take(rows)
@@ -303,6 +316,9 @@ def _evaluate(model: Model, source: Dataset | Request, against: Model | None) ->
         model=model,
         every_row=PredictedRows(data, every_row, outcome, classes),
         scored=PredictedRows(data, rows, scored, classes),
+        sureness=found.decisions().sureness[rows],
+        other_model=against,
+        data_name=data.account.name,
     )
 
 
@@ -340,7 +356,7 @@ def _compare(test: _Test, first: _Tested, first_outcome: Outcome, second: _Teste
     on_new = first_outcome.take(new)
     difference = None
     if not first.withheld and not second.withheld and not _too_few(len(new), total):
-        second_on_new = _outcome(second.model, second.inputs.take(new), test.truth[new], test)
+        second_on_new = _outcome(second.model, second.model.predictions(second.inputs.take(new)), test.truth[new], test)
         difference = paired_difference(first.model.metric, on_new, second_on_new)
     beyond_first = set(_labels_beyond(first.model, on_new, test))
     beyond_second = set(_labels_beyond(second.model, on_new, test))
@@ -401,11 +417,10 @@ def _labels_beyond(model: Model, outcome: Outcome, test: _Test) -> tuple[str, ..
     return tuple(label for label in present if label_key(label) not in keys)
 
 
-def _outcome(model: Model, inputs: Inputs, truth: np.ndarray, test: _Test) -> Outcome:
+def _outcome(model: Model, found: Predictions, truth: np.ndarray, test: _Test) -> Outcome:
     """Classes that have since been merged share a place."""
-    found = model.predictions(inputs)
     places = _places_among(test.classes, list(map(test.name_of, model.labels)))
-    probabilities = np.zeros((len(inputs), len(test.classes)))
+    probabilities = np.zeros((len(found), len(test.classes)))
     predicted = np.zeros(truth.shape, bool) if model.multi_label else places[found.decided]
     for own, place in enumerate(places.tolist()):
         if model.multi_label:

@@ -1,26 +1,29 @@
 """`explore`: what is in a data set, and whether it is sound."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import Block, Grid, Shown, percent, quantity, shorten
+from tellwhich.base.display import Block, Grid, Shown, percent, quantity, short_names, shorten
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.labels import Label
 from tellwhich.data.reading import read_sample
-from tellwhich.features.ngrams.terms import TEMPLATE, Giveaway, Terms
+from tellwhich.features.ngrams.terms import TEMPLATE, Giveaway, Terms, sample_within
+from tellwhich.features.ngrams.words import spoken_words
 from tellwhich.features.similarity.duplicates import exact_copies, find_duplicates
 from tellwhich.features.store import FeatureStore
-from tellwhich.search.guide import advise
+from tellwhich.search.guide import MEASURED_ROWS, advise
 from tellwhich.workflow.sources import Data, source_of
 
 SHOWN_CLASSES = 25
 SHOWN_CONFLICTS = 5
-SHOWN_ROWS_OF_CONFLICT = 6
+SHOWN_OF_CONFLICT = 3  # Its rows, and its labels.
 SHOWN_GIVEAWAYS = 8
+LABEL_CHARACTERS = 40
 CONFLICT_CHARACTERS = 300  # Of the text that a conflict keeps.
 PERVASIVE_SHARE = 0.9  # Of a class's rows.
 MEASURED_CHARACTERS = 6_000_000  # Beyond this, lengths and wording are measured on a sample.
@@ -56,6 +59,19 @@ class Exploration(Shown):
     near_duplicates: int
     conflicts: list[Conflict]
     giveaways: list[Giveaway]
+    file_rows: int  # More than `rows`, if those are a sample of a file that is too large for memory.
+    length_rows: int  # Of `rows`, how many random ones the lengths are of,
+    wording_rows: int  # and how many the terms and the giveaways are of.
+    has_pairs: bool
+
+    def renamed(self, names: Mapping[str, str]) -> "Exploration":
+        """Return the same findings, with another name for each label."""
+        return replace(
+            self,
+            class_counts={names[label]: count for label, count in self.class_counts.items()},
+            telling={names[label]: terms for label, terms in self.telling.items()},
+            giveaways=[replace(giveaway, label=names[giveaway.label]) for giveaway in self.giveaways],
+        )
 
     @property
     def leaks(self) -> bool:
@@ -65,65 +81,97 @@ class Exploration(Shown):
         pervasive = [giveaway for giveaway in self.giveaways if giveaway.share > PERVASIVE_SHARE]
         return len(pervasive) >= len(self.class_counts) / 2
 
-    def overview(self) -> list[Block]:
-        on_lengths = (
-            f"Texts have a median of {self.median_words:g} words; nine in ten have {self.lengths[5]:.0f} to "
-            f"{self.lengths[95]:.0f}, and the longest has {self.lengths[100]:,.0f}."
+    def overview(self) -> list[str]:
+        sentences = []
+        if self.file_rows > self.rows:
+            sentences.append(
+                f"The file is too large for memory, so these counts are of a random {self.rows:,} of its "
+                f"{self.file_rows:,} rows."
+            )
+        if sizes := self.class_counts.values():
+            sentences.append(f"The largest class has {quantity(max(sizes), 'row')}, and the smallest {min(sizes):,}.")
+        return [*sentences, self._on_lengths(), self._on_repeats()]
+
+    def _on_lengths(self) -> str:
+        subject = "pairs of texts" if self.has_pairs else "texts"
+        if self.length_rows < self.rows:
+            opening, longest = f"In a random {self.length_rows:,} of the rows, {subject}", "the longest of those"
+        else:
+            opening, longest = subject.capitalize(), "the longest"
+        return (
+            f"{opening} have a median of {self.lengths[50]:g} words; nine in ten have {self.lengths[5]:.0f} to "
+            f"{self.lengths[95]:.0f}, and {longest} has {self.lengths[100]:,.0f}."
         )
-        if not self.class_counts:
-            return [on_lengths, self._on_repeats()]
-        sizes = self.class_counts.values()
-        on_classes = f"The largest class has {quantity(max(sizes), 'row')}, and the smallest {min(sizes):,}."
-        return [on_classes, on_lengths, self.guide, self._on_repeats()]
 
     def _on_repeats(self) -> str:
         if not self.duplicates and not self.near_duplicates:
             return "No row repeats another."
         return (
             f"{quantity(self.duplicates, 'row repeats', 'rows repeat')} an earlier text but for case and punctuation, "
-            f"and {self.near_duplicates:,} more nearly do. Training keeps such rows in one fold."
+            f"and {quantity(self.near_duplicates, 'more nearly does', 'more nearly do')}. "
+            "Training never scores a model on a copy of a row that it learned from."
         )
+
+    def on_wording_sample(self) -> str:
+        """It is empty if the wording of every row was measured."""
+        if self.wording_rows == self.rows:
+            return ""
+        return f"Common terms, telling terms and giveaways are those of a random {self.wording_rows:,} of the rows."
+
+    def on_guide(self) -> str:
+        """It is empty without labels."""
+        if not self.class_counts:
+            return ""
+        measured = "first texts" if self.has_pairs else "texts"
+        if self.rows >= MEASURED_ROWS:
+            return f"{self.guide} Its median is of a sample of the {measured}."
+        return f"{self.guide} Its median is of the {measured}." if self.has_pairs else self.guide
 
     def class_grid(self, most: int, quoting: bool = True) -> Grid:
         """Without `quoting`, the table holds no words from the texts."""
+        names = short_names(self.class_counts, LABEL_CHARACTERS)
         largest_first = sorted(self.class_counts, key=lambda label: -self.class_counts[label])
         rows = []
         for label in largest_first[:most]:
             count = self.class_counts[label]
-            terms = shorten(", ".join(self.telling[label]), 70) if quoting else ""
-            rows.append([shorten(label, 40), terms, f"{count:,}", percent(count / self.rows)])
+            terms = shorten(", ".join(self.telling[label]), 70)
+            rows.append([names[label], terms, f"{count:,}", percent(count / self.rows)])
         if others := largest_first[most:]:
             count = sum(self.class_counts[label] for label in others)
             rows.append([f"({len(others):,} more)", "", f"{count:,}", ""])
-        if quoting:
-            return Grid(["label", "telling terms", "rows", "share"], rows, left=2)
-        return Grid(["label", "rows", "share"], [[name, size, share] for name, _, size, share in rows], left=1)
+        grid = Grid(["label", "telling terms", "rows", "share"], rows, left=2)
+        return grid if quoting else grid.without("telling terms")
 
     def warnings(self, quoting: bool = True) -> list[Block]:
         blocks: list[Block] = []
         if self.conflicts:
-            blocks.append(f"{quantity(len(self.conflicts), 'text appears', 'texts appear')} with conflicting labels.")
-            if quoting:
-                blocks.append(self._conflict_grid())
+            found = f"{quantity(len(self.conflicts), 'text appears', 'texts appear')} with conflicting labels."
+            if quoting and len(self.conflicts) > SHOWN_CONFLICTS:
+                found += f" These are the {SHOWN_CONFLICTS} with the most copies."
+            blocks += [found, self._conflict_grid()] if quoting else [found]
         if self.giveaways:
-            blocks.append("Some wording gives the label away. If new texts will lack it, the score will not hold.")
-            blocks.append(self._giveaway_grid(quoting))
+            found = "Some wording gives the label away. If new texts will lack it, the score will not hold."
+            if len(self.giveaways) > SHOWN_GIVEAWAYS:
+                found += f" These are {SHOWN_GIVEAWAYS} of the {len(self.giveaways):,} giveaways."
+            grid = self._giveaway_grid()
+            blocks += [found, grid if quoting else grid.without("wording")]
         return blocks
 
     def _conflict_grid(self) -> Grid:
         rows = []
         for conflict in self.conflicts[:SHOWN_CONFLICTS]:
-            numbers = ", ".join(map(str, conflict.rows[:SHOWN_ROWS_OF_CONFLICT]))
-            labels = " / ".join(conflict.labels)
-            rows.append([shorten(numbers, 24), shorten(labels, 40), shorten(conflict.text, 60)])
+            numbers = _first_few([str(row) for row in conflict.rows], ", ")
+            labels = _first_few(list(short_names(conflict.labels, LABEL_CHARACTERS).values()), " / ")
+            text = " | ".join(shorten(part, 60) for part in conflict.text.split(" | ", maxsplit=1))
+            rows.append([numbers, labels, text])
         return Grid(["rows", "labels", "text"], rows, left=3)
 
-    def _giveaway_grid(self, quoting: bool) -> Grid:
-        rows = []
-        for giveaway in self.giveaways[:SHOWN_GIVEAWAYS]:
-            label = shorten(giveaway.label, 30)
-            wording = shorten(giveaway.phrase, 60) if quoting else ""
-            rows.append([label, giveaway.kind, wording, percent(giveaway.share), percent(giveaway.purity)])
+    def _giveaway_grid(self) -> Grid:
+        names = short_names(self.class_counts, LABEL_CHARACTERS)
+        rows = [
+            [names[own.label], own.kind, shorten(own.phrase, 60), percent(own.share), percent(own.purity)]
+            for own in self.giveaways[:SHOWN_GIVEAWAYS]
+        ]
         return Grid(["label", "giveaway", "wording", "of its rows", "rows with it in class"], rows, left=3)
 
     def blocks(self) -> list[Block]:
@@ -132,7 +180,8 @@ class Exploration(Shown):
             *self.notices,
             self.class_grid(SHOWN_CLASSES) if self.class_counts else "",
             *self.overview(),
-            f"Commonest n-grams: {common}.",
+            *filter(None, [self.on_guide(), self.on_wording_sample()]),
+            f"Commonest words and word pairs: {common}.",
             "",
             *self.warnings(),
         ]
@@ -141,8 +190,15 @@ class Exploration(Shown):
         return {**asdict(self), "classes": len(self.class_counts)}
 
 
+def _first_few(items: list[str], separator: str) -> str:
+    listed = separator.join(items[:SHOWN_OF_CONFLICT])
+    if len(items) > SHOWN_OF_CONFLICT:
+        listed += f" and {len(items) - SHOWN_OF_CONFLICT:,} more"
+    return listed
+
+
 def explore(data: Data, **reading: Any) -> Exploration:
-    """Describe data with or without labels. Lengths and wording are measured on an even sample of a large set."""
+    """Describe data with or without labels. Lengths and wording are measured on a random sample of a large set."""
     source = source_of(data, reading, "explore", unused=["group", "time"])
     if isinstance(source, Dataset):
         data = source
@@ -156,36 +212,38 @@ def explore(data: Data, **reading: Any) -> Exploration:
 
 
 def profile(
-    data: Dataset, copies: np.ndarray, originals: np.ndarray, most_characters: int = MEASURED_CHARACTERS
+    data: Dataset, copies: np.ndarray, originals: np.ndarray, wording_characters: int = MEASURED_CHARACTERS
 ) -> Exploration:
     """For each row, `copies` gives the first with the same text, and `originals` the first with nearly the same."""
     all_rows = data.account.rows_read if data.account.sampled else len(data)
     advice = advise(data.inputs.texts, all_rows)
-    terms = Terms(data, copies, most_characters)
-    lengths = np.percentile(terms.lengths, PERCENTILES)
+    terms = Terms(data, copies, wording_characters)
+    texts = data.inputs.joined()
+    lengths = np.array([len(spoken_words(texts[row])) for row in sample_within(texts, MEASURED_CHARACTERS)])
     places = np.arange(len(data))
     is_copy = copies != places
     is_near_copy = (originals != places) & ~is_copy
-    notices = list(map(str, data.blocks()))
-    if data.account.sampled:
-        notices.append(f"The file is too large for memory, so these counts are of a random {len(data):,} rows.")
     return Exploration(
         name=data.account.name,
-        notices=notices,
+        notices=list(map(str, data.blocks())),
         rows=len(data),
         class_counts=data.class_counts(),
         median_words=advice.median_words,
         ratio=advice.ratio,
         guide_family=advice.family,
         guide=advice.reasoning,
-        lengths=dict(zip(PERCENTILES, lengths.tolist(), strict=True)),
-        length_counts=_length_counts(terms.lengths),
+        lengths=dict(zip(PERCENTILES, np.percentile(lengths, PERCENTILES).tolist(), strict=True)),
+        length_counts=_length_counts(lengths),
         commonest=terms.commonest(),
         telling=terms.telling(),
         duplicates=int(is_copy.sum()),
         near_duplicates=int(is_near_copy.sum()),
         conflicts=_conflicts(data, originals),
         giveaways=terms.giveaways(),
+        file_rows=all_rows,
+        length_rows=len(lengths),
+        wording_rows=terms.sampled_rows,
+        has_pairs=data.inputs.pairs is not None,
     )
 
 
@@ -210,7 +268,7 @@ def _conflicts(data: Dataset, originals: np.ndarray) -> list[Conflict]:
     for rows in sorted(rows_by_original.values(), key=len, reverse=True):
         labels = list(dict.fromkeys(_label_text(data.labels[row]) for row in rows))
         if len(labels) > 1:
-            text = shorten(data.inputs.texts[rows[0]], CONFLICT_CHARACTERS)
+            text = data.inputs.quoted(rows[0], CONFLICT_CHARACTERS)
             found.append(Conflict(data.rows.ids[rows].tolist(), labels, text))
     return found
 

@@ -11,7 +11,6 @@ from tellwhich.base.deadline import Deadline
 from tellwhich.data.cells import Tags
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import star_values
-from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import default_metric
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.families import family_named
@@ -19,11 +18,10 @@ from tellwhich.features.ngrams.words import spoken_words
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.model.explaining import Explanation, explain
-from tellwhich.model.record import Record
 from tellwhich.predictors import Predictor
 from tellwhich.predictors.blend import Blend
 from tellwhich.predictors.recipe import Rule
-from tellwhich.search.run import Run, fresh
+from tellwhich.search.run import Run, TrainedModel, fresh
 from tellwhich.workflow.evaluating import Evaluation
 from tellwhich.workflow.exploring import Exploration, explore, profile
 from tellwhich.workflow.suspecting import PredictedRows
@@ -63,23 +61,26 @@ UnseenBy = Callable[[int], Blend | None]  # From a row to a blend that has not s
 @dataclass(frozen=True)
 class Mistake:
     row_id: int
-    text: str
+    texts: tuple[str, ...]  # Two for a pair.
     label: str | Tags
     prediction: str | Tags
     confidence: float
-    explanation: Explanation | None  # None if time ran out, or if no blend is left that has not seen the row.
+    explanation: Explanation | None  # None if it is `late`, or if no blend is left that has not seen the row.
+    late: bool  # Whether the time for explaining had run out.
 
 
 @dataclass(frozen=True)
 class TypoResult:
     accuracy_by_rate: dict[float, float]
     rows: int  # As many as there was time for.
+    wanted_rows: int
 
 
 @dataclass(frozen=True)
 class LengthBand:
     fewest_words: int
     most_words: int
+    rows: int
     accuracy: float
 
 
@@ -95,11 +96,12 @@ class Weaknesses:
 
 @dataclass(frozen=True)
 class TrainingFindings:
-    estimate: Estimate
-    record: Record
+    model: TrainedModel
     scorecard: Scorecard
     profile: Exploration
+    profile_is_late: bool  # Whether its wording is of fewer rows than usual, for lack of time.
     learning_curve: dict[int, float]  # A score for each number of training rows.
+    curve_is_late: bool  # Whether it is empty for lack of time.
     texts_per_second: list[float | None]  # For each trained candidate; None where time ran out.
     weaknesses: Weaknesses
 
@@ -108,7 +110,7 @@ class TrainingFindings:
 class UntestedFindings:
     """Of a model that has no score."""
 
-    record: Record
+    model: TrainedModel
     profile: Exploration
 
 
@@ -134,16 +136,18 @@ def _probe_training(model: Model, deadline: Deadline, most_mistakes: int) -> Tra
     run, data = trained.run, trained.data
     if run is None or model.estimate is None:
         mostly_labelled = len(data) > len(data.unlabelled_rows)
-        return UntestedFindings(model.record, explore(data if mostly_labelled else data.as_untagged()))
+        return UntestedFindings(trained, explore(data if mostly_labelled else data.as_untagged()))
     rows, outcome = run.blended.evidence
     predicted = PredictedRows(run.data, rows, outcome, model.labels)
     scorecard = Scorecard(outcome, model.labels, star_values(model.labels), run.blended.metric)
 
-    characters = PROFILED_CHARACTERS if deadline.seconds_left > FULL_PROFILE_SECONDS else HURRIED_PROFILED_CHARACTERS
+    is_hurried = deadline.seconds_left <= FULL_PROFILE_SECONDS
+    characters = HURRIED_PROFILED_CHARACTERS if is_hurried else PROFILED_CHARACTERS
     data_profile = profile(run.data, run.copies, run.job.relations.originals, characters)
     # The curve's rows must all be of one kind, or it would not show what more of them would bring.
     only_fair_rows = not (model.record.guessed_rows or model.record.picked_rows or data.account.uses_unlabelled)
-    curve = _learning_curve(run) if only_fair_rows and deadline.seconds_left > CURVE_SECONDS else {}
+    curve_is_late = only_fair_rows and deadline.seconds_left <= CURVE_SECONDS
+    curve = _learning_curve(run) if only_fair_rows and not curve_is_late else {}
     speeds = [
         _texts_per_second(candidate.predictor, run.data.inputs) if deadline.seconds_left > SPEED_SECONDS else None
         for candidate in run.candidates
@@ -151,7 +155,8 @@ def _probe_training(model: Model, deadline: Deadline, most_mistakes: int) -> Tra
     mistakes = _surest_mistakes(predicted, lambda row: run.without(run.folds.of_row[row]), most_mistakes, deadline)
     typos = _typos_in_first_fold(run, rows, deadline)
     weaknesses = Weaknesses(predicted, mistakes, typos, _length_bands(predicted))
-    return TrainingFindings(model.estimate, model.record, scorecard, data_profile, curve, speeds, weaknesses)
+    profile_is_late = is_hurried and data_profile.wording_rows < data_profile.rows
+    return TrainingFindings(trained, scorecard, data_profile, profile_is_late, curve, curve_is_late, speeds, weaknesses)
 
 
 def _probe_evaluation(evaluation: Evaluation, deadline: Deadline, most_mistakes: int) -> EvaluationFindings:
@@ -180,7 +185,6 @@ def _surest_mistakes(predicted: PredictedRows, unseen_by: UnseenBy, most: int, d
     explaining = Deadline.after(deadline.seconds_left / 2)
     outcome = predicted.outcome
     inputs = predicted.data.inputs
-    texts = inputs.joined()
     confidence = outcome.confidence()
     wrong = np.flatnonzero(~outcome.right())
     surest_first = wrong[np.argsort(-confidence[wrong], kind="stable")]
@@ -188,16 +192,16 @@ def _surest_mistakes(predicted: PredictedRows, unseen_by: UnseenBy, most: int, d
     mistakes = []
     for place in surest_first[:most]:
         row = predicted.rows[place]
-        explanation = None
-        if explaining.seconds_left > 0:
-            explanation = _explanation(unseen_by(row), inputs.take([row]), outcome.predicted[place])
+        late = explaining.seconds_left <= 0
+        explanation = None if late else _explanation(unseen_by(row), inputs.take([row]), outcome.predicted[place])
         mistake = Mistake(
             row_id=int(predicted.data.rows.ids[row]),
-            text=texts[row],
+            texts=inputs.parts_of(row),
             label=predicted.label(outcome.truth[place]),
             prediction=predicted.label(outcome.predicted[place]),
             confidence=float(confidence[place]),
             explanation=explanation,
+            late=late,
         )
         mistakes.append(mistake)
     return mistakes
@@ -275,7 +279,8 @@ def _accuracy_under_typos(blend: Blend, inputs: Inputs, truth: np.ndarray, deadl
         rows_per_second = len(rows) / (time.perf_counter() - started)
         affordable_rows = rows_per_second * deadline.seconds_left / 2
         batch_rows = int(np.clip(affordable_rows, FEWEST_TYPO_BATCH_ROWS, MOST_TYPO_BATCH_GROWTH * batch_rows))
-    return TypoResult({rate: right / max(1, rows_done) for rate, right in right_by_rate.items()}, rows_done)
+    accuracy_by_rate = {rate: right / max(1, rows_done) for rate, right in right_by_rate.items()}
+    return TypoResult(accuracy_by_rate, rows_done, wanted_rows=len(shuffled))
 
 
 def _count_right(blend: Blend, inputs: Inputs, truth: np.ndarray) -> int:
@@ -298,7 +303,8 @@ def _length_bands(predicted: PredictedRows) -> list[LengthBand]:
     bands = []
     for band in np.unique(band_of_text):
         inside = band_of_text == band
-        bands.append(LengthBand(int(lengths[inside].min()), int(lengths[inside].max()), float(right[inside].mean())))
+        fewest, most = int(lengths[inside].min()), int(lengths[inside].max())
+        bands.append(LengthBand(fewest, most, int(inside.sum()), float(right[inside].mean())))
     return bands
 
 

@@ -118,7 +118,7 @@ def score_file(request: Request, predicted: str) -> Evaluation:
             f"{listing([columns.predicted])}.",
             "Name the column of true labels with --label.",
         )
-    return replace(result, notices=(*notices, *result.notices))
+    return replace(result, notices=(*notices, *result.notices), data_name=table.name)
 
 
 def _fairly_drawn(table: Table, batch: Batch) -> tuple[Batch, list[str]]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.labels import Label
-from tellwhich.features.ngrams.words import both_ends, spoken_words
+from tellwhich.features.ngrams.words import both_ends, is_punctuation, spoken_words
+from tellwhich.features.ngrams.words import words as words_and_marks
 
 MOST_WORDS = 600  # Of each text, from both ends, where signatures and templates sit.
 MOST_SAMPLED_CHARACTERS = 100_000  # One text uses up no more of the sample's size than this.
@@ -27,7 +28,10 @@ GIVEAWAY_SHARE = 0.25
 GIVEAWAY_PURITY = 0.9
 MARKER_SHARE = 0.8  # A marker is only a word or two, so it has to be in far more of them.
 
-_APOSTROPHE_GAP = re.compile(r"(?<=[a-z]) (?=(?:m|t|s|ll|ve)\b)")
+APOSTROPHES = ("'", "’")
+# What is no word by itself: after an apostrophe in English, and before one in French and Italian.
+CONTRACTED_ENDS = frozenset(["s", "t", "d", "m", "re", "ve", "ll"])
+ELIDED_STARTS = frozenset(["c", "d", "j", "l", "m", "n", "s", "t", "qu"])
 # Thai, Lao, kana and Chinese characters are written without spaces.
 _UNSPACED_GAP = re.compile(r"(?<=[\u0e00-\u0eff\u3040-\u9fff]) (?=[\u0e00-\u0eff\u3040-\u9fff])")
 
@@ -56,13 +60,12 @@ class Terms:
 
     def __init__(self, data: Dataset, copies: np.ndarray, most_characters: int) -> None:
         texts = data.inputs.joined()
-        rows = _sample(texts, most_characters)
-        words_by_row = [spoken_words(texts[row]) for row in rows]
-        self.lengths = np.array([len(words) for words in words_by_row])
+        rows = sample_within(texts, most_characters)
+        self.sampled_rows = len(rows)
 
         # A text counts once, however often it was pasted in.
         _, distinct = np.unique(copies[rows], return_index=True)
-        self._texts = [tuple(both_ends(words_by_row[place], MOST_WORDS)) for place in distinct]
+        self._texts = [tuple(both_ends(_whole_words(texts[row]), MOST_WORDS)) for row in rows[distinct]]
         self._labels = [_as_tuple(data.labels[row]) for row in rows[distinct]]
         self._label_sizes = Counter(label for labels in self._labels for label in labels)
         self._classes = data.classes
@@ -81,9 +84,9 @@ class Terms:
         counts = self._terms.overall
         repeated = [term for term, count in counts.items() if count > 1]
         ranked = sorted(repeated, key=lambda term: (-counts[term], term))
-        words = [term for term in ranked if len(term) == 1]
+        singles = [term for term in ranked if len(term) == 1]
         pairs = [term for term in ranked if len(term) == 2]
-        return {_spelled(term): counts[term] for term in words[:most] + pairs[:most]}
+        return {_spelled(term): counts[term] for term in singles[:most] + pairs[:most]}
 
     def telling(self, most: int = 6) -> dict[str, list[str]]:
         """Return each label's terms with the highest chi-squared among those that favour it."""
@@ -122,7 +125,7 @@ class Terms:
         return sorted(giveaways, key=lambda giveaway: (giveaway.kind != TEMPLATE, -giveaway.share))
 
     def _own_name(self, label: str, spaced_texts: list[str]) -> Giveaway | None:
-        name = tuple(spoken_words(label))
+        name = tuple(_whole_words(label))
         if not name or label.isdigit():
             return None
         # The name's first words are a term, whose count is known. Most labels need no search of the texts.
@@ -158,11 +161,29 @@ class Terms:
         return inside / overall >= least_purity
 
 
-def _sample(texts: Sequence[str], most_characters: int) -> np.ndarray:
+def sample_within(texts: Sequence[str], most_characters: int) -> np.ndarray:
+    """Return as many random rows as have about so many characters. A smaller sample is the start of a larger one."""
     rows = np.random.default_rng(0).permutation(len(texts))
     characters = np.minimum([len(texts[row]) for row in rows], MOST_SAMPLED_CHARACTERS)
     fitting = int(np.searchsorted(characters.cumsum(), most_characters))
     return rows[: max(1, fitting)]
+
+
+def _whole_words(text: str) -> list[str]:
+    """As `spoken_words`, but a contraction such as "you're" or "l'eau" is one word."""
+    if not any(mark in text for mark in APOSTROPHES):
+        return spoken_words(text)
+    tokens = words_and_marks(text)
+    whole: list[str] = []
+    for place, token in enumerate(tokens):
+        if is_punctuation(token):
+            continue
+        follows_apostrophe = place >= 2 and tokens[place - 1] in APOSTROPHES and tokens[place - 2].isalnum()
+        if follows_apostrophe and (token in CONTRACTED_ENDS or whole[-1] in ELIDED_STARTS):
+            whole[-1] += f"'{token}"
+        else:
+            whole.append(token)
+    return whole
 
 
 def _as_tuple(label: Label) -> tuple[str, ...]:
@@ -180,5 +201,4 @@ def _between_spaces(words: Phrase) -> str:
 
 
 def _spelled(words: Phrase) -> str:
-    with_apostrophes = _APOSTROPHE_GAP.sub("'", " ".join(words))
-    return _UNSPACED_GAP.sub("", with_apostrophes)
+    return _UNSPACED_GAP.sub("", " ".join(words))

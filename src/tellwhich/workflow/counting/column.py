@@ -35,7 +35,8 @@ def column_counts(
     if lacking := int(np.count_nonzero(facts.weights)) - len(rows):
         notices.append(f"Left out {quantity(lacking, 'row')} whose other labels leave no room for one here.")
     checked = _checked(rows, cells)
-    return ColumnCounts(column.classes, division, counted, checked, changes, tests, scoring.watch.drift(), notices)
+    drift, known_rows = scoring.watch.drift(), scoring.model.record.class_counts
+    return ColumnCounts(column.classes, division, counted, checked, changes, tests, drift, notices, known_rows)
 
 
 def _checked(rows: CountedRows, cells: Cells) -> Checked:

@@ -77,6 +77,7 @@ class ColumnCounts:
     comparisons: int
     drift: Drift | None
     notices: list[str]
+    known_rows: dict[str, int]  # How many rows of each label the model was trained on.
 
     @cached_property
     def by_cell(self) -> Shares:
