@@ -31,6 +31,7 @@ class Results:
     notices: list[str] = field(default_factory=list)
     model: Model | None = None
     counts: Counts | None = None
+    report: bytes = b""  # For the page to link to, since a browser follows no link from a server to a file.
     commands: dict[str, str] = field(default_factory=dict)  # By what each is for.
 
 
@@ -85,6 +86,7 @@ class Finishing:
 
         page = free_page(self.output.with_suffix(".html"), [source.path])
         write_report(model, page)
+        results.report = page.read_bytes()
         results.files[page] = "a report on when the model fails, and why"
         results.commands = {
             "Count by a column": shlex.join(["tellwhich", "count", str(model_path), str(coded), "--by", "COLUMN"]),

@@ -1,6 +1,6 @@
 """What one round of learning finds: a score, the shares, and the texts most worth asking about."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,8 +27,9 @@ FEWEST_CURVE_LESSONS = 5
 @dataclass(frozen=True, eq=False)
 class Findings:
     revision: int  # Of the work that it learned from.
-    picks: list[int] = field(default_factory=list)  # The places of texts, most useful first.
-    suggestions: dict[int, tuple[str, ...]] = field(default_factory=dict)  # For each pick, the ids of classes.
+    # The places of the texts that are most worth asking about, best first, each with its likeliest answers.
+    suggestions: dict[int, list[list[str]]] = field(default_factory=dict)
+    lessons: int = 0
     estimate: Estimate | None = None
     tested_texts: int = 0
     curve: dict[int, float] = field(default_factory=dict)  # The score after so many answers.
@@ -63,29 +64,38 @@ def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names
     probabilities, decided = reading.probabilities(scores), reading.decide(scores)
 
     picks = _most_useful(coding, pool, reading.margins(scores))
-    suggestions = {int(pool.places[row]): _ids_in(decided[row], class_ids) for row in picks}
+    suggestions = {int(pool.places[row]): _likeliest(scores[row], decided[row], class_ids) for row in picks}
     sample = Draw.of(coding).sample
     sample = sample[sample < pool.fair_texts]
     shares = shares_so_far(coding, sample, pool, probabilities, decided, truth)
     by_id = None if shares is None else dict(zip(class_ids, shares, strict=True))
+    findings = Findings(revision, suggestions, len(lessons), tested_texts=len(sample), shares=by_id)
     if len(sample) < FEWEST_FAIR_ROWS:
-        return Findings(revision, list(suggestions), suggestions, tested_texts=len(sample), shares=by_id)
+        return findings
 
     tested = pool.rows_of(sample)
+    answers = truth[tested] if coding.multi_label else truth[tested].argmax(axis=1)
     metric = default_metric(coding.multi_label)
 
     def outcome_of(decisions: np.ndarray) -> Outcome:
-        answers = truth[tested] if coding.multi_label else truth[tested].argmax(axis=1)
         return Outcome(answers, decisions[tested], len(class_ids), stand_ins=StandIns(took_turns=True))
 
-    sizes = [len(lessons) // divisor for divisor in CURVE_DIVISORS if len(lessons) >= FEWEST_CURVE_LESSONS * divisor]
-    earlier = {size: reading.decide(unseen_scores(lessons.first(size), by_names)) for size in sizes}
+    earlier = _earlier_decisions(lessons, by_names, coding.multi_label)
     curve = {size: outcome_of(own).measure(metric) for size, own in (earlier | {len(lessons): decided}).items()}
     fair = slice(pool.fair_texts)
-    gain = _expected_score(decided[fair], probabilities[fair])
-    gain -= _expected_score(earlier[sizes[-1]][fair], probabilities[fair])
-    found = estimate(metric, outcome_of(decided))
-    return Findings(revision, list(suggestions), suggestions, found, len(sample), curve, gain, by_id)
+    now, half_way = (_expected_score(own[fair], probabilities[fair]) for own in (decided, earlier[max(earlier)]))
+    return replace(findings, estimate=estimate(metric, outcome_of(decided)), curve=curve, recent_gain=now - half_way)
+
+
+def _earlier_decisions(lessons: Lessons, by_names: np.ndarray, multi_label: bool) -> dict[int, np.ndarray]:
+    """Return what the model would decide after an eighth, a quarter and a half of the lessons, by their number."""
+    decisions = {}
+    for size in (len(lessons) // divisor for divisor in CURVE_DIVISORS):
+        if size >= FEWEST_CURVE_LESSONS:
+            first = lessons.first(size)
+            scores = unseen_scores(first, by_names)
+            decisions[size] = Reading.fit(scores[first.rows], first.truth, multi_label).decide(scores)
+    return decisions
 
 
 def _truth_of(coding: Coding, places: np.ndarray) -> np.ndarray:
@@ -99,9 +109,11 @@ def _truth_of(coding: Coding, places: np.ndarray) -> np.ndarray:
     return truth
 
 
-def _ids_in(decision: np.ndarray, class_ids: list[str]) -> tuple[str, ...]:
-    columns = np.flatnonzero(decision) if decision.ndim else [decision]
-    return tuple(class_ids[column] for column in columns)
+def _likeliest(scores: np.ndarray, decision: np.ndarray, class_ids: list[str]) -> list[list[str]]:
+    """Return a text's one likely set of labels or, where it takes one label, the two that are nearly tied."""
+    if decision.ndim:
+        return [[class_ids[column] for column in np.flatnonzero(decision)]]
+    return [[class_ids[column]] for column in np.argsort(-scores)[:2]]
 
 
 def _most_useful(coding: Coding, pool: Pool, margins: np.ndarray) -> list[int]:

@@ -13,7 +13,7 @@ from tellwhich.teaching.matching import View, joined_vectors
 
 CHARACTERS_READ = 2_000  # Of a longer text, both ends.
 # How fast likeness falls with the distance between two meanings, and what shared words add to it.
-MEANING_GAMMA, WORDS_WEIGHT = 1.0, 0.5
+MEANING_GAMMA, WORDS_WEIGHT = 1.0, 0.3
 LEAST_SHARED_WORDS = 0.5  # A text is odd unless other texts have this much of its words.
 BLOCK_ROWS = 2_000  # Of a product of sparse matrices, which is far larger than either.
 
@@ -50,7 +50,7 @@ class Pool:
     places: np.ndarray  # Sorted.
     fair_texts: int
     words: csr_array  # TF-IDF, of unit length.
-    views: list[View]  # None until the encoders have done enough, or where there are none.
+    views: list[View]  # Empty until the encoders have done enough, or where there are none.
     meanings: np.ndarray | None  # The views as one vector of unit length.
 
     @classmethod

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, softmax
 
-RIDGE = 0.3
+RIDGE = 0.15  # It and the kernel's constants were chosen on training rows of seven public sets.
 BIAS_LIKENESS = 0.3  # All texts are taken to be so alike, which lets the model learn how common each class is.
 # The class names are trusted as far as they explain the labels. They start with this trust, as firm as so many rows.
 USUAL_TRUST, TRUST_ROWS = 0.5, 5
 SHARPNESSES = np.geomspace(2, 24, 8)
-THRESHOLDS = (0.5, 0.4, 0.3, 0.2)  # For each of several labels. Ridge regression draws a rare label's scores down.
+EVEN_SCORE = 0.5  # At which one of several labels is as likely as not.
 FEWEST_CALIBRATION_ROWS = 20
 
 
@@ -60,20 +60,20 @@ class Reading:
 
     multi_label: bool
     sharpness: float
-    threshold: float
+    threshold: float  # From which one of several labels is given.
 
     @classmethod
     def fit(cls, scores: np.ndarray, truth: np.ndarray, multi_label: bool) -> "Reading":
-        """Return the one that gives the true labels the highest probability."""
-        thresholds = THRESHOLDS if multi_label else THRESHOLDS[:1]
+        """Its probabilities suit the true labels best. Where a text may have several, it gives as many as they did."""
         if len(truth) < FEWEST_CALIBRATION_ROWS:
-            return cls(multi_label, float(np.median(SHARPNESSES)), thresholds[0])
-        choices = [cls(multi_label, float(own), threshold) for own in SHARPNESSES for threshold in thresholds]
+            return cls(multi_label, float(np.median(SHARPNESSES)), EVEN_SCORE)
+        threshold = float(np.quantile(scores, 1 - truth.mean()))
+        choices = [cls(multi_label, float(sharpness), threshold) for sharpness in SHARPNESSES]
         return max(choices, key=lambda reading: reading._log_likelihood(scores, truth))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         if self.multi_label:
-            return expit(self.sharpness * (scores - self.threshold))
+            return expit(self.sharpness * (scores - EVEN_SCORE))
         return softmax(self.sharpness * scores, axis=1)
 
     def decide(self, scores: np.ndarray) -> np.ndarray:

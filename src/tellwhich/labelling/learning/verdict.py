@@ -7,8 +7,10 @@ from tellwhich.evaluation.outlook import TO_HALVE, WIDE_INTERVAL
 from tellwhich.labelling.learning.findings import Findings
 
 FEWEST_TESTED_TEXTS = 20
-# Of `Findings.recent_gain`. On training rows of public sets, doubling the labels gained about two points or more above
-# the first, and under one below the second.
+# Until there are so many answers, the class names outweigh them, and a small gain says nothing of the next.
+FEWEST_LESSONS, FEWEST_LESSONS_PER_CLASS = 150, 10
+# Of `Findings.recent_gain`. On training rows of public sets, doubling the labels then gained several points above the
+# first, and about one at most below the second.
 CLEAR_GAIN, SLIGHT_GAIN = 0.04, 0.015
 TELLING_SKIPS = 0.1  # As a share of the tested texts.
 
@@ -19,21 +21,24 @@ class Verdict:
     reason: str
 
 
-def whether_labels_help(findings: Findings) -> Verdict:
+def whether_labels_help(findings: Findings, classes: int) -> Verdict:
     if findings.estimate is None or findings.tested_texts < FEWEST_TESTED_TEXTS:
-        return Verdict("Too early to tell.", "The first texts are drawn at random, to test the model.")
+        return Verdict("Keep going.", "The texts are being drawn at random, to test the model.")
     if findings.recent_gain >= CLEAR_GAIN:
         return Verdict("More labels are still helping.", "Your latest answers changed many of the model's guesses.")
+    if findings.lessons < max(FEWEST_LESSONS, FEWEST_LESSONS_PER_CLASS * classes):
+        return Verdict("More labels should still help.", "The model has had few examples of each class.")
     if findings.recent_gain >= SLIGHT_GAIN:
         return Verdict("More labels help a little.", "Twice as many would probably gain a point or two.")
-    return Verdict("More labels add little now.", "Your latest answers hardly changed the model. You could finish.")
+    return Verdict("More labels add little now.", "Finish once the ranges are narrow enough for you.")
 
 
 def on_the_interval(findings: Findings, skipped: int) -> list[str]:
     """`skipped` is how many of the texts that were drawn at random have no answer."""
     estimate, sentences = findings.estimate, []
     if estimate and findings.tested_texts >= FEWEST_TESTED_TEXTS and estimate.high - estimate.low > WIDE_INTERVAL:
-        sentences.append(f"About {TO_HALVE * findings.tested_texts:,} more random texts would halve the intervals.")
+        more = TO_HALVE * findings.tested_texts
+        sentences.append(f"About {more:,} more random texts would halve the score's range.")
     if estimate and skipped > TELLING_SKIPS * findings.tested_texts:
         sentences.append(
             f"You skipped {quantity(skipped, 'random text')}. If those were the hard ones, the score is too high. "

@@ -27,7 +27,7 @@ def figures(desk: Desk, class_sizes: Mapping[str, int]) -> dict[str, Any]:
     findings, coding = desk.learner.findings, desk.coding
     return {
         "score": _score(findings),
-        "verdict": vars(whether_labels_help(findings)),
+        "verdict": vars(whether_labels_help(findings, len(coding.classes))),
         "remarks": on_the_interval(findings, Draw.of(coding).skipped),
         "curve": _curve(findings),
         "shares": _shares(findings, coding, class_sizes),
@@ -39,8 +39,8 @@ def figures(desk: Desk, class_sizes: Mapping[str, int]) -> dict[str, Any]:
 def _score(findings: Findings) -> dict[str, str]:
     estimate = findings.estimate
     if estimate is None:
-        lacking = FEWEST_FAIR_ROWS - findings.tested_texts
-        return {"value": "No score yet", "range": f"until {quantity(lacking, 'more random text')}", "about": ""}
+        needs = f"It takes two classes, and {FEWEST_FAIR_ROWS} random texts."
+        return {"value": "No score yet", "range": "", "about": needs}
     about = f"From {quantity(findings.tested_texts, 'random text')}, each judged without its own label."
     return _worded(estimate, about)
 
@@ -68,7 +68,7 @@ def _shares(findings: Findings, coding: Coding, class_sizes: Mapping[str, int]) 
     if findings.shares is None or findings.shares.keys() != classes.keys():
         largest_first = sorted(classes, key=lambda own: -class_sizes[own])[:CHARTED_CLASSES]
         chart = bars("", "", {classes[own].name: class_sizes[own] for own in largest_first})
-        about = "Texts that you have labelled. Shares of the whole file come once enough random ones are."
+        about = "For now, the texts that you have labelled. Shares of the whole file follow."
         return {"chart": chart.drawing, "about": about}
     largest = sorted(findings.shares.items(), key=lambda own: -own[1].share)[:CHARTED_CLASSES]
     chart = ranges("", "", [(classes[own].name, found) for own, found in largest])
@@ -97,6 +97,7 @@ def _results(results: Results) -> dict[str, Any]:
     described: dict[str, Any] = {
         "files": [[str(path.resolve()), about] for path, about in results.files.items()],
         "notices": results.notices,
+        "hasReport": bool(results.report),
         "commands": list(results.commands.items()),
     }
     if model := results.model:

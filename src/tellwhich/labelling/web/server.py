@@ -75,13 +75,15 @@ class Handler(BaseHTTPRequestHandler):
         """Nothing is logged, since each address holds the token."""
 
     def do_GET(self) -> None:
-        name = self._name_after_token()
+        name, finish = self._name_after_token(), self.server.desk.finish
         if name is None:
             self._refuse(HTTPStatus.FORBIDDEN, NO_TOKEN)
         elif name in self.server.page_files:
             self._send(HTTPStatus.OK, *self.server.page_files[name])
+        elif name == "report" and finish and finish.results:
+            self._send(HTTPStatus.OK, MEDIA_TYPES[".html"], finish.results.report)
         else:
-            self._refuse(HTTPStatus.NOT_FOUND, NO_TOKEN)
+            self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
 
     def do_POST(self) -> None:
         name, length = self._name_after_token(), self.headers.get("Content-Length", "")

@@ -17,7 +17,7 @@ from tellwhich.labelling.work.texts import Texts
 SHOWN_CHARACTERS = 100_000  # Of the text that is asked about: more than half an hour's reading.
 LISTED_CHARACTERS, CONTEXT_CHARACTERS = 1_500, 80
 CELL_CHARACTERS, SHOWN_CELLS = 500, 200
-EXAMPLE_CHARACTERS = 200
+EXAMPLE_CHARACTERS = 140
 
 
 def state(desk: Desk, tab: str) -> dict[str, Any]:
@@ -69,8 +69,7 @@ def _question(desk: Desk, tab: str) -> dict[str, Any] | None:
     place = desk.tabs.question_for(tab, coding, findings)
     if place is None:
         return None
-    suggestion = findings.suggestions.get(place)
-    is_current = suggestion is not None and coding.classes.keys() >= set(suggestion)
+    suggestions = [own for own in findings.suggestions.get(place, []) if _may_be_given(own, coding)]
     cells = list(desk.source.other_cells(place).items())[:SHOWN_CELLS]
     return {
         "place": place,
@@ -81,8 +80,13 @@ def _question(desk: Desk, tab: str) -> dict[str, Any] | None:
         "cells": [[shorten(name, CELL_CHARACTERS), shorten(cell, CELL_CHARACTERS)] for name, cell in cells],
         "isDrawn": place < texts.reserved,
         "isCheck": bool(coding.is_labelled[place]),
-        "suggestion": suggestion if is_current and (coding.multi_label or len(suggestion or ()) == 1) else None,
+        "suggestions": suggestions,
     }
+
+
+def _may_be_given(classes: list[str], coding: Coding) -> bool:
+    """The classes may have changed since the model last learned."""
+    return coding.classes.keys() >= set(classes) and (coding.multi_label or len(classes) == 1)
 
 
 def listed_text(source: Source, coding: Coding, place: int, query: Query) -> dict[str, Any]:

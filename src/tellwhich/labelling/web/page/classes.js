@@ -33,7 +33,8 @@ async function remove(id) {
 function rowFor(id) {
   const name = element("input", { dir: "auto", ariaLabel: "Name" });
   const description = element("input", { dir: "auto", ariaLabel: "Description", placeholder: "What belongs in it" });
-  name.onchange = description.onchange = () => act("edit_class", { id, name: name.value, description: description.value });
+  const save = () => act("edit_class", { id, name: name.value, description: description.value });
+  name.onchange = description.onchange = save;
   const size = element("span", { className: "quiet" });
   const buttons = [button("Merge", "Alt+M", () => merge(id)), button("Remove", "Alt+R", () => remove(id))];
   const actions = element("div", { className: "actions" }, size, ...buttons);

@@ -10,10 +10,14 @@ function write(words) {
 }
 
 const drawProgress = whenChanged(({ rows, labelledRows, labelledTexts, skipped }) => {
-  const details = [quantity(labelledTexts, "different text"), skipped && `${skipped.toLocaleString("en")} skipped`];
+  const details = [
+    labelledTexts < labelledRows && `That is ${quantity(labelledTexts, "text")}, with their copies.`,
+    skipped && `You skipped ${quantity(skipped, "text")}.`,
+    labelledRows < rows && "The model will guess the rest.",
+  ];
   write({
     progress: `${labelledRows.toLocaleString("en")} of ${quantity(rows, "row")} labelled`,
-    "progress-detail": `${details.filter(Boolean).join(", ")}. The model will guess the rest.`,
+    "progress-detail": details.filter(Boolean).join(" "),
   });
   byId("progress-bar").style.width = `${(100 * labelledRows) / rows}%`;
 });
@@ -37,7 +41,7 @@ const drawFigures = whenChanged(({ score, verdict, remarks, reading, shares, cur
 /** On a narrow screen, the figures are below the fold, and this line stands for them. */
 function drawGlance({ progress, figures: { score, verdict } }) {
   const labelled = `${progress.labelledRows.toLocaleString("en")} labelled`;
-  write({ glance: `${labelled} · ${score.value}, ${score.range} · ${verdict.title}` });
+  write({ glance: [labelled, score.value, score.range, verdict.title].filter(Boolean).join(" · ") });
 }
 
 const drawNotices = whenChanged((notices) => {

@@ -1,21 +1,24 @@
 // The screen that writes the file, and shows the model's score and the counts.
 
 import { byId, element, whenChanged } from "./dom.js";
+import { button } from "./keys.js";
 import { act, onState } from "./server.js";
 
 const notice = (words) => element("p", { className: "notice" }, words);
 const heading = (words) => element("h3", {}, words);
 
-function resultParts({ files, notices, score, counts, commands }) {
+function resultParts({ files, notices, score, counts, commands, hasReport }) {
   const parts = [...notices.map(notice), heading("Your files")];
   for (const [path, about] of files) {
-    parts.push(element("p", {}, element("code", {}, path), element("br"), element("span", { className: "quiet" }, about)));
+    parts.push(element("code", {}, path), element("p", { className: "quiet" }, about));
   }
   if (score) {
     const figure = element("p", {}, element("strong", { className: "lead" }, score.value), " ", score.range);
     parts.push(heading("The full model"), figure, element("p", { className: "quiet" }, score.about));
   }
-  if (counts) parts.push(heading("Counts"), element("div", { id: "counts", innerHTML: counts })); // The server escapes it.
+  if (hasReport) parts.push(button("Open the report", "Alt+O", () => open("report", "_blank", "noopener")));
+  // The server draws the table, and escapes the names in it.
+  if (counts) parts.push(heading("Counts"), element("div", { id: "counts", innerHTML: counts }));
   if (commands.length) parts.push(heading("What next"));
   for (const [purpose, command] of commands) {
     parts.push(element("p", {}, purpose, element("code", { className: "command" }, command)));

@@ -7,6 +7,7 @@ import { act, ask, state } from "./server.js";
 
 const COUNTS = [4, 6, 9, 12, 18, 27, 40, 60];
 const USUAL_COUNT = 12;
+const TEXTS_MEANWHILE = 10;
 const RETRY_MILLISECONDS = 700;
 
 let count = USUAL_COUNT;
@@ -27,9 +28,18 @@ async function fetchGroups() {
     return;
   }
   byId("groups-state").textContent = reply.byMeaning ? "" : "Without an encoder, these are grouped by their words.";
+  byId("meanwhile").replaceChildren();
   const named = (groups ?? []).filter(isNamed);
   groups = [...named, ...reply.groups.map((group) => ({ ...group, name: "" }))];
   draw(named.length);
+}
+
+/** The first groups take some seconds, which are well spent on reading. */
+async function showTextsMeanwhile() {
+  const reply = await ask("search", { query: "", byMeaning: false, among: "all", most: TEXTS_MEANWHILE });
+  if (reply.failed || groups) return;
+  const quoted = reply.shown.map((text) => element("blockquote", { dir: "auto" }, text.pieces.join("")));
+  byId("meanwhile").replaceChildren(element("h3", {}, "Meanwhile, some texts at random"), ...quoted);
 }
 
 function regroup(step) {
@@ -79,7 +89,8 @@ async function useGroups() {
 
 function drawButton() {
   const classes = newClasses().length;
-  byId("use-groups").firstChild.textContent = `Add ${quantity(classes, "class", "classes")}, and label`;
+  const added = classes ? quantity(classes, "class", "classes") : "the named groups";
+  byId("use-groups").firstChild.textContent = `Add ${added}, and label`;
   byId("use-groups").disabled = !classes;
 }
 
@@ -119,7 +130,11 @@ export const groupsScreen = {
   redraw: drawButton,
   show() {
     drawButton();
-    if (groups) draw(0);
-    else fetchGroups();
+    if (groups) {
+      draw(0);
+    } else {
+      showTextsMeanwhile();
+      fetchGroups();
+    }
   },
 };

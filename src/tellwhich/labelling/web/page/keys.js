@@ -5,7 +5,7 @@ import { element } from "./dom.js";
 // On a Mac, Option types letters. So there Control stands for Alt, and Command for Ctrl.
 const IS_MAC = /Mac|iP/.test(navigator.platform);
 const MAC_SIGNS = { Alt: "⌃", Ctrl: "⌘", Shift: "⇧" };
-const SIGNS = { ArrowRight: "→", Escape: "Esc" };
+const SIGNS = { ArrowRight: "→", Escape: "Esc", ",": "comma", ".": "dot", "-": "minus" };
 
 function shown(key) {
   const parts = key.split("+").map((part) => (IS_MAC && MAC_SIGNS[part]) || SIGNS[part] || part);

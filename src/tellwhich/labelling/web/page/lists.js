@@ -37,7 +37,7 @@ class TextList {
 
   show() {
     const byMeaning = this.part(".by-meaning").checked;
-    this.part(".query").placeholder = byMeaning ? "Describe what to find" : 'refund "too late" -thanks';
+    this.part(".query").placeholder = byMeaning ? "Describe what to find" : 'Words, "a phrase", -unwanted';
     this.offerFilters();
     this.searchAfresh();
     focusIfKeyboard(this.part(".query"));
@@ -114,7 +114,8 @@ class TextList {
     const all = this.isRanked ? `Select these ${count}` : `Select all ${count}`;
     this.part(".select-all").firstChild.textContent = places.length ? "Select none" : all;
     this.part(".select-all").disabled = isBusy || !this.found.places.length;
-    this.part(".label-many").firstChild.textContent = `Label ${quantity(places.length, "text")}…`;
+    const selection = places.length ? quantity(places.length, "text") : "them";
+    this.part(".label-many").firstChild.textContent = `Label ${selection}…`;
     this.part(".label-many").disabled = isBusy || !places.length;
   }
 

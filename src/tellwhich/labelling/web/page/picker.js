@@ -1,6 +1,6 @@
 // Choosing one option or several: by a digit, by typing part of a name, or by a click.
 
-import { element, focusIfKeyboard, fromTemplate, isolated, quantity } from "./dom.js";
+import { element, focusIfKeyboard, fromTemplate, isolated } from "./dom.js";
 import { nameOf, showKeysIn, withKey } from "./keys.js";
 
 const DIGITS = [..."1234567890"];
@@ -135,7 +135,7 @@ export class Picker {
   placeholder() {
     if (!this.addOption) return "Type to find one";
     if (!this.options.length) return "Type the name of your first class";
-    return `Type to find one of ${quantity(this.options.length, "class", "classes")}, or to add one`;
+    return "Type to find a class, or add one";
   }
 
   /** Where many names start with a digit, as codes do, the digits are needed for typing them. */

@@ -7,6 +7,7 @@ import { Picker } from "./picker.js";
 import { answerOnce, classNamed, onState, refresh, state } from "./server.js";
 
 const LONG_CHARACTERS = 400; // A longer text is set smaller.
+const SUGGESTION_KEYS = [",", "."]; // Letters are for typing, and these two need no Shift in most layouts.
 const PAGE_SHARE = 0.85; // Of the text's box, for each press of Page Down.
 
 const picker = new Picker(byId("answer"), answer, addClass);
@@ -31,7 +32,7 @@ function showQuestion() {
   byId("all-done").hidden = Boolean(question);
   if (!question) return;
   showText();
-  showSuggestion();
+  showSuggestions();
   if (!isSame) picker.choose([]);
   picker.focus();
 }
@@ -39,7 +40,7 @@ function showQuestion() {
 function showText() {
   const about = [`Row ${question.row.toLocaleString("en")}`];
   if (question.copies > 1) about.push(`your answer also labels ${quantity(question.copies - 1, "copy", "copies")}`);
-  if (question.unshownCharacters) about.push(`the last ${quantity(question.unshownCharacters, "character")} are not shown`);
+  if (question.unshownCharacters) about.push(`${quantity(question.unshownCharacters, "more character")} not shown`);
   byId("about-text").textContent = about.join(" · ");
 
   const box = byId("text");
@@ -51,17 +52,13 @@ function showText() {
   byId("cells").replaceChildren(...question.cells.map(cell));
 }
 
-function showSuggestion() {
-  const { suggestion } = question;
-  if (!suggestion) {
-    byId("suggestion").replaceChildren(whyNoSuggestion());
-    return;
-  }
-  const names = suggestion.map(classNamed).join(", ") || "no label";
-  const words = element("span", {}, "The model is unsure. It suggests ", element("strong", {}, isolated(names)));
-  const agree = button("Agree", ".", () => answer(suggestion));
-  agree.classList.add("apart");
-  byId("suggestion").replaceChildren(words, agree);
+function showSuggestions() {
+  const buttons = question.suggestions.map((classes, place) => {
+    const names = classes.map(classNamed).join(", ") || "no label";
+    return button(isolated(names), SUGGESTION_KEYS[place], () => answer(classes));
+  });
+  const opening = buttons.length ? "The model is unsure. It suggests" : whyNoSuggestion();
+  byId("suggestion").replaceChildren(opening, ...buttons);
 }
 
 function whyNoSuggestion() {
