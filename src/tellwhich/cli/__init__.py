@@ -14,6 +14,7 @@ from tellwhich.base.errors import InputError
 from tellwhich.base.signals import unwinding_on_sigterm
 from tellwhich.base.version import VERSION
 from tellwhich.cli import cache, count, evaluate, explore, info, label, predict, serve, train, validate, vectors
+from tellwhich.cli.help import write_commands
 from tellwhich.cli.terminal import listening
 
 OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -24,6 +25,9 @@ ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 class Commands(click.Group):
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        write_commands(formatter)
+
     def invoke(self, context: click.Context) -> None:
         try:
             super().invoke(context)
@@ -66,7 +70,12 @@ def _expand_wildcards_in(command: click.Command) -> None:
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(VERSION, prog_name="tellwhich")
 def cli() -> None:
-    """Learn to label texts from a file of labelled examples. Start with: tellwhich train tickets.csv"""
+    """Sort texts into classes of your own, such as the themes of survey answers or the teams for tickets.
+
+    \b
+    With no labels yet, start with:  tellwhich label answers.csv
+    With labelled rows, start with:  tellwhich train tickets.csv
+    """
 
 
 for module in (label, train, predict, count, evaluate, explore, validate, vectors, serve, info, cache):

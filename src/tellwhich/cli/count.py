@@ -4,11 +4,12 @@ from typing import Any
 import click
 
 from tellwhich.cli import options
+from tellwhich.cli.help import GroupedCommand
 from tellwhich.cli.terminal import is_quiet, show, show_result
 from tellwhich.data.periods import PERIODS
 
 
-@click.command("count")
+@click.command("count", cls=GroupedCommand)
 @click.argument("model")
 @options.data
 @click.option(

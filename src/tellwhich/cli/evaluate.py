@@ -4,10 +4,11 @@ import click
 
 from tellwhich.base.errors import InputError
 from tellwhich.cli import options
+from tellwhich.cli.help import GroupedCommand
 from tellwhich.cli.terminal import show, show_result
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=GroupedCommand)
 @click.argument("files", nargs=-1, required=True, metavar="MODEL DATA...")
 @click.option("--against", metavar="OTHER_MODEL", help="Test whether MODEL really differs from this one.")
 @click.option("--predicted", metavar="COLUMN", help="With no MODEL, score this column of another tool's predictions.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tellwhich.cli import options
+from tellwhich.cli.help import GroupedCommand
 from tellwhich.cli.terminal import show
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from tellwhich.labelling.finishing import Results
 
 
-@click.command("label")
+@click.command("label", cls=GroupedCommand)
 @click.argument("file", metavar="DATA")
 @options.classes
 @click.option("-o", "--output", metavar="OUT", help="The labelled file to finish with.  [default: DATA-labelled]")
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--label", metavar="COLUMN", help="The column to fill, which may be new.  [default: label]")
 @options.layout
 @options.encoder
-@click.option("--port", default=0, type=click.IntRange(0, 65535), metavar="N", help="[default: any that is free]")
+@click.option("--port", default=0, type=click.IntRange(0, 65535), metavar="N", help="Where to listen.  [default: any]")
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 def command(
     file: str,

@@ -37,7 +37,8 @@ def _as_typed(option: click.Option, value: Any) -> list[Option]:
 def next_steps(model: TrainedModel, commands: Commands) -> list[str]:
     then = f"Fill in its label column, and run this train command again with {next_sheet()} after the other files."
     if not model.estimate:
-        return [f"Next, to get a score: {commands.asking(model)}", then]
+        on_the_page = "Or label them in your browser, with tellwhich label."
+        return [f"Next, to get a score: {commands.asking(model)}", then, on_the_page]
     steps = [f"Next: {commands.using(model)}"]
     if has_rows_to_ask(model):
         steps += [f"To improve it: {commands.asking(model)}", then]

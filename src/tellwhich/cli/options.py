@@ -69,7 +69,7 @@ classes = _together(
     click.option("--multi-label", is_flag=True, help="Let a text have several of the classes, or none."),
 )
 encoder = click.option(
-    "--encoder", metavar="NAME_OR_FOLDER", help="The pretrained model: a Hugging Face name, or a folder."
+    "--encoder", metavar="NAME_OR_FOLDER", help="The model that reads meanings: a Hugging Face name, or a folder."
 )
 clean = click.option("--clean", type=click.Choice(["email"]), help="Strip quoted replies, signatures and HTML.")
 group = click.option("--group", metavar="COLUMN", help="Rows that share this value, such as a customer, are related.")

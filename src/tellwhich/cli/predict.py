@@ -6,10 +6,11 @@ import click
 
 from tellwhich.base.errors import InputError
 from tellwhich.cli import options
+from tellwhich.cli.help import GroupedCommand
 from tellwhich.cli.terminal import is_quiet, show
 
 
-@click.command("predict")
+@click.command("predict", cls=GroupedCommand)
 @click.argument("model")
 @click.argument("data", nargs=-1)
 @click.option("--say", multiple=True, metavar="TEXT", help="Label this text. For a model of pairs, give it twice.")

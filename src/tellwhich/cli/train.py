@@ -6,23 +6,23 @@ import click
 
 from tellwhich.base.errors import InputError
 from tellwhich.cli import options
+from tellwhich.cli.help import GroupedCommand
 from tellwhich.cli.terminal import show, show_json
 
 BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multiple of the budget is spent.
 
 
-@click.command("train")
+@click.command("train", cls=GroupedCommand)
 @options.data
 @click.option(
     "-o", "--output", metavar="MODEL", help="Where to save the model.  [default: the data's name, .tellwhich]"
 )
 @click.option("--budget", type=float, metavar="SECONDS", help="Time to spend.  [default: 120; none with --family]")
-@click.option("--fast", is_flag=True, help="Train one linear model, in moments.")
-@click.option("--family", multiple=True, metavar="NAME", help="Train this family, or `guide`. Repeat to blend several.")
+@click.option("--fast", is_flag=True, help="Train in moments: a small, less accurate model.")
+@click.option("--family", multiple=True, metavar="NAME", help="One way to train, such as svm. Repeat to blend several.")
 @click.option("--tune", is_flag=True, help="Search the family's settings within the budget.")
-@click.option("--encoder", metavar="NAME_OR_FOLDER", help="The pretrained model: a Hugging Face name, or a folder.")
-@click.option("--classes", metavar="A,B,C_OR_FILE", help="The classes: names, or a table of names and descriptions.")
-@click.option("--multi-label", is_flag=True, help="Let a text have several of the classes, or none.")
+@options.encoder
+@options.classes
 @click.option("--unlabelled", multiple=True, metavar="DATA", help="More texts to learn from, which need no labels.")
 @click.option("--guesses", metavar="COLUMN", help="Another tool's labels, used where no person has given one.")
 @click.option("--distil", is_flag=True, help="Have the full model teach a fast one, on the unlabelled rows.")
@@ -31,7 +31,7 @@ BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multi
 )
 @click.option("--time", metavar="COLUMN", help="Also score the newest fifth of the rows, from the older ones alone.")
 @click.option("--plan", metavar="MODEL", help="Repeat what this model's training did.")
-@click.option("--cache/--no-cache", default=True, help="Keep embeddings and checkpoints between runs.")
+@click.option("--cache/--no-cache", default=True, help="Keep work between runs, to be quicker next time.")
 @click.option("--no-report", is_flag=True, help="Write no report.")
 @options.examples
 @options.suspects
@@ -52,6 +52,7 @@ def command(
 ) -> None:
     """Learn from DATA, with or without labels; save a model, and a report beside it."""
     started = time.time()
+    from tellwhich.base.display import megabytes
     from tellwhich.cli.next_steps import commands_after, next_steps
     from tellwhich.cli.outputs import require_model_place, require_table_place, write_suspects
     from tellwhich.report.page import PROBE_SECONDS, free_page, write_report
@@ -67,7 +68,7 @@ def command(
 
     model = train(data, unlabelled=list(map(Path, unlabelled)), **given)
     model.save(path)
-    notices = [f"Saved the model as {path} ({path.stat().st_size / 1e6:.1f} MB)."]
+    notices = [f"Saved the model as {path} ({megabytes(path.stat().st_size)})."]
     commands = commands_after(data, str(path))
     page = None
     if not no_report:

@@ -24,6 +24,8 @@ MEANINGS = {
     # Uncertainty
     "95% interval": "the range that holds the true figure 19 times in 20",
     "p-value": "how often chance alone would give a gap this large, so under 0.05 counts as real",
+    # Data
+    "telling terms": "the words that most set a label's texts apart",
     # Training
     "candidate": "one way of training that was tried, scored alone on rows that it had not learned from",
     "blend": "the saved model, which combines the answers of these candidates, its members",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import Block, Grid, Shown, percent, shorten
+from tellwhich.base.display import Block, Grid, Shown, percent, short_names
 from tellwhich.evaluation.curves import Ranking, Reliability, auc_estimate, rankings
 from tellwhich.evaluation.intervals import Estimate, estimate, mean_estimate
 from tellwhich.evaluation.metrics import METRICS, Outcome, Tally, commonest_guess, shown
@@ -130,9 +130,9 @@ class Scorecard(Shown):
         header = ["label", "rows", "precision", "recall", "specificity", "false pos.", "F1"]
         if self.rankings:
             header.append("AUC")
-        rows = []
+        rows, names = [], short_names(self.classes, LABEL_CHARACTERS)
         for label, figures in self.per_class.items():
-            row = [shorten(label, LABEL_CHARACTERS), f"{figures['support']:,}"]
+            row = [names[label], f"{figures['support']:,}"]
             row += [_rate_cell(rate, figures) for rate in RATES]
             if self.rankings:
                 row.append("-" if figures["auc"] is None else f"{figures['auc']:.3f}")
@@ -150,7 +150,7 @@ class Scorecard(Shown):
             pairs = confused_pairs(confusion, SHOWN_PAIRS)
             rows = [[self.classes[first], self.classes[second], f"{count:,}"] for first, second, count in pairs]
             return Grid(["most confused", "with", "rows"], rows, left=2)
-        names = [shorten(label, MATRIX_LABEL_CHARACTERS) for label in self.classes]
+        names = list(short_names(self.classes, MATRIX_LABEL_CHARACTERS).values())
         rows = [[name, *(f"{count:,}" for count in counts)] for name, counts in zip(names, confusion, strict=True)]
         return Grid(["true \\ predicted", *names], rows)
 

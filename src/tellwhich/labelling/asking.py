@@ -75,4 +75,4 @@ def _picks(coding: Coding, findings: Findings) -> Iterator[int]:
     stock = np.flatnonzero(is_open & (texts.copies > stock_rows(texts.rows)))
     yield from stock[np.argsort(-texts.copies[stock], kind="stable")].tolist()
     yield from (place for place in findings.suggestions if is_open[place])
-    yield from texts.reserved + np.flatnonzero(is_open[texts.reserved :])
+    yield from map(int, texts.reserved + np.flatnonzero(is_open[texts.reserved :]))

@@ -1,6 +1,7 @@
 """The work that goes on beside the page's requests: reading meanings, learning, and finishing."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from tellwhich.labelling.finishing import Finishing, Results
 from tellwhich.labelling.work.ledger import COMMAND
 
 LOOK_SECONDS = 0.2  # How often a waiting thread looks for something to do.
+# A request needs the interpreter's lock a few dozen times. By default, it would wait 5 ms for the learner at each.
+SWITCH_SECONDS = 0.0005
 STOPPING_SECONDS = 5  # For a batch or a round to end. A download is not waited for.
 
 
@@ -41,6 +44,7 @@ def learning(desk: Desk) -> Iterator[None]:
         threading.Thread(target=learn, daemon=True),
         threading.Thread(target=desk.learner.meanings.work, args=[may_go_on], daemon=True),
     ]
+    sys.setswitchinterval(SWITCH_SECONDS)
     for thread in threads:
         thread.start()
     try:

@@ -17,6 +17,7 @@ from tellwhich.labelling.coded_file import Guess, write_coded_file
 from tellwhich.labelling.work.coding import Coding
 from tellwhich.labelling.work.source import Source
 from tellwhich.model.classifier import Model
+from tellwhich.report.commands import Commands
 from tellwhich.report.page import free_page, write_report
 from tellwhich.workflow.counting.count import count
 from tellwhich.workflow.counting.result import Counts
@@ -85,13 +86,18 @@ class Finishing:
         results.files[counts_path] = "each label's share, with its interval"
 
         page = free_page(self.output.with_suffix(".html"), [source.path])
-        write_report(model, page)
+        write_report(model, page, commands=self._commands(coded, model_path))
         results.report = page.read_bytes()
         results.files[page] = "a report on when the model fails, and why"
         results.commands = {
             "Count by a column": shlex.join(["tellwhich", "count", str(model_path), str(coded), "--by", "COLUMN"]),
             "Label a new file": shlex.join(["tellwhich", "predict", str(model_path), "new.csv", "-o", "labelled.csv"]),
         }
+
+    def _commands(self, coded: Path, model: Path) -> Commands:
+        """Return the report's commands as they would be after `train` on the coded file."""
+        options = [("--output", str(model)), *(("--text", name) for name in self.source.text_columns)]
+        return Commands("train", [str(coded)], str(model), options)
 
     def _learnable_classes(self, results: Results) -> dict[str, str]:
         """A class that no text has yet is learned from its name, which takes words and an encoder."""

@@ -1,7 +1,6 @@
 """From the command's options to a page that is being served."""
 
 import html
-import sys
 import threading
 import webbrowser
 from collections.abc import Iterator
@@ -29,8 +28,6 @@ JOURNAL_SUFFIX = ".sqlite"
 # The coded file's format, by the input's. Any other gives CSV.
 OUTPUT_SUFFIXES = {".tsv": ".tsv", ".jsonl": ".jsonl", ".json": ".jsonl", ".parquet": ".parquet"}
 OUTPUT_SUFFIXES |= dict.fromkeys([".xlsx", ".xls", ".ods"], ".xlsx")
-# A request needs the interpreter's lock a few dozen times. By default, it would wait 5 ms for the learner at each.
-SWITCH_SECONDS = 0.0005
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,6 @@ def sitting(request: Request, extras: Extras, output: Path, port: int, encoder: 
     writer_for(output)
     for path in (output, journal_path(output)):
         _require_apart(path, Path(data))
-    sys.setswitchinterval(SWITCH_SECONDS)
 
     with opened_journal(journal_path(output)) as journal, single_threaded_blas():
         source, ledger, notices = resume(journal, request, extras)

@@ -17,6 +17,7 @@ from tellwhich.data.reading import Request, read_request
 from tellwhich.data.renaming import of_both, renamer
 from tellwhich.evaluation.intervals import SIGNIFICANCE, Difference, Estimate, paired_difference
 from tellwhich.evaluation.metrics import METRICS, Outcome, merit, shown
+from tellwhich.evaluation.plain_terms import each_meaning_once, explained
 from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.similarity.duplicates import form_rows
 from tellwhich.features.similarity.lots import lots_of
@@ -147,7 +148,8 @@ class Evaluation(Shown):
 
     def blocks(self) -> list[Block]:
         scores = [] if self.withheld else self.scorecard.blocks()
-        return [*self.notices, *scores, *self.verdict()]
+        meanings = [explained("p-value")] if self.against and self.against.difference else []
+        return [*self.notices, *scores, *self.verdict(), *meanings]
 
     def to_dict(self) -> dict[str, Any]:
         figures = self.scorecard.to_dict()
@@ -211,7 +213,8 @@ class Evaluations(Shown):
         return of_several_columns({name: own.suspects() for name, own in self.columns.items()})
 
     def blocks(self) -> list[Block]:
-        return [*self.notices, *under_headings({name: own.blocks() for name, own in self.columns.items()})]
+        by_column = under_headings({name: own.blocks() for name, own in self.columns.items()})
+        return [*self.notices, *each_meaning_once(by_column)]
 
     def to_dict(self) -> dict[str, Any]:
         return {"columns": {name: own.to_dict() for name, own in self.columns.items()}, "notices": self.notices}

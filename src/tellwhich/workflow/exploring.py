@@ -12,6 +12,7 @@ from tellwhich.base.display import Block, Grid, Shown, percent, quantity, short_
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.labels import Label
 from tellwhich.data.reading import read_sample
+from tellwhich.evaluation.plain_terms import explained
 from tellwhich.features.ngrams.terms import TEMPLATE, Giveaway, Terms, sample_within
 from tellwhich.features.ngrams.words import spoken_words
 from tellwhich.features.similarity.duplicates import exact_copies, find_duplicates
@@ -19,6 +20,7 @@ from tellwhich.features.store import FeatureStore
 from tellwhich.search.guide import MEASURED_ROWS, advise
 from tellwhich.workflow.sources import Data, source_of
 
+ON_RECIPE = "That is a textbook's recipe, which --family guide follows. You need not choose: train tries several."
 SHOWN_CLASSES = 25
 SHOWN_CONFLICTS = 5
 SHOWN_OF_CONFLICT = 3  # Its rows, and its labels.
@@ -178,9 +180,10 @@ class Exploration(Shown):
         common = ", ".join(f"{term} ({count:,})" for term, count in self.commonest.items())
         return [
             *self.notices,
-            self.class_grid(SHOWN_CLASSES) if self.class_counts else "",
+            *([self.class_grid(SHOWN_CLASSES), explained("telling terms")] if self.class_counts else [""]),
             *self.overview(),
-            *filter(None, [self.on_guide(), self.on_wording_sample()]),
+            *([self.on_guide(), ON_RECIPE] if self.class_counts else []),
+            *filter(None, [self.on_wording_sample()]),
             f"Commonest words and word pairs: {common}.",
             "",
             *self.warnings(),

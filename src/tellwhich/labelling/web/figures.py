@@ -105,5 +105,5 @@ def _results(results: Results) -> dict[str, Any]:
         described["score"] = _worded(model.estimate, "") if model.estimate else untested
     if results.counts:
         (counts,) = results.counts.columns.values()
-        described["counts"] = as_html([wording.overall_grid(counts, counts.commonest_first()), *wording.method(counts)])
+        described["counts"] = as_html([wording.overall_grid(counts, counts.commonest_first()), *wording.basis(counts)])
     return described

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -75,14 +75,20 @@ def opened_journal(path: Path) -> Iterator[Journal]:
                 f"Another tellwhich label is working on {path}.",
                 "Open the address that it printed, or stop it with Ctrl-C and run this again.",
             )
-        with reporting_failure(path):
-            if not path.exists():
+        is_new = not path.exists()
+        if is_new:
+            with reporting_failure(path):
                 path.touch(mode=0o600)
         with _reporting_damage(path):
             database = sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, check_same_thread=False)
-        with closing(database):
+        try:
             _prepare(database, path)
             yield Journal(path, database)
+        finally:
+            is_unused = is_new and not database.total_changes  # As after a mistake in the options.
+            database.close()
+            if is_unused:
+                path.unlink(missing_ok=True)
 
 
 def _prepare(database: sqlite3.Connection, path: Path) -> None:

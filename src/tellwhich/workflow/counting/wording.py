@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tellwhich.base.display import Block, Grid, percent, quantity, shorten
+from tellwhich.base.display import Block, Grid, percent, quantity, short_names, shorten
 from tellwhich.evaluation.plain_terms import explained
 from tellwhich.evaluation.shares.estimating import Basis
 from tellwhich.evaluation.shares.evidence import FEWEST_SAMPLE_ROWS
@@ -26,11 +26,17 @@ def interval(shares: Shares, cell: int, label: int) -> str:
     return f"{100 * shares.low[cell, label]:.1f} to {shares.high[cell, label]:.1%}"
 
 
+def _short_labels(counts: ColumnCounts, characters: int) -> list[str]:
+    names = short_names(counts.labels, characters)
+    return [names[label] for label in counts.labels]
+
+
 def overall_grid(counts: ColumnCounts, labels: list[int]) -> Grid:
     shares, rows_with = counts.overall, counts.overall.rows_with(0)
+    names = _short_labels(counts, 2 * NAME_CHARACTERS)
     rows = [
         [
-            shorten(counts.labels[label], 2 * NAME_CHARACTERS),
+            names[label],
             percent(shares.value[0, label]),
             interval(shares, 0, label),
             f"{rows_with[label]:,}",
@@ -62,16 +68,16 @@ def _grid_of_cells(counts: ColumnCounts, labels: list[int]) -> tuple[Grid, bool]
 
     heading = ", ".join(counts.division.names)
     if len(keys) <= MOST_SHARE_COLUMNS < len(labels):
-        head = [heading, *(shorten(name_of(key), HEADING_CHARACTERS) for key in keys)]
-        rows = [["(rows)", *(f"{rows:,}" for rows in shares.rows)]]
+        headings = short_names(map(name_of, keys), HEADING_CHARACTERS)
+        head = [heading, *(headings[name_of(key)] for key in keys)]
+        rows, names = [["(rows)", *(f"{rows:,}" for rows in shares.rows)]], _short_labels(counts, NAME_CHARACTERS)
         for label in labels[:SHOWN_LABELS]:
-            rows.append(
-                [shorten(counts.labels[label], NAME_CHARACTERS), *(figure(own, label) for own in range(len(keys)))]
-            )
+            rows.append([names[label], *(figure(own, label) for own in range(len(keys)))])
         return Grid(head, rows), True
     shown = labels[:MOST_SHARE_COLUMNS]
     cells = range(len(keys))[-SHOWN_CELLS:] if counts.division.has_periods else range(len(keys))[:SHOWN_CELLS]
-    head = [heading, "rows", *(shorten(counts.labels[label], HEADING_CHARACTERS) for label in shown)]
+    names = _short_labels(counts, HEADING_CHARACTERS)
+    head = [heading, "rows", *(names[label] for label in shown)]
     rows = [[name_of(keys[cell]), f"{shares.rows[cell]:,}", *(figure(cell, own) for own in shown)] for cell in cells]
     return Grid(head, rows), len(shown) == len(labels) and len(cells) == len(keys)
 
@@ -110,7 +116,11 @@ def change_sentence(change: Change, division: Division, quotes: str = "''") -> s
 
 def method(counts: ColumnCounts) -> list[str]:
     """Say what the shares rest on, what they assume, and what would narrow them."""
-    return [*_on_basis(counts), *_on_cells(counts), *_on_checked_rows(counts), *_on_narrowing(counts)]
+    return [*basis(counts), *_on_narrowing(counts)]
+
+
+def basis(counts: ColumnCounts) -> list[str]:
+    return [*_on_basis(counts), *_on_cells(counts), *_on_checked_rows(counts)]
 
 
 def _on_basis(counts: ColumnCounts) -> list[str]:

@@ -1,0 +1,91 @@
+"""The coded file, and what the other commands make of it."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from samples import NAMES, read_csv, tagged, topics, write_csv
+
+import tellwhich
+from tellwhich.labelling.coded_file import Guess, write_coded_file
+from tellwhich.labelling.finishing import Finishing
+
+
+def finished(person, digests, name="coded.csv"):
+    desk = person.desk
+    return Finishing(desk.source, desk.coding, Path(name), None, False, digests, digests.append).run()
+
+
+def test_the_model_s_own_guesses_do_not_flatter_a_later_score(sit):
+    data = topics(1200, clarity=0.3)
+    truth = dict(zip(data.texts, data.labels, strict=True))
+    person = sit(write_csv("texts.csv", list(enumerate(data.texts)), ("id", "text")), NAMES)
+    person.answer(truth.get, 400)
+    results = finished(person, [])
+    guessed = [row for row in read_csv("coded.csv") if row["label_origin"] == "guessed"]
+    true_accuracy = sum(row["label"] == truth[row["text"]] for row in guessed) / len(guessed)
+    again = tellwhich.train("coded.csv")
+    assert (len(guessed), again.record.rows, again.estimate) == (800, 400, results.model.estimate)
+    assert again.estimate.low < true_accuracy < again.estimate.high
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_awkward_names_come_back_from_every_format(sit, suffix, multi_label):
+    names = ["=SUM(A1)", "late, or lost", "@team", "007"]
+    texts = ["-5 stars", "@bob hello there", "a parcel was lost", "", "another text here", "left for the model"]
+    truth = dict(zip([*texts[:3], texts[4]], names, strict=True))
+    rows = [(text, ["North", "South"][place % 2], 0.5) for place, text in enumerate(texts)]
+    write_csv("texts.csv", rows, ("answer", "category", "confidence"))
+    person = sit("texts.csv", names, multi_label, text="answer", label="Q7 theme")
+    written = person.desk.source.texts.written
+    for text, name in truth.items():
+        person.label_many([written.index(text)], name)
+    guess = Guess((names[0],) if multi_label else names[0], 0.25)
+    write_coded_file(person.desk.source, person.desk.coding, {written.index(texts[5]): guess}, Path(f"coded{suffix}"))
+
+    data = tellwhich.read(f"coded{suffix}")
+    assert dict(zip(data.texts, data.labels, strict=True)) == {
+        text: (name,) if multi_label else name for text, name in truth.items()
+    }
+    assert data.unlabelled == [texts[5]]
+    assert sit(f"coded{suffix}", journal="again.sqlite").labels() == {text: [name] for text, name in truth.items()}
+
+
+def test_the_input_s_columns_pass_through_with_their_types(sit):
+    data = topics(60)
+    frame = pd.DataFrame(
+        {"label": None, "text": data.texts, "seats": range(60), "on": pd.date_range("2026", periods=60)}
+    )
+    frame.to_parquet("texts.parquet")
+    person = sit("texts.parquet", NAMES)
+    person.answer(dict(zip(data.texts, data.labels, strict=True)).get, 60)
+    write_coded_file(person.desk.source, person.desk.coding, {}, Path("coded.parquet"))
+    coded = pd.read_parquet("coded.parquet")
+    assert list(coded) == ["text", "seats", "on", "label", "label_origin", "confidence", "guessed_by"]
+    assert coded[["text", "seats", "on"]].equals(frame.drop(columns="label"))
+    assert coded["label"].tolist() == data.labels
+
+
+def test_several_labels_are_trained_on_and_counted_as_they_are(sit):
+    data = tagged(400)
+    person = sit(write_csv("texts.csv", list(enumerate(data.texts)), ("id", "text")), NAMES, multi_label=True)
+    person.answer(dict(zip(data.texts, data.labels, strict=True)).get, 200)
+    results = finished(person, [])
+    model = tellwhich.train("coded.csv", fast=True)
+    assert model.multi_label and model.record.rows == 200
+    for share in results.counts.shares:
+        assert share["low"] < sum(share["label"] in own for own in data.labels) / 400 < share["high"]
+
+
+def test_labels_are_written_although_no_model_can_be_and_an_edited_file_is_left_alone(sit):
+    person = sit(write_csv("texts.csv", list(enumerate(topics(20).texts)), ("id", "text")), NAMES)
+    person.answer(lambda _: "login", 5)
+    digests = []
+    assert "A model needs two classes" in finished(person, digests).notices[-1]
+    assert [row["label"] for row in read_csv("coded.csv")].count("login") == 5
+    assert list(finished(person, digests).files) == [Path("coded.csv")]
+
+    Path("coded.csv").write_text("my own corrections")
+    assert list(finished(person, digests).files) == [Path("coded-2.csv")]
+    assert Path("coded.csv").read_text() == "my own corrections"
