@@ -64,7 +64,7 @@ def label_many(tab, word):
     seconds, found = time.perf_counter() - started, tab.text_content("#search .found")
     for key in ("Alt+a", "Alt+Enter", "1"):
         tab.keyboard.press(key)
-    tab.wait_for_function("!document.getElementById('last-action').textContent.startsWith('Labelled 1 text')")
+    tab.wait_for_selector("#last-action:not(:text('Labelled 1 text'))")
     tab.keyboard.press("Alt+l")
     time.sleep(0.2)
     return found, round(seconds, 2)

@@ -12,7 +12,7 @@ from tellwhich.data.extracting import label_cells
 from tellwhich.data.labels import Label, label_key, tags_or_classes
 from tellwhich.data.origins import ALSO_DRAWN_COLUMN, GUESSER_COLUMN, OWN_GUESS, Origin, origin_column, origins_in
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
-from tellwhich.data.sheets import answer_columns, answers_about
+from tellwhich.data.sheets import answer_columns, answers_about, coded_column
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator
 from tellwhich.data.texts import blank_rows
@@ -102,7 +102,7 @@ def _keys(batch: Batch, column: str) -> list[str]:
 def is_lopsided(table: Table, batch: Batch, columns: Columns) -> bool:
     """Say whether this is a sheet whose random rows were answered so selectively that they may not score."""
     column = origin_column(table.columns)
-    if column is None or not answer_columns(table.columns) or not columns.label:
+    if column is None or not answer_columns(table.columns) or not columns.label or coded_column(table.columns):
         return False
     drawn = batch.take(np.flatnonzero(origins_in(batch, column) == Origin.RANDOM))
     return answers_are_lopsided(

@@ -4,7 +4,7 @@ import hashlib
 import shlex
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from itertools import count as numbers_from
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +12,20 @@ import numpy as np
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.progress import status
+from tellwhich.data.inputs import Inputs
 from tellwhich.data.phrases import class_phrases
+from tellwhich.data.reading import Request
 from tellwhich.labelling.coded_file import Guess, write_coded_file
 from tellwhich.labelling.work.coding import Coding
 from tellwhich.labelling.work.source import Source
 from tellwhich.model.classifier import Model
+from tellwhich.model.predictions import Predictions
 from tellwhich.report.commands import Commands
 from tellwhich.report.page import free_page, write_report
-from tellwhich.workflow.counting.count import count
+from tellwhich.workflow.counting.count import count_request
+from tellwhich.workflow.counting.reading import Asked
 from tellwhich.workflow.counting.result import Counts
 from tellwhich.workflow.training import train
-
-GUESSED_AT_ONCE = 2_000  # Between two messages about progress.
 
 
 @dataclass
@@ -74,12 +76,12 @@ class Finishing:
         self._note_written(model_path)
         results.files[model_path] = "the model, for new texts"
 
-        if guesses := self._guesses(model):
+        results.counts, guesses = self._count_and_guess(model, coded)
+        if guesses:
             self._write_coded(coded, guesses)
             guessed_rows = int(source.texts.copies[list(guesses)].sum())
             results.files[coded] += f", and the model's guesses for the other {guessed_rows:,}"
 
-        results.counts = count(model, coded)
         counts_path = self._free_path(self.output.with_name(f"{self.output.stem}-counts.csv"), results)
         results.counts.save(counts_path)
         self._note_written(counts_path)
@@ -117,15 +119,26 @@ class Finishing:
             raise InputError("A model needs two classes to tell apart.", "Label texts of another, and finish again.")
         return {name: description for name, description in descriptions.items() if name not in unlearnable}
 
-    def _guesses(self, model: Model) -> dict[int, Guess]:
-        open_places, written = np.flatnonzero(~self.coding.is_labelled).tolist(), self.source.texts.written
+    def _count_and_guess(self, model: Model, coded: Path) -> tuple[Counts, dict[int, Guess]]:
+        """Counting has the model answer every row, which can take minutes. So its answers serve as the guesses too."""
+        written = self.source.texts.written
+        unguessed = {written[place]: place for place in np.flatnonzero(~self.coding.is_labelled).tolist()}
         guesses: dict[int, Guess] = {}
-        for start in range(0, len(open_places), GUESSED_AT_ONCE):
-            status(f"Guessing the other labels: {start:,} of {len(open_places):,}")
-            places = open_places[start : start + GUESSED_AT_ONCE]
-            found = model.predictions(model.inputs([written[place] for place in places]))
-            guesses |= zip(places, map(Guess, found.labels(), found.confidence.tolist()), strict=True)
-        return guesses
+
+        def keep(inputs: Inputs, by_column: list[Predictions]) -> None:
+            for found in by_column:
+                for text, label, confidence in zip(
+                    inputs.texts, found.labels(), found.confidence.tolist(), strict=True
+                ):
+                    if text in unguessed:
+                        guesses[unguessed.pop(text)] = Guess(label, confidence)
+
+        status("Guessing the other labels, and counting")
+        counts = count_request(model, Request.of(coded), Asked(), keep)
+        if unguessed:  # The file's format has changed these texts a little, as by guarding a formula.
+            rest = model.inputs(list(unguessed))
+            keep(rest, [model.predictions(rest)])
+        return counts, guesses
 
     def _write_coded(self, path: Path, guesses: dict[int, Guess]) -> list[str]:
         notices = write_coded_file(self.source, self.coding, guesses, path)
@@ -137,7 +150,7 @@ class Finishing:
 
     def _free_path(self, wanted: Path, results: Results) -> Path:
         """Return `wanted`, or the first name like it, unless that would replace anything but finishing's own work."""
-        others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in numbers_from(2))
+        others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))
         path = wanted
         while path.exists() and not (path.is_file() and _digest_of(path) in self.own_digests):
             path = next(others)

@@ -13,6 +13,7 @@ from tellwhich.base.errors import InputError, require_choice
 from tellwhich.data.cells import unique_names
 from tellwhich.data.labels import label_key
 from tellwhich.data.periods import PERIODS
+from tellwhich.data.reading import Request
 from tellwhich.model.classifier import AnyModel
 from tellwhich.model.joint import JointModel
 from tellwhich.workflow.counting.coding import groups_in, weights_in
@@ -20,7 +21,7 @@ from tellwhich.workflow.counting.column import column_counts
 from tellwhich.workflow.counting.counts import FIGURES
 from tellwhich.workflow.counting.dividing import Division
 from tellwhich.workflow.counting.files import files_and_sheets, request_for
-from tellwhich.workflow.counting.reading import Asked, Pass
+from tellwhich.workflow.counting.reading import Asked, Listener, Pass
 from tellwhich.workflow.counting.result import LABEL_COLUMN, Counts
 from tellwhich.workflow.counting.scoring import ColumnRows
 from tellwhich.workflow.counting.truth import RowFacts
@@ -50,8 +51,13 @@ def count(
         require_choice("period", per, PERIODS)
     elif request.named.time:
         raise InputError("--time says which column to count per period.", "Add --per month, or another period.")
+    return count_request(model, request, asked)
+
+
+def count_request(model: AnyModel, request: Request, asked: Asked, listener: Listener = None) -> Counts:
     files, sheets = files_and_sheets(model, request)
-    passed = Pass(model, asked, sheets, needs_scores=len(files) > 1 or any(own is not None for own in sheets))
+    needs_scores = len(files) > 1 or any(own is not None for own in sheets)
+    passed = Pass(model, asked, sheets, needs_scores, listener)
     for own in files:
         passed.read(own)
     return _counts(passed)

@@ -1,6 +1,6 @@
 """Passing once through the rows that are counted: their answers, their labels, and the columns that divide them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -27,6 +27,9 @@ from tellwhich.model.predictions import Predictions
 from tellwhich.workflow.counting.coding import Coded
 from tellwhich.workflow.counting.scoring import ColumnScoring
 from tellwhich.workflow.sources import asked_labels
+
+# It is shown each batch of texts, with the model's answers for each label column.
+Listener = Callable[[Inputs, list[Predictions]], None] | None
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,11 @@ class _Predicted:
 
 
 class Pass:
-    def __init__(self, model: AnyModel, asked: Asked, sheets: Sequence[Dataset | None], needs_scores: bool) -> None:
+    def __init__(
+        self, model: AnyModel, asked: Asked, sheets: Sequence[Dataset | None], needs_scores: bool, listener: Listener
+    ) -> None:
         """`needs_scores` says that some file may have labels, even if the first has none."""
-        self.model, self.asked, self._needs_scores = model, asked, needs_scores
+        self.model, self.asked, self._needs_scores, self._listener = model, asked, needs_scores, listener
         self.columns = [ColumnScoring(own, sheet) for own, sheet in zip(model.per_column, sheets, strict=True)]
         self.by = [Coded() for _ in asked.by]
         self.times, self.weights, self.groups = Coded(), Coded(), Coded()
@@ -104,6 +109,8 @@ class Pass:
         self._needs_scores |= any(found.labels)
         for predicted in self._predicted(table, chain([first], batches), found.inputs):
             self._add(table, predicted, found)
+            if self._listener:
+                self._listener(predicted.cleaned, predicted.predictions)
             status(f"Counting {table.name}: {self.rows:,} rows")
         self.notices += table.notices
 
