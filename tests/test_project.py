@@ -12,15 +12,21 @@ from pathlib import Path
 import click
 import numpy as np
 import pytest
+from in_process import call
 from samples import ROOT, topics
 
 from tellwhich.base import limits
 from tellwhich.base.settings import setting_names
 from tellwhich.cli import cli
+from tellwhich.cli.help import COMMANDS, OPTIONS
+from tellwhich.data.reading import MEMORY_ROWS
+from tellwhich.evaluation.plain_terms import MEANINGS
 from tellwhich.families import FAMILIES, family_named
 from tellwhich.families.protocol import Job
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
+from tellwhich.labelling.learning.meanings import MOST_TEXTS
+from tellwhich.labelling.web.views import SHOWN_CHARACTERS
 from tellwhich.model.saved_names import SAVED_NAMES
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,7 +42,7 @@ def test_the_examples_run(path, here):
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     blocks = re.findall(r"```(sh|python)\n(.*?)```", path.read_text(), re.S)
     lines = [line for kind, block in blocks if kind == "sh" for line in block.splitlines()]
-    commands = [line for line in lines if line.startswith("tellwhich") and " serve " not in line]
+    commands = [line for line in lines if re.match("tellwhich (?!serve|label)", line)]  # Those wait for a person.
     assert len(commands) >= 3
     subprocess.run(["sh", "-ec", "\n".join(commands)], env=environment, check=True)
     subprocess.run([sys.executable, "-c", "".join(block for kind, block in blocks if kind == "python")], check=True)
@@ -57,6 +63,23 @@ def test_every_command_option_setting_and_kind_is_documented():
     assert [kind for kind in SAVED_NAMES if f"`{kind}`" not in page("model-format")] == []
     stated = (limits.TEXT_CHARACTERS, limits.JSON_DEPTH, limits.CLASSES, limits.SHEET_CELLS, limits.PACKING_RATIO)
     assert [limit for limit in stated if f"{limit:,}" not in page("your-data")] == []
+
+
+def test_the_labelling_page_s_limits_are_stated_and_the_glossary_has_the_commands_meanings():
+    stated = (MEMORY_ROWS, limits.LABELLING_CLASSES, limits.TYPED_CHARACTERS, MOST_TEXTS, SHOWN_CHARACTERS)
+    assert [limit for limit in stated if f"{limit:,}" not in page("labelling").split("## Limits")[1]] == []
+    glossary = dict(re.findall(r"^\| (.+?) \| (.+) \|$", page("glossary"), re.M))
+    shared = glossary.keys() & MEANINGS.keys()
+    assert len(shared) >= 10 and [term for term in shared if glossary[term] != MEANINGS[term]] == []
+
+
+def test_help_lists_every_command_and_groups_only_real_options():
+    assert sorted(name for group in COMMANDS.values() for name in group) == sorted(cli.commands)
+    real = {given.opts[-1] for own in cli.commands.values() for given in own.params}
+    assert real >= set(" ".join(OPTIONS.values()).split())
+    for name, own in cli.commands.items():
+        shown = call(name, "--help").stdout
+        assert [given.name for given in own.params if given.opts[-1][0] == "-" and given.opts[-1] not in shown] == []
 
 
 def test_the_architecture_page_s_family_trains():

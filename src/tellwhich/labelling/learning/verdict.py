@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tellwhich.base.display import quantity
 from tellwhich.evaluation.outlook import TO_HALVE, WIDE_INTERVAL
 from tellwhich.labelling.learning.findings import Findings
+from tellwhich.labelling.work.draw import Draw
 
 FEWEST_TESTED_TEXTS = 20
 # Until there are so many answers, the class names outweigh them, and a small gain says nothing of the next.
@@ -33,15 +34,17 @@ def whether_labels_help(findings: Findings, classes: int) -> Verdict:
     return Verdict("More labels add little now.", "Finish once the ranges are narrow enough for you.")
 
 
-def on_the_interval(findings: Findings, skipped: int) -> list[str]:
-    """`skipped` is how many of the texts that were drawn at random have no answer."""
+def on_the_interval(findings: Findings, draw: Draw) -> list[str]:
     estimate, sentences = findings.estimate, []
-    if estimate and findings.tested_texts >= FEWEST_TESTED_TEXTS and estimate.high - estimate.low > WIDE_INTERVAL:
-        more = TO_HALVE * findings.tested_texts
+    if estimate is None:
+        return sentences
+    is_wide = findings.tested_texts >= FEWEST_TESTED_TEXTS and estimate.high - estimate.low > WIDE_INTERVAL
+    more = TO_HALVE * findings.tested_texts
+    if is_wide and more <= len(draw.waiting):
         sentences.append(f"About {more:,} more random texts would halve the score's range.")
-    if estimate and skipped > TELLING_SKIPS * findings.tested_texts:
+    if draw.skipped > TELLING_SKIPS * findings.tested_texts:
         sentences.append(
-            f"You skipped {quantity(skipped, 'random text')}. If those were the hard ones, the score is too high. "
+            f"You skipped {quantity(draw.skipped, 'random text')}. If those were the hard ones, the score is too high. "
             "A class such as “unclear” would count them."
         )
     return sentences

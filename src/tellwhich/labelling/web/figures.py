@@ -28,7 +28,7 @@ def figures(desk: Desk, class_sizes: Mapping[str, int]) -> dict[str, Any]:
     return {
         "score": _score(findings),
         "verdict": vars(whether_labels_help(findings, len(coding.classes))),
-        "remarks": on_the_interval(findings, Draw.of(coding).skipped),
+        "remarks": on_the_interval(findings, Draw.of(coding)),
         "curve": _curve(findings),
         "shares": _shares(findings, coding, class_sizes),
         "reading": _on_meanings(desk.learner.meanings),

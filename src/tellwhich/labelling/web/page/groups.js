@@ -108,7 +108,7 @@ function cardFor(group, place) {
   return element(
     "li",
     { className: "card item" },
-    element("h3", { dir: "auto" }, group.words.join(", ")),
+    element("h3", { dir: "auto" }, group.words.join(", ") || "No words in common"),
     name,
     ...group.examples.map((example) => element("blockquote", { dir: "auto" }, example)),
     element("div", { className: "row" }, ...buttons, share),
