@@ -20,7 +20,7 @@ from tellwhich.labelling.finishing import Finishing
 from tellwhich.labelling.learning.findings import lesson_places
 from tellwhich.labelling.learning.learner import Learner
 from tellwhich.labelling.learning.meanings import Meanings
-from tellwhich.labelling.learning.ridge import Lessons, Reading, unseen_scores
+from tellwhich.labelling.learning.ridge import Decider, Lessons, unseen_scores
 from tellwhich.labelling.learning.verdict import whether_labels_help
 from tellwhich.labelling.work.journal import opened_journal
 from tellwhich.labelling.work.resuming import resume
@@ -92,7 +92,7 @@ def true_score(task, desk):
     by_names = guesses_by_names(dict.fromkeys(task.classes, ""), task.multi_label, pool.views, len(pool))
     lessons = Lessons(taught, task.truth[rows[taught]], np.ones(len(taught)), pool.likeness_to(taught))
     scores = unseen_scores(lessons, by_names)
-    return task.score(rows, Reading.fit(scores[taught], lessons.truth, task.multi_label).decide(scores))
+    return task.score(rows, Decider.fit(scores[taught], lessons.truth, task.multi_label).decide(scores))
 
 
 def marks_of(task, draw, only_random):

@@ -40,7 +40,7 @@ def test_awkward_names_come_back_from_every_format(sit, suffix, multi_label):
     person = sit("texts.csv", names, multi_label, text="answer", label="Q7 theme")
     written = person.desk.source.texts.written
     for text, name in truth.items():
-        person.label_many([written.index(text)], name)
+        person.desk.change("one", written.index(text), person.ids(name), person.desk.ledger.newest)
     guess = Guess((names[0],) if multi_label else names[0], 0.25)
     write_coded_file(person.desk.source, person.desk.coding, {written.index(texts[5]): guess}, Path(f"coded{suffix}"))
 
@@ -76,6 +76,30 @@ def test_several_labels_are_trained_on_and_counted_as_they_are(sit):
     assert model.multi_label and model.record.rows == 200
     for share in results.counts.shares:
         assert share["low"] < sum(share["label"] in own for own in data.labels) / 400 < share["high"]
+
+
+def test_a_search_for_one_of_several_labels_does_not_deny_the_others(sit):
+    data = tagged(900)
+    truth = dict(zip(data.texts, data.labels, strict=True))
+    person = sit(write_csv("texts.csv", list(enumerate(data.texts)), ("id", "text")), NAMES, multi_label=True)
+    written = person.desk.source.texts.written
+    person.label_many([place for place, text in enumerate(written) if "billing" in truth[text]], "billing")
+    person.answer(truth.get, 300)
+    results = finished(person, [])
+    searched = [row for row in read_csv("coded.csv") if row["guessed_by"] == "tellwhich, in part"]
+    assert all("billing" in row["label"] and row["label_origin"] == "picked" for row in searched)
+    with_login = [row for row in searched if "login" in truth[row["text"]]]
+    assert sum("login" in row["label"] for row in with_login) > 0.8 * len(with_login) > 50
+    assert tellwhich.train("coded.csv", fast=True).record.rows == 300
+    assert tellwhich.count(results.model, "coded.csv").shares == results.counts.shares
+
+
+def test_a_name_that_looks_like_two_stays_one_and_a_row_with_no_text_keeps_its_label(sit):
+    names, texts = ["price", "staff", "price, staff"], topics(30).texts
+    person = sit(write_csv("texts.csv", [*((text, "") for text in texts), ("", "no answer")]), names)
+    person.answer(lambda text: names[texts.index(text) % 3], 30)
+    assert sorted(finished(person, []).model.labels) == sorted(names) == tellwhich.read("coded.csv").classes
+    assert read_csv("coded.csv")[-1]["label"] == "no answer"
 
 
 def test_labels_are_written_although_no_model_can_be_and_an_edited_file_is_left_alone(sit):

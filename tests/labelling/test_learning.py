@@ -5,12 +5,14 @@ import pytest
 from samples import CUES, FILLER, NAMES, tagged, topics, write_csv
 from sklearn.kernel_ridge import KernelRidge
 
+from tellwhich.data.origins import Origin
 from tellwhich.labelling.learning import learner, ridge
 from tellwhich.labelling.learning.grouping import groups_in
 from tellwhich.labelling.learning.verdict import whether_labels_help
 from tellwhich.labelling.searching import Query, nearest_first
 from tellwhich.labelling.work.actions import RemoveClass
-from tellwhich.labelling.work.draw import Draw
+from tellwhich.labelling.work.caveats import caveats
+from tellwhich.labelling.work.draw import Draw, origins_of_texts
 
 
 def opened(sit, data, more=(), **options):
@@ -76,6 +78,42 @@ def test_the_sample_is_withdrawn_while_a_removed_class_leaves_gaps_in_it(sit):
     assert len(Draw.of(person.desk.coding).sample) < 20
     assert sorted(person.answer(lambda _: "billing", len(gaps))) == gaps
     assert Draw.of(person.desk.coding).sample.tolist() == drawn
+
+
+def test_no_rare_class_drops_out_of_the_sample(sit):
+    person, truth = opened(sit, topics(2000, weights=[49, 49, 2]))
+    written = person.desk.source.texts.written
+    rare = [place for place, text in enumerate(written) if truth[text] == "login"]
+    person.desk.tabs.heard_from("one").only_random = True
+    person.answer(lambda text: truth[text].replace("login", "billing"), 200)
+    person.label_many(rare, "login")
+    assert Draw.of(person.desk.coding).sample.tolist() == list(range(200))
+
+    person.desk.do("one", RemoveClass(*person.ids("login")))
+    draw = Draw.of(person.desk.coding)
+    assert draw.sample.tolist() == list(range(rare[0]))
+    assert f"until you answer {sum(place < 200 for place in rare)} texts more" in caveats(person.desk.coding, draw)[0]
+
+
+def test_the_file_s_own_labels_score_only_when_the_draw_reaches_them(sit):
+    data = topics(900)
+    truth = dict(zip(data.texts, data.labels, strict=True))
+    person = sit(write_csv("texts.csv", [(text, own * (own == "login")) for text, own in truth.items()]), NAMES)
+    asked = person.answer(truth.get, 20)
+    origins = origins_of_texts(person.desk.coding)
+    drawn = np.flatnonzero(origins == Origin.RANDOM).tolist()
+    assert drawn == list(range(len(drawn))) and 20 <= len(drawn) < 40
+    assert all(truth[person.desk.source.texts.written[place]] != "login" for place in asked)
+
+
+def test_a_careless_search_is_found_out_and_does_not_bend_the_page_s_shares(sit):
+    person, truth = opened(sit, topics(900))
+    person.label_many(range(900), "billing")
+    person.answer(truth.get, 150)
+    coding, billing = person.desk.coding, person.learn().shares[person.ids("billing")[0]]
+    assert billing.low < 1 / 3 < billing.high < 0.5
+    wrong = sum(truth[text] != "billing" for text in coding.texts.written[:150])
+    assert f"You changed {wrong} of the 150 labels from searches" in caveats(coding, Draw.of(coding))[0]
 
 
 def test_random_labels_get_a_score_near_chance(sit):

@@ -196,6 +196,16 @@ def test_several_labels_among_a_hundred_classes(tab, texts):
         assert history(tab) == {untagged: "no label applies", tagged: f"157 Lost_card, 158 Café, {names[3]}"}
 
 
+def test_a_class_that_is_a_digit_has_that_key_and_ctrl_z_in_a_field_is_the_field_s(tab, texts):
+    with labelling("texts.csv", "--classes", "0,1,2") as running:
+        tab.goto(running.address)
+        text = give(tab, "1")
+        for key in ("Alt+c", "x", "Backspace", "Control+z"):
+            tab.keyboard.press(key)
+        expect(tab.get_by_label("Name of a new class")).to_have_value("x")
+        assert history(tab) == {text: "1"}
+
+
 def test_texts_stay_text_and_every_screen_fits_a_dark_phone(tab, here):
     endings = ["مرحبا بالعالم " * 3, "x" * 3000, "long words " * 20_000]
     rows = [

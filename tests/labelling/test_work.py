@@ -108,6 +108,42 @@ def test_people_s_labels_in_the_file_are_kept_and_guesses_are_not(sit):
     assert person.desk.last_to_undo("one") is None
 
 
+def test_the_file_s_own_labels_are_as_it_has_them_today(sit):
+    rows = [("fine", "good"), ("fine", "bad"), ("dear", "staff"), ("rude", "staff"), ("gone", "bad"), ("odd", "?")]
+    person = sit(write_csv("part.csv", rows))
+    person.desk.do("one", EditClass(*person.ids("staff"), "people", ""))
+    person.desk.change("one", person.desk.source.texts.written.index("gone"), None, person.desk.ledger.newest)
+
+    rows[2] = ("dear", "price")
+    coding = sit(write_csv("part.csv", rows[::-1])).desk.coding
+    assert [coding.names_at(place) for place in coding.texts.of_row] == [
+        *(None, None, ["people"], ["price"], ["bad"], ["good"])
+    ]
+
+
+def test_another_file_of_the_same_name_does_not_take_over_the_work(sit):
+    for year, texts in (("2025", DATA.texts[:100]), ("2026", DATA.texts[100:])):
+        Path(year).mkdir()
+        unlabelled(texts, f"{year}/texts.csv")
+    sit("2025/texts.csv", NAMES).answer(TRUTH.get, 5)
+    with pytest.raises(InputError, match="these are other texts"):
+        sit("2026/texts.csv", NAMES)
+    assert len(sit(Path("2025/texts.csv").rename("moved.csv")).labels()) == 5
+
+
+def test_the_label_column_can_change_until_there_are_answers(sit):
+    sit(unlabelled(), NAMES)
+    sit("texts.csv", label="theme").answer(TRUTH.get, 2)
+    assert len(sit("texts.csv", label="theme").labels()) == 2
+
+
+@pytest.mark.parametrize(("label", "cause"), [("Confidence", "cannot be called"), ("mood", "can have only one")])
+def test_a_label_column_that_would_garble_the_coded_file_is_refused(sit, label, cause):
+    write_csv("coded.csv", [("too dear", "price", "guessed")], ("text", "label", "label_origin"))
+    with pytest.raises(InputError, match=cause):
+        sit("coded.csv", label=label)
+
+
 def test_a_column_that_merely_repeats_is_not_taken_for_labels(sit):
     rows = [(text, ["North", "South"][place % 2]) for place, text in enumerate(DATA.texts)]
     person = sit(write_csv("survey.csv", rows, ("answer", "category")))

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -101,6 +101,15 @@ def require_writable(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> 
         raise InputError(f"Cannot write in the folder {target.parent}.", "Create it, or choose another place.")
     if exists and is_read_from(target, inputs):
         raise InputError(f"{path} is also an input, and would be overwritten.", "Choose another name.")
+
+
+def first_free(wanted: Path, may_replace: Callable[[Path], bool] = lambda _: False) -> Path:
+    """Return `wanted` or, if something is there that must stay, the first name like it with a number."""
+    path, number = wanted, 1
+    while path.exists() and not may_replace(path):
+        number += 1
+        path = wanted.with_stem(f"{wanted.stem}-{number}")
+    return path
 
 
 def require_printable(inputs: Iterable[PathLike | None]) -> None:

@@ -8,6 +8,7 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import holds_only_flags, label_cells, labels_in
 from tellwhich.data.indicators import indicator_vectors, numbered_width
+from tellwhich.data.sheets import coded_column
 from tellwhich.data.tags import are_spaced_tags, find_tag_separator
 
 
@@ -28,7 +29,8 @@ def _with_form_of_cells(columns: Columns, batch: Batch) -> Columns:
         return replace(columns, one_hot=one_hot)
     cells = label_cells(batch, columns.label[0], columns.tag_separator)
     width = numbered_width(indicator_vectors(cells))
-    if not width and set(map(type, cells)) <= {str}:
+    is_from_page = coded_column(batch.names()) == columns.label[0]  # It writes several labels as a list.
+    if not width and set(map(type, cells)) <= {str} and not is_from_page:
         separator = find_tag_separator(cells)
         if not separator and names.ends_in(columns.label[0], names.TAGS) and are_spaced_tags(cells):
             separator = " "  # As Zendesk writes them.

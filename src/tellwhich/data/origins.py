@@ -14,6 +14,7 @@ ORIGIN_COLUMN = "label_origin"
 ALSO_DRAWN_COLUMN = "also_drawn"
 # In a file from the labelling page: `OWN_GUESS` where the label is the guess of a model that learned the other rows.
 GUESSER_COLUMN, OWN_GUESS = "guessed_by", "tellwhich"
+OWN_PARTIAL_GUESS = "tellwhich, in part"  # Where a search gave one of several labels, and the model any others.
 DASHES = {"-", "--", "–", "—"}
 # What a person writes where no label applies, since an empty cell is a row not yet labelled.
 NO_TAGS = DASHES | {"[]"}

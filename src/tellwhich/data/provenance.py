@@ -10,7 +10,15 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
 from tellwhich.data.labels import Label, label_key, tags_or_classes
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, GUESSER_COLUMN, OWN_GUESS, Origin, origin_column, origins_in
+from tellwhich.data.origins import (
+    ALSO_DRAWN_COLUMN,
+    GUESSER_COLUMN,
+    OWN_GUESS,
+    OWN_PARTIAL_GUESS,
+    Origin,
+    origin_column,
+    origins_in,
+)
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
 from tellwhich.data.sheets import answer_columns, answers_about, coded_column
 from tellwhich.data.table import Table
@@ -53,8 +61,8 @@ def echoing_guesses(batch: Batch) -> np.ndarray:
     if GUESSER_COLUMN not in batch.names():
         return np.zeros(len(batch), bool)
     origins = origins_in(batch, origin_column(batch.names()))
-    is_ours = np.array([cell.strip() == OWN_GUESS for cell in batch.repeating_texts(GUESSER_COLUMN)], bool)
-    return is_ours & (origins == Origin.GUESSED)
+    guessers = np.array([cell.strip() for cell in batch.repeating_texts(GUESSER_COLUMN)], object)
+    return ((guessers == OWN_GUESS) & (origins == Origin.GUESSED)) | (guessers == OWN_PARTIAL_GUESS)
 
 
 def blank_label_cells(batch: Batch, columns: Columns) -> np.ndarray:

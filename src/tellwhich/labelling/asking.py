@@ -10,7 +10,7 @@ import numpy as np
 from tellwhich.evaluation.shares.evidence import FEWEST_SAMPLE_ROWS
 from tellwhich.labelling.learning.findings import Findings
 from tellwhich.labelling.work.coding import Coding, Way
-from tellwhich.labelling.work.draw import Draw
+from tellwhich.labelling.work.draw import WAITING_WAYS, Draw
 from tellwhich.model.drift import stock_rows
 
 DRAWN_ONE_IN = 3  # Of the texts that are asked about, once enough have been drawn for a first score and shares.
@@ -55,18 +55,14 @@ class Tabs:
 
 
 def _wants_answer(coding: Coding, place: int) -> bool:
-    way = coding.ways[place]
-    return way == Way.OPEN or (way == Way.AMONG_MANY and place < coding.texts.reserved)
+    return coding.ways[place] in (WAITING_WAYS if place < coding.texts.reserved else [Way.OPEN])
 
 
 def _in_order_of_need(tab: Tab, coding: Coding, draw: Draw, findings: Findings) -> Iterator[int]:
-    if coding.ways.all():  # The draw need not check what a search labelled once nothing is left to guess.
-        return iter(())
     is_draws_turn = tab.only_random or tab.picks_in_a_row >= DRAWN_ONE_IN - 1
-    has_gap = len(draw.waiting) > 0 and draw.waiting[0] < draw.sample.max(initial=0)
-    if is_draws_turn or has_gap or len(draw.sample) < FEWEST_SAMPLE_ROWS:
+    if is_draws_turn or len(draw.sample) < FEWEST_SAMPLE_ROWS:
         return chain(draw.waiting, _picks(coding, findings))
-    return chain(_picks(coding, findings), draw.waiting)
+    return chain(draw.gaps, _picks(coding, findings), draw.waiting)
 
 
 def _picks(coding: Coding, findings: Findings) -> Iterator[int]:

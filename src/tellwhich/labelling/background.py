@@ -4,15 +4,16 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import logger
-from tellwhich.labelling.desk import Desk, Finish
-from tellwhich.labelling.finishing import Finishing, Results
+from tellwhich.labelling.desk import Desk
+from tellwhich.labelling.finishing import Finishing, FinishState, Results
 from tellwhich.labelling.work.ledger import COMMAND
 
 LOOK_SECONDS = 0.2  # How often a waiting thread looks for something to do.
@@ -40,10 +41,10 @@ def learning(desk: Desk) -> Iterator[None]:
                 desk.learner.learn(coding, revision)
             desk.changed.wait(LOOK_SECONDS)
 
-    threads = [
-        threading.Thread(target=learn, daemon=True),
-        threading.Thread(target=desk.learner.meanings.work, args=[may_go_on], daemon=True),
-    ]
+    def embed() -> None:
+        desk.learner.meanings.work(may_go_on)
+
+    threads = [threading.Thread(target=_noting_failure, args=[work, desk], daemon=True) for work in (learn, embed)]
     sys.setswitchinterval(SWITCH_SECONDS)
     for thread in threads:
         thread.start()
@@ -53,6 +54,18 @@ def learning(desk: Desk) -> Iterator[None]:
         stopping.set()
         for thread in threads:
             thread.join(STOPPING_SECONDS)
+
+
+def _noting_failure(work: Callable[[], None], desk: Desk) -> None:
+    """Labelling can go on without the model. The traceback still goes to the terminal."""
+    try:
+        work()
+    except Exception as error:
+        desk.notices.append(
+            f"The model has stopped learning ({error!r}). Your answers are still saved. To start it again, stop the "
+            "command and run it again."
+        )
+        raise
 
 
 def finish_when_asked(desk: Desk, output: Path) -> Results | None:
@@ -75,9 +88,13 @@ def finish_when_asked(desk: Desk, output: Path) -> Results | None:
         with _showing_steps(desk):
             results = finishing.run()
     except InputError as error:
-        desk.finish = Finish(revision, failure=str(error))
+        desk.finish = FinishState(revision, failure=str(error))
         return None
-    desk.finish = Finish(revision, results=results)
+    except Exception as error:  # A bug, or too little memory. The page must outlive it.
+        traceback.print_exc()
+        desk.finish = FinishState(revision, failure=f"Finishing failed ({error!r}). Your answers are safe.")
+        return None
+    desk.finish = FinishState(revision, results=results)
     return results
 
 

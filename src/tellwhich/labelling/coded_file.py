@@ -1,17 +1,17 @@
 """The input's rows and columns, with each row's label and where it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from tellwhich.data.cells import ListedTags, unique_names
 from tellwhich.data.labels import Label
-from tellwhich.data.origins import GUESSER_COLUMN, ORIGIN_COLUMN, OWN_GUESS, Origin, origin_column
+from tellwhich.data.origins import GUESSER_COLUMN, ORIGIN_COLUMN, OWN_GUESS, OWN_PARTIAL_GUESS, Origin, origin_column
 from tellwhich.data.sheets import coded_column
+from tellwhich.data.tags import written_value
 from tellwhich.data.writing import Output
 from tellwhich.labelling.work.coding import Coding
 from tellwhich.labelling.work.draw import origins_of_texts
@@ -27,6 +27,17 @@ class Guess:
     label: Label
     confidence: float
 
+    @property
+    def names(self) -> list[str]:
+        return [self.label] if isinstance(self.label, str) else list(self.label)
+
+
+class _Cells(NamedTuple):
+    names: list[str] | None = None
+    origin: str | None = None
+    confidence: float | None = None
+    guesser: str | None = None
+
 
 def write_coded_file(source: Source, coding: Coding, guesses: Mapping[int, Guess], path: Path) -> list[str]:
     """`guesses` go by the places of texts. Return what had to be done to the rows on the way."""
@@ -41,27 +52,49 @@ def write_coded_file(source: Source, coding: Coding, guesses: Mapping[int, Guess
 
 def _added_columns(source: Source, coding: Coding, guesses: Mapping[int, Guess], suffix: str) -> pa.Table:
     has_lists = coding.multi_label and suffix in FORMATS_WITH_LISTS
-    origins = origins_of_texts(coding)
 
-    def cell_of(names: list[str]) -> Any:
+    def label_cell(names: list[str] | None) -> Any:
         """Several labels are written as a list, since `a, b` could also be one name."""
-        if not coding.multi_label:
-            return names[0]
-        return names if has_lists else str(ListedTags(names))
+        if names is None or has_lists:
+            return names
+        return str(ListedTags(names)) if coding.multi_label else names[0]
 
-    def cells_of_text(place: int) -> tuple[Any, ...]:
-        if (names := coding.names_at(place)) is not None:
-            return cell_of(names), Origin(origins[place]).word, 1.0, None
-        if guess := guesses.get(place):
-            guessed = [guess.label] if isinstance(guess.label, str) else list(guess.label)
-            return cell_of(guessed), Origin.GUESSED.word, round(guess.confidence, DECIMALS), OWN_GUESS
-        return None, None, None, None
+    by_text = list(_cells_of_texts(coding, guesses))
+    own_labels = source.batch.repeating_texts(source.label_column)
+    by_row = [
+        _cells_without_text(own, coding.multi_label) if place == NO_TEXT else by_text[place]
+        for place, own in zip(source.texts.of_row.tolist(), own_labels, strict=True)
+    ]
+    names, origins, confidences, guessers = zip(*by_row, strict=True)
+    columns = [
+        pa.array(list(map(label_cell, names)), pa.list_(pa.string()) if has_lists else pa.string()),
+        pa.array(origins, pa.string()),
+        pa.array(confidences, pa.float64()),
+        pa.array(guessers, pa.string()),
+    ]
+    return as_written_in(suffix, pa.table(columns, _added_names(source)), [])
 
-    types = [pa.list_(pa.string()) if has_lists else pa.string(), pa.string(), pa.float64(), pa.string()]
-    columns = zip(*map(cells_of_text, range(len(source.texts))), strict=True)
-    by_text = pa.table(list(map(pa.array, columns, types)), _added_names(source))
-    of_row = source.texts.of_row
-    return as_written_in(suffix, by_text.take(pa.array(of_row, mask=np.equal(of_row, NO_TEXT))), [])
+
+def _cells_of_texts(coding: Coding, guesses: Mapping[int, Guess]) -> Iterator[_Cells]:
+    origins, is_partly_labelled = origins_of_texts(coding), coding.is_partly_labelled
+    for place in range(len(coding.texts)):
+        names, guess = coding.names_at(place), guesses.get(place)
+        confidence = round(guess.confidence, DECIMALS) if guess else None
+        if names is None:
+            yield _Cells(guess.names, Origin.GUESSED.word, confidence, OWN_GUESS) if guess else _Cells()
+        elif is_partly_labelled[place]:
+            with_guesses = list(dict.fromkeys([*names, *(guess.names if guess else ())]))
+            yield _Cells(with_guesses, Origin.PICKED.word, confidence, OWN_PARTIAL_GUESS)
+        else:
+            yield _Cells(names, Origin(origins[place]).word, 1.0)
+
+
+def _cells_without_text(own_label: str, multi_label: bool) -> _Cells:
+    """Such a row may have been labelled already, say as `no answer`."""
+    if not own_label.strip():
+        return _Cells()
+    written = written_value(own_label) if multi_label else None
+    return _Cells([own_label] if written is None else list(map(str, written)))
 
 
 def _added_names(source: Source) -> list[str]:

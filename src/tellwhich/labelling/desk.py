@@ -2,13 +2,12 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tellwhich.base.errors import InputError, listing
 from tellwhich.labelling.asking import Tabs
-from tellwhich.labelling.finishing import Results
+from tellwhich.labelling.finishing import FinishState
 from tellwhich.labelling.learning.learner import Learner
-from tellwhich.labelling.work.actions import Action, Clear, Label, Skip
+from tellwhich.labelling.work.actions import Action, Clear, GiveLabels, Skip
 from tellwhich.labelling.work.coding import Coding, Way
 from tellwhich.labelling.work.ledger import Entry, Ledger
 from tellwhich.labelling.work.source import Source
@@ -16,16 +15,6 @@ from tellwhich.labelling.work.source import Source
 
 class Overtaken(InputError):
     """Another tab answered first."""
-
-
-@dataclass(frozen=True)
-class Finish:
-    """How far finishing has got."""
-
-    revision: int  # Of the work that it takes in.
-    step: str = ""  # Empty once it is over.
-    results: Results | None = None
-    failure: str = ""
 
 
 class Desk:
@@ -37,7 +26,7 @@ class Desk:
         self.learner = learner
         self.notices = notices
         self.tabs = Tabs()
-        self.finish: Finish | None = None
+        self.finish: FinishState | None = None
         self.lock = threading.Lock()
         self.changed = threading.Event()  # It wakes the learner.
 
@@ -57,20 +46,19 @@ class Desk:
         """Label the text that was asked about, or with None skip it. `seen` is the newest action that the tab knew."""
         self._require_untouched(place, seen)
         key = self.coding.texts.keys[place]
-        self.do(tab, Skip(key) if classes is None else Label([key], classes, Way.ALONE))
+        self.do(tab, Skip(key) if classes is None else GiveLabels([key], classes, Way.READ))
 
     def change(self, tab: str, place: int, classes: list[str] | None, seen: int) -> None:
-        """Replace an answer, or with None take it away. A change gives it no more right to test the model."""
+        """Label a text from a list, or with None take its answer away."""
         self._require_untouched(place, seen)
-        key, way = self.coding.texts.keys[place], Way(self.coding.ways[place])
-        way = {Way.OPEN: Way.AMONG_MANY, Way.SKIPPED: Way.ALONE}.get(way, way)
-        self.do(tab, Clear([key]) if classes is None else Label([key], classes, way))
+        key = self.coding.texts.keys[place]
+        self.do(tab, Clear([key]) if classes is None else GiveLabels([key], classes, Way.READ))
 
     def label_many(self, tab: str, places: Sequence[int], classes: list[str], seen: int) -> int:
         """Return how many of the texts were left as they are, since another tab had answered them meanwhile."""
         keys = [self.coding.texts.keys[place] for place in places if not self._is_touched(place, seen)]
         if keys:
-            self.do(tab, Label(keys, classes, Way.AMONG_MANY, adds=self.coding.multi_label))
+            self.do(tab, GiveLabels(keys, classes, Way.SEARCHED, adds=self.coding.multi_label and bool(classes)))
         return len(places) - len(keys)
 
     def last_to_undo(self, tab: str) -> Entry | None:
@@ -86,14 +74,14 @@ class Desk:
         action = entry.action
         if isinstance(action, Skip):
             self.tabs.heard_from(tab).place = self.coding.texts.place_of_key.get(action.key)
-        elif isinstance(action, Label) and action.way == Way.ALONE:
+        elif isinstance(action, GiveLabels) and action.way == Way.READ:
             self.tabs.heard_from(tab).place = self.coding.texts.place_of_key.get(action.keys[0])
 
     def ask_to_finish(self) -> None:
         if not self.coding.classes:
             raise InputError("There is nothing to finish yet.", "Add classes, and label some texts.")
         if not self.is_finishing:
-            self.finish = Finish(self.ledger.revision, step="Starting")
+            self.finish = FinishState(self.ledger.revision, step="Starting")
 
     def _is_touched(self, place: int, seen: int) -> bool:
         answer = self.coding.answer_at(place)

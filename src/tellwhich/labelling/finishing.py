@@ -4,19 +4,21 @@ import hashlib
 import shlex
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
+from tellwhich.base.files import first_free
 from tellwhich.base.progress import status
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.phrases import class_phrases
 from tellwhich.data.reading import Request
 from tellwhich.labelling.coded_file import Guess, write_coded_file
+from tellwhich.labelling.work.caveats import caveats
 from tellwhich.labelling.work.coding import Coding
+from tellwhich.labelling.work.draw import Draw
 from tellwhich.labelling.work.source import Source
 from tellwhich.model.classifier import Model
 from tellwhich.model.predictions import Predictions
@@ -39,6 +41,16 @@ class Results:
 
 
 @dataclass(frozen=True)
+class FinishState:
+    """How far finishing has got."""
+
+    revision: int  # Of the work that it takes in.
+    step: str = ""  # Empty once it is over.
+    results: Results | None = None
+    failure: str = ""
+
+
+@dataclass(frozen=True)
 class Finishing:
     source: Source
     coding: Coding
@@ -50,7 +62,7 @@ class Finishing:
 
     def run(self) -> Results:
         """The person's labels are written first, so that they are there whatever becomes of the rest."""
-        results = Results()
+        results = Results(notices=caveats(self.coding, Draw.of(self.coding)))
         coded = self._free_path(self.output, results)
         status(f"Writing {coded}")
         results.notices += self._write_coded(coded, {})
@@ -104,7 +116,8 @@ class Finishing:
     def _learnable_classes(self, results: Results) -> dict[str, str]:
         """A class that no text has yet is learned from its name, which takes words and an encoder."""
         coding = self.coding
-        used = {own for answer in coding.answered().values() for own in answer.classes or ()}
+        is_whole = coding.is_fully_labelled
+        used = {own for place, answer in coding.answered().items() if is_whole[place] for own in answer.classes or ()}
         descriptions = {own.name: own.description for own in coding.classes.values()}
         phrases = class_phrases(list(descriptions), descriptions)
         unlearnable = [
@@ -116,13 +129,13 @@ class Finishing:
             classes = quantity(len(unlearnable), "class", "classes")
             results.notices.append(f"The model lacks {classes} that no text has yet: {listing(unlearnable)}.")
         if len(descriptions) - len(unlearnable) < 2:
-            raise InputError("A model needs two classes to tell apart.", "Label texts of another, and finish again.")
+            raise InputError("A model needs two classes to tell apart.", "Label texts of another, such as “other”.")
         return {name: description for name, description in descriptions.items() if name not in unlearnable}
 
     def _count_and_guess(self, model: Model, coded: Path) -> tuple[Counts, dict[int, Guess]]:
         """Counting has the model answer every row, which can take minutes. So its answers serve as the guesses too."""
         written = self.source.texts.written
-        unguessed = {written[place]: place for place in np.flatnonzero(~self.coding.is_labelled).tolist()}
+        unguessed = {written[place]: place for place in np.flatnonzero(~self.coding.is_fully_labelled).tolist()}
         guesses: dict[int, Guess] = {}
 
         def keep(inputs: Inputs, by_column: list[Predictions]) -> None:
@@ -150,10 +163,7 @@ class Finishing:
 
     def _free_path(self, wanted: Path, results: Results) -> Path:
         """Return `wanted`, or the first name like it, unless that would replace anything but finishing's own work."""
-        others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in count(2))
-        path = wanted
-        while path.exists() and not (path.is_file() and _digest_of(path) in self.own_digests):
-            path = next(others)
+        path = first_free(wanted, may_replace=lambda own: own.is_file() and _digest_of(own) in self.own_digests)
         if path != wanted:
             results.notices.append(f"{wanted} was left alone, since it has been changed, or is from other work.")
         return path

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+from tellwhich.base.files import first_free
 from tellwhich.data.origins import Origin
 from tellwhich.model.classifier import Model
 from tellwhich.search.run import TrainedModel
@@ -63,7 +64,7 @@ class Commands:
         return f'{self._predict()} --say "a text to label"'
 
     def automating(self, precision: float) -> str:
-        return self._predict(NEW_TEXTS, "--precision", f"{precision:g}", "-o", _free_name("answers", ".csv"))
+        return self._predict(NEW_TEXTS, "--precision", f"{precision:g}", "-o", _free_name("answers.csv"))
 
     def asking(self, model: TrainedModel) -> str:
         """Return the command for a sheet of rows to label. For a model with no score, they are drawn at random."""
@@ -77,7 +78,7 @@ class Commands:
         return self._predict(*self._files, *self._reading, "--to-label", str(rows), "--random", "-o", next_sheet())
 
     def suspects(self) -> str:
-        return self.again("--suspects", _free_name("suspects", ".csv"))
+        return self.again("--suspects", _free_name("suspects.csv"))
 
     def again(self, *added: str, without: str = "") -> str:
         """Return the run's own command, with a change. It is empty from Python."""
@@ -123,13 +124,9 @@ def next_sheet() -> str:
     return next(name for number in count(1) if not Path(name := f"to-label-{number}.xlsx").exists())
 
 
-def _free_name(stem: str, suffix: str) -> str:
+def _free_name(name: str) -> str:
     """A suggested command must not write over a file that is there."""
-    name, number = f"{stem}{suffix}", 1
-    while Path(name).exists():
-        number += 1
-        name = f"{stem}-{number}{suffix}"
-    return name
+    return str(first_free(Path(name)))
 
 
 def _without_home(name: str) -> str:

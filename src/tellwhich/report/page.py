@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tellwhich.base.deadline import Deadline
 from tellwhich.base.errors import InputError
-from tellwhich.base.files import PathLike, replacing, require_writable
+from tellwhich.base.files import PathLike, first_free, replacing, require_writable
 from tellwhich.base.progress import status
 from tellwhich.model.classifier import Model
 from tellwhich.model.joint import JointModel
@@ -94,18 +94,7 @@ def require_page_place(path: PathLike | None, inputs: Iterable[PathLike | None])
 def free_page(wanted: Path, inputs: Iterable[PathLike]) -> Path:
     """Return `wanted` or, if something else is there, the first free name like it."""
     input_paths = [Path(name).resolve() for name in inputs]
-
-    def is_free(path: Path) -> bool:
-        if not path.exists():
-            return True
-        return _is_ours(path) and path.resolve() not in input_paths
-
-    path = wanted
-    number = 1
-    while not is_free(path):
-        number += 1
-        path = wanted.with_stem(f"{wanted.stem}-{number}")
-    return path
+    return first_free(wanted, may_replace=lambda path: _is_ours(path) and path.resolve() not in input_paths)
 
 
 def _is_ours(path: Path) -> bool:

@@ -7,13 +7,13 @@ import numpy as np
 from tellwhich.evaluation.intervals import Estimate, estimate
 from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric
 from tellwhich.labelling.learning.pool import Pool
-from tellwhich.labelling.learning.ridge import Lessons, Reading, unseen_scores
+from tellwhich.labelling.learning.ridge import Decider, Lessons, unseen_scores
 from tellwhich.labelling.learning.shares import shares_so_far
 from tellwhich.labelling.work.coding import Coding, Way
 from tellwhich.labelling.work.draw import Draw
 from tellwhich.pages.share_charts import Range
 from tellwhich.search.run import FEWEST_FAIR_ROWS
-from tellwhich.workflow.predicting.picking import SHORTLIST_PER_PICK, varied
+from tellwhich.workflow.predicting.picking import SHORTLIST_PER_PICK, falling_doubt, varied
 
 # A round takes a few seconds with so many lessons. The finished model learns from every label.
 MOST_LESSONS, MOST_SAMPLE_LESSONS = 2_500, 1_500
@@ -41,10 +41,10 @@ def lesson_places(coding: Coding) -> np.ndarray:
     """Return the texts to learn from, in the order in which they were answered."""
     answered = coding.answered()
     sample = Draw.of(coding).sample[:MOST_SAMPLE_LESSONS]
-    read = np.flatnonzero(coding.is_labelled & np.isin(coding.ways, [Way.ALONE, Way.SKIPPED]))
-    given = np.flatnonzero(coding.ways == Way.GIVEN)
+    read = np.flatnonzero(coding.ways == Way.READ)
+    given = np.flatnonzero(np.isin(coding.ways, [Way.GIVEN, Way.GIVEN_AS_PICKED]))
     searched: dict[tuple[str, ...] | None, list[int]] = {}
-    for place in np.flatnonzero(coding.ways == Way.AMONG_MANY).tolist():
+    for place in np.flatnonzero(coding.ways == Way.SEARCHED).tolist():
         searched.setdefault(answered[place].classes, []).append(place)
     some_searched = sorted(place for places in searched.values() for place in places[:SEARCHED_PER_CLASS])
     best_first = dict.fromkeys([*sample.tolist(), *read.tolist(), *some_searched, *given.tolist()])
@@ -57,13 +57,13 @@ def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names
     class_ids = list(coding.classes)
     truth = _truth_of(coding, pool.places)
     rows = pool.rows_of(taught)
-    weights = np.where(coding.ways[taught] == Way.AMONG_MANY, SEARCHED_WEIGHT, 1.0)
+    weights = np.where(coding.ways[taught] == Way.SEARCHED, SEARCHED_WEIGHT, 1.0)
     lessons = Lessons(rows, truth[rows], weights, pool.likeness_to(rows))
     scores = unseen_scores(lessons, by_names)
-    reading = Reading.fit(scores[rows], lessons.truth, coding.multi_label)
-    probabilities, decided = reading.probabilities(scores), reading.decide(scores)
+    decider = Decider.fit(scores[rows], lessons.truth, coding.multi_label)
+    probabilities, decided = decider.probabilities(scores), decider.decide(scores)
 
-    picks = _most_useful(coding, pool, reading.margins(scores))
+    picks = _most_useful(coding, pool, decider.margins(scores))
     suggestions = {int(pool.places[row]): _likeliest(scores[row], decided[row], class_ids) for row in picks}
     sample = Draw.of(coding).sample
     sample = sample[sample < pool.fair_texts]
@@ -83,8 +83,9 @@ def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names
     earlier = _earlier_decisions(lessons, by_names, coding.multi_label)
     curve = {size: outcome_of(own).measure(metric) for size, own in (earlier | {len(lessons): decided}).items()}
     fair = slice(pool.fair_texts)
-    now, half_way = (_expected_score(own[fair], probabilities[fair]) for own in (decided, earlier[max(earlier)]))
-    return replace(findings, estimate=estimate(metric, outcome_of(decided)), curve=curve, recent_gain=now - half_way)
+    half_way = earlier[max(earlier)]
+    gain = _expected_score(decided[fair], probabilities[fair]) - _expected_score(half_way[fair], probabilities[fair])
+    return replace(findings, estimate=estimate(metric, outcome_of(decided)), curve=curve, recent_gain=gain)
 
 
 def _earlier_decisions(lessons: Lessons, by_names: np.ndarray, multi_label: bool) -> dict[int, np.ndarray]:
@@ -94,7 +95,7 @@ def _earlier_decisions(lessons: Lessons, by_names: np.ndarray, multi_label: bool
         if size >= FEWEST_CURVE_LESSONS:
             first = lessons.first(size)
             scores = unseen_scores(first, by_names)
-            decisions[size] = Reading.fit(scores[first.rows], first.truth, multi_label).decide(scores)
+            decisions[size] = Decider.fit(scores[first.rows], first.truth, multi_label).decide(scores)
     return decisions
 
 
@@ -121,7 +122,7 @@ def _most_useful(coding: Coding, pool: Pool, margins: np.ndarray) -> list[int]:
     rows = np.flatnonzero((pool.places >= coding.texts.reserved) & (coding.ways[pool.places] == Way.OPEN))
     shortlist = rows[np.lexsort([margins[rows], pool.are_odd(rows)])][: SHORTLIST_PER_PICK * PICKS]
     texts = [coding.texts.written[place] for place in pool.places[shortlist].tolist()]
-    return shortlist[varied(texts, np.linspace(1, 0.5, len(texts)), PICKS)].tolist()
+    return shortlist[varied(texts, falling_doubt(len(texts)), PICKS)].tolist()
 
 
 def _expected_score(decided: np.ndarray, probabilities: np.ndarray) -> float:

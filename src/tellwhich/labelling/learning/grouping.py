@@ -16,7 +16,7 @@ from tellwhich.predictors.dense import unit_length
 GROUPED_TEXTS = 4_000  # A theme of one text in a hundred has forty of them.
 FEWEST_TEXTS_PER_GROUP = 3
 WORD_DIMENSIONS = 50  # Without meanings, the words are boiled down to so many.
-STARTS = 3
+STARTS = 3  # Of k-means, which can settle on poor groups from one.
 SHOWN_WORDS, SHOWN_EXAMPLES = 6, 4
 TERM_CHARACTERS = 500_000
 

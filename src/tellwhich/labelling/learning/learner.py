@@ -1,18 +1,27 @@
 """Rounds of learning, each from the work as it stood when the round began."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tellwhich.labelling.learning.findings import Findings, find, lesson_places
 from tellwhich.labelling.learning.meanings import Meanings
 from tellwhich.labelling.learning.pool import Pool, TermCounts
 from tellwhich.labelling.learning.shares import frequent_texts
-from tellwhich.labelling.work.coding import Coding, LabelClass
+from tellwhich.labelling.work.coding import Coding
 from tellwhich.labelling.work.texts import Texts
 from tellwhich.teaching.matching import guesses_by_names
 
 POOL_TEXTS = 10_000  # More would give hardly better picks, or narrower shares.
 FIRST_POOL_TEXTS = 500  # Until so many texts have meanings, the model goes by words. Then the pool doubles, and again.
 FEWEST_GROUPED_TEXTS = 1_000  # With fewer, a theme of one text in fifty would get no group.
+
+
+class _NameGuesses(NamedTuple):
+    """They are kept, since they change with the pool and the classes, and not with the answers."""
+
+    basis: object
+    guesses: np.ndarray
 
 
 class Learner:
@@ -25,8 +34,7 @@ class Learner:
         self.findings = Findings(revision=-1)
         self._counts = TermCounts(texts.written)
         self._frequent = frequent_texts(texts.copies)
-        self._named: tuple[Pool | None, list[LabelClass], bool] = (None, [], False)
-        self._by_names = np.zeros(0)
+        self._name_guesses: _NameGuesses | None = None
 
     def has_news(self, revision: int) -> bool:
         """Say whether another round would find anything else."""
@@ -72,9 +80,9 @@ class Learner:
         return pool
 
     def _guesses_by_names(self, coding: Coding, pool: Pool) -> np.ndarray:
-        named = (pool, list(coding.classes.values()), coding.multi_label)
-        if named != self._named:
-            descriptions = {own.name: own.description for own in coding.classes.values()}
-            self._by_names = guesses_by_names(descriptions, coding.multi_label, pool.views, len(pool))
-            self._named = named
-        return self._by_names
+        descriptions = {own.name: own.description for own in coding.classes.values()}
+        basis = (pool, list(descriptions.items()), coding.multi_label)
+        if self._name_guesses is None or self._name_guesses.basis != basis:
+            guesses = guesses_by_names(descriptions, coding.multi_label, pool.views, len(pool))
+            self._name_guesses = _NameGuesses(basis, guesses)
+        return self._name_guesses.guesses

@@ -10,7 +10,7 @@ RIDGE = 0.15  # It and the kernel's constants were chosen on training rows of se
 BIAS_LIKENESS = 0.3  # All texts are taken to be so alike, which lets the model learn how common each class is.
 # The class names are trusted as far as they explain the labels. They start with this trust, as firm as so many rows.
 USUAL_TRUST, TRUST_ROWS = 0.5, 5
-SHARPNESSES = np.geomspace(2, 24, 8)
+SHARPNESSES = np.geomspace(2, 24, 8)  # Scores lie from about 0 to 1. Times these, they give from vague to sure answers.
 EVEN_SCORE = 0.5  # At which one of several labels is as likely as not.
 FEWEST_CALIBRATION_ROWS = 20
 
@@ -55,7 +55,7 @@ def _trust(by_names: np.ndarray, truth: np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Decider:
     """How scores become decisions and probabilities."""
 
     multi_label: bool
@@ -63,13 +63,13 @@ class Reading:
     threshold: float  # From which one of several labels is given.
 
     @classmethod
-    def fit(cls, scores: np.ndarray, truth: np.ndarray, multi_label: bool) -> "Reading":
+    def fit(cls, scores: np.ndarray, truth: np.ndarray, multi_label: bool) -> "Decider":
         """Its probabilities suit the true labels best. Where a text may have several, it gives as many as they did."""
         if len(truth) < FEWEST_CALIBRATION_ROWS:
             return cls(multi_label, float(np.median(SHARPNESSES)), EVEN_SCORE)
         threshold = float(np.quantile(scores, 1 - truth.mean()))
         choices = [cls(multi_label, float(sharpness), threshold) for sharpness in SHARPNESSES]
-        return max(choices, key=lambda reading: reading._log_likelihood(scores, truth))
+        return max(choices, key=lambda decider: decider._log_likelihood(scores, truth))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         if self.multi_label:

@@ -34,10 +34,13 @@ def shares_so_far(
     texts = coding.texts
     weights = _weights(pool, texts.copies)
     copies = np.where(weights > 0, texts.copies[pool.places], 0)
-    of_row = np.repeat(np.arange(len(pool)), copies)
-    copy_numbers = np.arange(len(of_row)) - (copies.cumsum() - copies)[of_row]
-    standings = _standings(coding, sample)[pool.places][of_row]
-    standings[(standings == Standing.DRAWN) & (copy_numbers >= MOST_DRAWN_COPIES)] = Standing.SETTLED
+    of_row = np.repeat(np.arange(len(pool)), copies)  # Each copy gets a row of its own, as in the file.
+    standings = _standings(coding, sample)[pool.places]
+    truth = truth & (standings != Standing.OPEN)[:, None]
+    standings = standings[of_row]
+    first_rows = copies.cumsum() - copies
+    is_surplus_copy = np.arange(len(of_row)) - first_rows[of_row] >= MOST_DRAWN_COPIES
+    standings[(standings == Standing.DRAWN) & is_surplus_copy] = Standing.SETTLED
 
     answers = Answers(marks(decided, truth.shape[1]), confidence_in(decided, probabilities))
     scores = np.where(probabilities >= LEAST_SCORE, probabilities, 0)
@@ -73,8 +76,7 @@ def _weights(pool: Pool, copies: np.ndarray) -> np.ndarray:
 
 
 def _standings(coding: Coding, sample: np.ndarray) -> np.ndarray:
-    """The draw passes over the labels that the file came with, so those speak only for themselves."""
-    standings = np.where(coding.is_labelled, Standing.PICKED, Standing.OPEN)
-    standings[coding.ways == Way.GIVEN] = Standing.SETTLED
+    """A search's labels may be unread or partial, so they set no floor. The sample speaks for those texts too."""
+    standings = np.where(coding.is_labelled & (coding.ways != Way.SEARCHED), Standing.PICKED, Standing.OPEN)
     standings[sample] = Standing.DRAWN
     return standings

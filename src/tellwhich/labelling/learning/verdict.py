@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from tellwhich.base.display import quantity
 from tellwhich.evaluation.outlook import TO_HALVE, WIDE_INTERVAL
 from tellwhich.labelling.learning.findings import Findings
 from tellwhich.labelling.work.draw import Draw
@@ -13,7 +12,6 @@ FEWEST_LESSONS, FEWEST_LESSONS_PER_CLASS = 150, 10
 # Of `Findings.recent_gain`. On training rows of public sets, doubling the labels then gained several points above the
 # first, and about one at most below the second.
 CLEAR_GAIN, SLIGHT_GAIN = 0.04, 0.015
-TELLING_SKIPS = 0.1  # As a share of the tested texts.
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,8 @@ class Verdict:
 
 
 def whether_labels_help(findings: Findings, classes: int) -> Verdict:
+    if classes < 2:
+        return Verdict("The model needs two classes.", "For a question of yes or no, make one for each answer.")
     if findings.estimate is None or findings.tested_texts < FEWEST_TESTED_TEXTS:
         return Verdict("Keep going.", "The texts are being drawn at random, to test the model.")
     if findings.recent_gain >= CLEAR_GAIN:
@@ -35,16 +35,9 @@ def whether_labels_help(findings: Findings, classes: int) -> Verdict:
 
 
 def on_the_interval(findings: Findings, draw: Draw) -> list[str]:
-    estimate, sentences = findings.estimate, []
-    if estimate is None:
-        return sentences
-    is_wide = findings.tested_texts >= FEWEST_TESTED_TEXTS and estimate.high - estimate.low > WIDE_INTERVAL
-    more = TO_HALVE * findings.tested_texts
-    if is_wide and more <= len(draw.waiting):
-        sentences.append(f"About {more:,} more random texts would halve the score's range.")
-    if draw.skipped > TELLING_SKIPS * findings.tested_texts:
-        sentences.append(
-            f"You skipped {quantity(draw.skipped, 'random text')}. If those were the hard ones, the score is too high. "
-            "A class such as “unclear” would count them."
-        )
-    return sentences
+    estimate, more = findings.estimate, TO_HALVE * findings.tested_texts
+    if estimate is None or findings.tested_texts < FEWEST_TESTED_TEXTS or more > len(draw.waiting):
+        return []
+    if estimate.high - estimate.low <= WIDE_INTERVAL:
+        return []
+    return [f"About {more:,} more random texts would halve the score's range."]

@@ -12,6 +12,7 @@ from tellwhich.labelling.finishing import Results
 from tellwhich.labelling.learning.findings import Findings
 from tellwhich.labelling.learning.meanings import Meanings
 from tellwhich.labelling.learning.verdict import on_the_interval, whether_labels_help
+from tellwhich.labelling.work.caveats import caveats
 from tellwhich.labelling.work.coding import Coding
 from tellwhich.labelling.work.draw import Draw
 from tellwhich.model.record import NO_SCORE
@@ -24,14 +25,15 @@ CHARTED_CLASSES = 100
 
 
 def figures(desk: Desk, class_sizes: Mapping[str, int]) -> dict[str, Any]:
-    findings, coding = desk.learner.findings, desk.coding
+    findings, coding, draw = desk.learner.findings, desk.coding, Draw.of(desk.coding)
     return {
         "score": _score(findings),
         "verdict": vars(whether_labels_help(findings, len(coding.classes))),
-        "remarks": on_the_interval(findings, Draw.of(coding)),
+        "remarks": on_the_interval(findings, draw),
+        "caveats": caveats(coding, draw),
         "curve": _curve(findings),
         "shares": _shares(findings, coding, class_sizes),
-        "reading": _on_meanings(desk.learner.meanings),
+        "meanings": _on_meanings(desk.learner.meanings),
         "isCurrent": not desk.learner.has_news(desk.ledger.revision),
     }
 
@@ -85,7 +87,7 @@ def _on_meanings(meanings: Meanings) -> str:
     return ""
 
 
-def finish(desk: Desk) -> dict[str, Any] | None:
+def finish_state(desk: Desk) -> dict[str, Any] | None:
     own = desk.finish
     if own is None:
         return None

@@ -13,11 +13,11 @@ from tellwhich.labelling.desk import Desk
 from tellwhich.labelling.learning.grouping import groups_in
 from tellwhich.labelling.searching import Query, nearest_first, places_among
 from tellwhich.labelling.web import views
-from tellwhich.labelling.work.actions import AllowSeveral, EditClass, MergeClass, RemoveClass
-from tellwhich.labelling.work.resuming import new_classes
+from tellwhich.labelling.work.actions import AddClasses, AllowSeveral, EditClass, MergeClass, RemoveClass
 
 T = TypeVar("T")
 Reply = dict[str, Any]
+Route = Callable[[Desk, "Message"], Reply]
 MOST_GROUPS = 60
 
 
@@ -75,88 +75,58 @@ def _one_line(typed: str) -> str:
     return " ".join(printable(typed).split())
 
 
-ROUTES: dict[str, Callable[[Desk, Message], Reply]] = {}
-
-
-def _then_state(act: Callable[[Desk, Message], Reply | None]) -> None:
-    """Add a request, under its function's name, that holds the desk and is answered with the state."""
-
-    def route(desk: Desk, message: Message) -> Reply:
-        with desk.lock:
-            return {**(act(desk, message) or {}), "state": views.state(desk, message.tab)}
-
-    ROUTES[act.__name__] = route
-
-
-def _unhurried(look: Callable[[Desk, Message], Reply]) -> None:
-    """Add a request that may take a second or two, and so must not hold the desk."""
-    ROUTES[look.__name__] = look
-
-
-@_then_state
 def state(desk: Desk, message: Message) -> None:
     desk.tabs.heard_from(message.tab).only_random = message.one("onlyRandom", bool)
 
 
-@_then_state
 def answer(desk: Desk, message: Message) -> None:
     desk.answer(message.tab, message.places(desk)[0], message.classes_if_any(), message.seen)
 
 
-@_then_state
 def change(desk: Desk, message: Message) -> None:
     desk.change(message.tab, message.places(desk)[0], message.classes_if_any(), message.seen)
 
 
-@_then_state
 def label_many(desk: Desk, message: Message) -> Reply:
     return {
         "leftOut": desk.label_many(message.tab, message.places(desk), message.several("classes", str), message.seen)
     }
 
 
-@_then_state
 def undo(desk: Desk, message: Message) -> None:
     desk.undo(message.tab, message.one("number", int))
 
 
-@_then_state
 def add_classes(desk: Desk, message: Message) -> Reply:
     names, descriptions = (list(map(_one_line, message.several(own, str))) for own in ("names", "descriptions"))
     if not names or len(names) != len(descriptions):
         raise Malformed("Each name needs a description.")
-    added = new_classes(list(map(NamedClass, names, descriptions)))
+    added = AddClasses.of(list(map(NamedClass, names, descriptions)))
     desk.do(message.tab, added)
     return {"ids": added.ids}
 
 
-@_then_state
 def edit_class(desk: Desk, message: Message) -> None:
     name, description = (_one_line(message.one(own, str)) for own in ("name", "description"))
     desk.do(message.tab, EditClass(message.one("id", str), name, description))
 
 
-@_then_state
 def merge_class(desk: Desk, message: Message) -> None:
     desk.do(message.tab, MergeClass(message.one("id", str), message.one("into", str)))
 
 
-@_then_state
 def remove_class(desk: Desk, message: Message) -> None:
     desk.do(message.tab, RemoveClass(message.one("id", str)))
 
 
-@_then_state
 def allow_several(desk: Desk, message: Message) -> None:
     desk.do(message.tab, AllowSeveral(message.one("allowed", bool)))
 
 
-@_then_state
 def finish(desk: Desk, message: Message) -> None:
     desk.ask_to_finish()
 
 
-@_unhurried
 def search(desk: Desk, message: Message) -> Reply:
     """The reply names every text that was found, and shows the first `most` of them."""
     typed, by_meaning = _one_line(message.one("query", str)), message.one("byMeaning", bool)
@@ -172,7 +142,6 @@ def search(desk: Desk, message: Message) -> Reply:
     return {"places": places, "shown": shown, "seen": seen, "rows": int(coding.texts.copies[places].sum())}
 
 
-@_unhurried
 def groups(desk: Desk, message: Message) -> Reply:
     """There are none until the model has read enough to group by."""
     pool = desk.learner.pool_to_group()
@@ -181,3 +150,31 @@ def groups(desk: Desk, message: Message) -> Reply:
     texts = desk.source.texts
     found = groups_in(texts, pool, min(message.one("count", int), MOST_GROUPS))
     return {"groups": [views.group(texts, own) for own in found], "byMeaning": bool(pool.views)}
+
+
+def _then_state(act: Callable[[Desk, Message], Reply | None]) -> Route:
+    """Return a route that holds the desk, and adds the state to the reply."""
+
+    def route(desk: Desk, message: Message) -> Reply:
+        with desk.lock:
+            return {**(act(desk, message) or {}), "state": views.state(desk, message.tab)}
+
+    return route
+
+
+ROUTES: dict[str, Route] = {
+    "state": _then_state(state),
+    "answer": _then_state(answer),
+    "change": _then_state(change),
+    "label_many": _then_state(label_many),
+    "undo": _then_state(undo),
+    "add_classes": _then_state(add_classes),
+    "edit_class": _then_state(edit_class),
+    "merge_class": _then_state(merge_class),
+    "remove_class": _then_state(remove_class),
+    "allow_several": _then_state(allow_several),
+    "finish": _then_state(finish),
+    # These may take a second or two, and so must not hold the desk.
+    "search": search,
+    "groups": groups,
+}

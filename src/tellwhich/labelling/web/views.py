@@ -9,13 +9,14 @@ from tellwhich.base.display import shorten
 from tellwhich.labelling.desk import Desk
 from tellwhich.labelling.learning.grouping import Group
 from tellwhich.labelling.searching import Query
-from tellwhich.labelling.web.figures import figures, finish
+from tellwhich.labelling.web.figures import figures, finish_state
 from tellwhich.labelling.work.coding import Coding, Way
 from tellwhich.labelling.work.source import Source
 from tellwhich.labelling.work.texts import Texts
 
 SHOWN_CHARACTERS = 100_000  # Of the text that is asked about: more than half an hour's reading.
 LISTED_CHARACTERS, CONTEXT_CHARACTERS = 1_500, 80
+UNFOLDED_CHARACTERS = 200  # A list shows three lines of each text, so a match beyond these would be out of sight.
 CELL_CHARACTERS, SHOWN_CELLS = 500, 200
 EXAMPLE_CHARACTERS = 140
 
@@ -33,7 +34,7 @@ def state(desk: Desk, tab: str) -> dict[str, Any]:
         "undo": to_undo and {"number": to_undo.number, "description": to_undo.description},
         "progress": _progress(coding),
         "figures": figures(desk, sizes),
-        "finish": finish(desk),
+        "finish": finish_state(desk),
         "notices": [*desk.notices, *_on_input(desk.source)],
     }
 
@@ -104,8 +105,8 @@ def listed_text(source: Source, coding: Coding, place: int, query: Query) -> dic
 def _marked_pieces(text: str, query: Query) -> list[str]:
     """Return a stretch of the text from just before its first match. Every second piece is a match."""
     spans = query.spans_in(text)
-    is_long = len(text) > LISTED_CHARACTERS // 4
-    start = max(0, spans[0][0] - CONTEXT_CHARACTERS) if spans and is_long else 0
+    first_match = spans[0][0] if spans else 0
+    start = first_match - CONTEXT_CHARACTERS if first_match > UNFOLDED_CHARACTERS else 0
     end, done = start + LISTED_CHARACTERS, start
     pieces = []
     for first, last in spans:

@@ -1,18 +1,22 @@
 """Each thing that a person can do. The work is a list of these, and undoing one is doing the others again."""
 
+import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from tellwhich.base import limits
 from tellwhich.base.display import quantity, shorten
 from tellwhich.base.errors import InputError
+from tellwhich.data.codebook import NamedClass
 from tellwhich.data.labels import label_key
 from tellwhich.data.origins import NO_TAGS
 from tellwhich.labelling.work.coding import Answer, Coding, LabelClass, Way
 from tellwhich.workflow.gathering.settling import UNSURE_MARKS
 
 SHOWN_CHARACTERS = 40
+CLASS_ID_BYTES = 6  # Ids are random, so that an undone class's never passes to another.
 
 
 class Action(ABC):
@@ -34,7 +38,7 @@ class Action(ABC):
 
 
 @dataclass(frozen=True)
-class Label(Action):
+class GiveLabels(Action):
     kind = "label"
     changes_classes = False
     keys: list[str]
@@ -51,16 +55,18 @@ class Label(Action):
         return f"Labelled {quantity(len(self.keys), 'text')} {_quoted(coding, *self.classes) or 'with no label'}"
 
     def apply(self, coding: Coding, number: int) -> None:
-        plain_answer = Answer(tuple(dict.fromkeys(self.classes)), Way(self.way), number)
+        classes = tuple(dict.fromkeys(self.classes))
         for key in self.keys:
             earlier = coding.answers.get(key)
-            answer = plain_answer
-            if earlier and earlier.classes and self.adds:
-                answer = replace(answer, classes=tuple(dict.fromkeys([*earlier.classes, *self.classes])))
-            # A search that merely agrees with an answer must not take away its right to test the model.
-            only_agrees = self.way == Way.AMONG_MANY and earlier is not None and earlier.classes == answer.classes
-            if not only_agrees:
-                coding.put_answer(key, answer)
+            if earlier is None or earlier.classes is None:
+                answer = Answer(classes, Way(self.way), number)
+            elif self.way == Way.SEARCHED:  # A text that a person has read stays so, and keeps its place in the draw.
+                kept = earlier.classes if self.adds else ()
+                answer = replace(earlier, classes=tuple(dict.fromkeys([*kept, *classes])), action=number)
+            else:
+                searched_as = earlier.classes if earlier.way == Way.SEARCHED else earlier.searched_as
+                answer = Answer(classes, Way(self.way), number, searched_as)
+            coding.put_answer(key, answer)
 
 
 @dataclass(frozen=True)
@@ -76,8 +82,7 @@ class Skip(Action):
         return "Skipped a text"
 
     def apply(self, coding: Coding, number: int) -> None:
-        earlier = coding.answers.get(self.key)
-        coding.put_answer(self.key, Answer(earlier.classes if earlier else None, Way.SKIPPED, number))
+        coding.put_answer(self.key, Answer(None, Way.SKIPPED, number))
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,11 @@ class AddClasses(Action):
     names: list[str]
     descriptions: list[str]
 
+    @classmethod
+    def of(cls, classes: Sequence[NamedClass]) -> "AddClasses":
+        ids = [secrets.token_hex(CLASS_ID_BYTES) for _ in classes]
+        return cls(ids, [own.name for own in classes], [own.description for own in classes])
+
     def check(self, coding: Coding) -> None:
         if len(coding.classes) + len(self.names) > limits.LABELLING_CLASSES:
             raise InputError(f"The page takes up to {limits.LABELLING_CLASSES:,} classes.", "Merge or remove some.")
@@ -119,7 +129,7 @@ class AddClasses(Action):
 
     def apply(self, coding: Coding, number: int) -> None:
         for label_class in map(LabelClass, self.ids, self.names, self.descriptions):
-            coding.put_class(label_class)
+            coding.classes[label_class.id] = label_class
 
 
 @dataclass(frozen=True)
@@ -138,7 +148,7 @@ class EditClass(Action):
         return f"{verb} {_quoted(coding, self.id)}"
 
     def apply(self, coding: Coding, number: int) -> None:
-        coding.put_class(LabelClass(self.id, self.name, self.description))
+        coding.classes[self.id] = LabelClass(self.id, self.name, self.description)
 
 
 @dataclass(frozen=True)
@@ -156,11 +166,14 @@ class MergeClass(Action):
         return f"Merged {_quoted(coding, self.id)} into {_quoted(coding, self.into)}"
 
     def apply(self, coding: Coding, number: int) -> None:
-        coding.drop_class(self.id, heir=self.into)
+        del coding.classes[self.id]
         for key, answer in coding.answers.items():
-            if answer.classes and self.id in answer.classes:
-                merged = dict.fromkeys(self.into if own == self.id else own for own in answer.classes)
-                coding.reclass_answer(key, tuple(merged))
+            if self.id in (*(answer.classes or ()), *(answer.searched_as or ())):
+                merged = replace(answer, classes=self._merged(answer.classes))
+                coding.amend_answer(key, replace(merged, searched_as=self._merged(answer.searched_as)))
+
+    def _merged(self, classes: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return classes and tuple(dict.fromkeys(self.into if own == self.id else own for own in classes))
 
 
 @dataclass(frozen=True)
@@ -177,12 +190,13 @@ class RemoveClass(Action):
         return f"Removed the class {_quoted(coding, self.id)}"
 
     def apply(self, coding: Coding, number: int) -> None:
-        coding.drop_class(self.id, heir=None)
+        del coding.classes[self.id]
         for key, answer in list(coding.answers.items()):
             if answer.classes == (self.id,):
                 coding.put_answer(key, None)
             elif answer.classes and self.id in answer.classes:
-                coding.reclass_answer(key, tuple(own for own in answer.classes if own != self.id))
+                others = tuple(own for own in answer.classes if own != self.id)
+                coding.amend_answer(key, replace(answer, classes=others))
 
 
 @dataclass(frozen=True)
@@ -206,7 +220,7 @@ class AllowSeveral(Action):
 
 
 ACTIONS: dict[str, type[Action]] = {
-    own.kind: own for own in (Label, Skip, Clear, AddClasses, EditClass, MergeClass, RemoveClass, AllowSeveral)
+    own.kind: own for own in (GiveLabels, Skip, Clear, AddClasses, EditClass, MergeClass, RemoveClass, AllowSeveral)
 }
 
 

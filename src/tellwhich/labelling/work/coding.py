@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -15,10 +15,11 @@ class Way(IntEnum):
     """How a text came by its answer. The numbers are saved."""
 
     OPEN = 0  # It has none.
-    ALONE = 1  # A person read it by itself, and labelled it.
-    AMONG_MANY = 2  # It was labelled with other results of a search, or the input marks it as picked.
+    READ = 1  # A person read it by itself, and labelled it.
+    SEARCHED = 2  # It was labelled with other results of a search, perhaps unread.
     GIVEN = 3  # The input has a person's label for it.
-    SKIPPED = 4  # A person read it, and passed. It keeps any label that it had.
+    SKIPPED = 4  # A person read it, and passed.
+    GIVEN_AS_PICKED = 5  # The input's label is marked so, and may have followed a suggestion or a search.
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class LabelClass:
 class Answer:
     classes: tuple[str, ...] | None  # Their ids. It is empty where no label applies, and None where none was given.
     way: Way
-    action: int  # The number of the action that gave it.
+    action: int  # The number of the action that gave it, or 0 for the input's own labels.
+    searched_as: tuple[str, ...] | None = None  # What a search had said of it, before a person read it.
 
 
 class Coding:
@@ -43,18 +45,17 @@ class Coding:
         self.multi_label = False
         self.classes: dict[str, LabelClass] = {}  # By id.
         self.answers: dict[str, Answer] = {}  # By the text's key, oldest first.
-        # What became of each name that a class has had: the id of the class that it now means, if any.
-        self.heirs: dict[str, str | None] = {}
         # The answers again, by place, so that no request has to go through them all.
         self.ways = np.zeros(len(texts), np.int8)
         self.is_labelled = np.zeros(len(texts), bool)
+        self.has_class = np.zeros(len(texts), bool)  # As above, but not where no label applies.
+        self.was_answered = np.zeros(len(texts), bool)  # Also where the answer has since been taken away.
         self.texts_by_classes: Counter[tuple[str, ...]] = Counter()
 
     def copy(self) -> "Coding":
         twin = copy.copy(self)
-        twin.classes, twin.answers, twin.heirs = dict(self.classes), dict(self.answers), dict(self.heirs)
-        twin.ways, twin.is_labelled = self.ways.copy(), self.is_labelled.copy()
-        twin.texts_by_classes = self.texts_by_classes.copy()
+        for name in ("classes", "answers", "ways", "is_labelled", "has_class", "was_answered", "texts_by_classes"):
+            setattr(twin, name, getattr(self, name).copy())
         return twin
 
     def answer_at(self, place: int) -> Answer | None:
@@ -75,13 +76,14 @@ class Coding:
         key = label_key(name)
         return next((own for own in self.classes.values() if label_key(own.name) == key), None)
 
-    def put_class(self, label_class: LabelClass) -> None:
-        self.classes[label_class.id] = label_class
-        self.heirs[label_key(label_class.name)] = label_class.id
+    @property
+    def is_partly_labelled(self) -> np.ndarray:
+        """Where a text may have several labels, a search says that it has one, and nothing about the others."""
+        return (self.ways == Way.SEARCHED) & self.has_class & self.multi_label
 
-    def drop_class(self, class_id: str, heir: str | None) -> None:
-        del self.classes[class_id]
-        self.heirs = {name: heir if own == class_id else own for name, own in self.heirs.items()}
+    @property
+    def is_fully_labelled(self) -> np.ndarray:
+        return self.is_labelled & ~self.is_partly_labelled
 
     def put_answer(self, key: str, answer: Answer | None) -> None:
         """The answer becomes the newest. None takes a text's answer away."""
@@ -89,11 +91,10 @@ class Coding:
         if answer is not None:
             self.answers[key] = answer
 
-    def reclass_answer(self, key: str, classes: tuple[str, ...]) -> None:
+    def amend_answer(self, key: str, answer: Answer) -> None:
         """The answer keeps its place in the history."""
-        earlier = self.answers[key]
-        self.answers[key] = replace(earlier, classes=classes)
-        self._note(key, earlier, self.answers[key])
+        self._note(key, self.answers[key], answer)
+        self.answers[key] = answer
 
     def _note(self, key: str, earlier: Answer | None, later: Answer | None) -> None:
         place = self.texts.place_of_key.get(key)
@@ -101,6 +102,8 @@ class Coding:
             return
         self.ways[place] = later.way if later else Way.OPEN
         self.is_labelled[place] = later is not None and later.classes is not None
+        self.has_class[place] = bool(later and later.classes)
+        self.was_answered[place] = True
         if earlier and earlier.classes:
             self.texts_by_classes[earlier.classes] -= 1
         if later and later.classes:

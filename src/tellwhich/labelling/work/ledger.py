@@ -1,15 +1,16 @@
 """Doing and undoing: each action is saved before anything else knows of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tellwhich.labelling.work.actions import Action
-from tellwhich.labelling.work.coding import Coding
+from tellwhich.data.labels import label_key
+from tellwhich.labelling.work.actions import Action, AddClasses, EditClass
+from tellwhich.labelling.work.coding import Answer, Coding, Way
 from tellwhich.labelling.work.journal import Journal
-from tellwhich.labelling.work.texts import Texts
+from tellwhich.labelling.work.source import Source
 
-COMMAND = ""  # In place of a tab, for what came from the command line or the input. It cannot be undone.
+COMMAND = ""  # In place of a tab, for what came from the command line. It cannot be undone.
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,11 @@ class Entry:
 class Ledger:
     """The actions that stand, and the coding that they give. One thread may use it at a time."""
 
-    def __init__(self, journal: Journal, texts: Texts) -> None:
+    def __init__(self, journal: Journal, source: Source) -> None:
         self.journal = journal
-        self.coding = Coding(texts)
-        self.entries: list[Entry] = []
+        self.source = source
         self.revision = 0  # It rises with each change, an undoing too.
-        for number, tab, action in journal.standing():
-            self._apply(number, tab, action)
+        self._replay(list(journal.standing()))
 
     @property
     def newest(self) -> int:
@@ -56,12 +55,40 @@ class Ledger:
     def undo(self, undone: Entry) -> None:
         self.journal.mark_undone(undone.number)
         self.entries.remove(undone)
+        self.start_again()
+
+    def start_again(self) -> None:
+        self._replay([(own.number, own.tab, own.action) for own in self.entries])
+
+    def first_ids(self) -> dict[str, str]:
+        """Return the first class to have had each name, by the name's key, whatever has become of it since."""
+        return _first_ids(own.action for own in self.entries)
+
+    def _replay(self, standing: list[tuple[int, str, Action]]) -> None:
+        """The input's own labels are never saved. They lie under the actions, as the input has them today."""
+        self.coding = Coding(self.source.texts)
+        self.entries: list[Entry] = []
+        ids, given, texts = _first_ids(action for *_, action in standing), self.source.given, self.source.texts
+        for row, names in given.by_row.items():
+            classes = tuple(ids.get(label_key(name), "") for name in names)
+            if all(classes):
+                way = Way.GIVEN_AS_PICKED if row in given.picked_rows else Way.GIVEN
+                self.coding.put_answer(texts.keys[texts.of_row[row]], Answer(classes, way, action=0))
         self.revision += 1
-        self.coding = Coding(self.coding.texts)
-        for entry in self.entries:
-            entry.action.apply(self.coding, entry.number)
+        for number, tab, action in standing:
+            self._apply(number, tab, action)
 
     def _apply(self, number: int, tab: str, action: Action) -> None:
         self.entries.append(Entry(number, tab, action, action.describe(self.coding)))
         action.apply(self.coding, number)
         self.revision += 1
+
+
+def _first_ids(actions: Iterable[Action]) -> dict[str, str]:
+    named: list[tuple[str, str]] = []
+    for action in actions:
+        if isinstance(action, AddClasses):
+            named += zip(action.names, action.ids, strict=True)
+        elif isinstance(action, EditClass):
+            named.append((action.name, action.id))
+    return {label_key(name): class_id for name, class_id in reversed(named)}

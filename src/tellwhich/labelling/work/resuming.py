@@ -1,8 +1,6 @@
 """Bringing the saved answers, the input and the command's options together."""
 
-import secrets
-from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
@@ -10,91 +8,102 @@ from tellwhich.data.codebook import NamedClass
 from tellwhich.data.columns import Columns
 from tellwhich.data.labels import label_key
 from tellwhich.data.reading import Request
-from tellwhich.labelling.work.actions import Action, AddClasses, AllowSeveral, Label
-from tellwhich.labelling.work.coding import Coding, Way
+from tellwhich.labelling.work.actions import Action, AddClasses, AllowSeveral
 from tellwhich.labelling.work.journal import Journal
 from tellwhich.labelling.work.ledger import COMMAND, Ledger
 from tellwhich.labelling.work.source import Source
 from tellwhich.workflow.gathering.extras import Extras
 
-CLASS_ID_BYTES = 6
 
+@dataclass(frozen=True)
+class Subject:
+    """What the saved answers are about. Its fields are saved."""
 
-def new_classes(classes: Sequence[NamedClass]) -> AddClasses:
-    ids = [secrets.token_hex(CLASS_ID_BYTES) for _ in classes]
-    return AddClasses(ids, [own.name for own in classes], [own.description for own in classes])
+    path: str
+    sheet: str | None
+    text: list[str]
+    label: str
+    fingerprint: str
 
 
 def resume(journal: Journal, request: Request, extras: Extras) -> tuple[Source, Ledger, list[str]]:
     """Also return what the person must be told about the file."""
-    saved = journal.fact("columns")
-    remembered = Columns(tuple(saved["text"]), (saved["label"],)) if saved else None
-    source = Source.read(request, remembered, extras)
-    ledger = Ledger(journal, source.texts)
-    if remembered and ledger.coding.answers:
-        _require_same_question(source, remembered, journal)
+    saved = journal.fact("subject")
+    earlier = Subject(**saved) if saved else None
+    remembered = Columns(tuple(earlier.text), (earlier.label,)) if earlier else None
+    source = Source.read(request, remembered, extras.multi_label)
+    path, text = str(source.path.resolve()), list(source.text_columns)
+    subject = Subject(path, request.layout.sheet, text, source.label_column, source.fingerprint())
+    ledger = Ledger(journal, source)
 
-    earlier_fingerprint, fingerprint = journal.fact("fingerprint"), source.fingerprint()
-    is_new_input = fingerprint != earlier_fingerprint
-    notices = [_on_change(source, ledger.coding)] if is_new_input and ledger.coding.answers else []
-    ledger.do(COMMAND, _class_actions(ledger.coding, source, extras))
-    if is_new_input:
-        columns = {"text": source.text_columns, "label": source.label_column}
-        ledger.do(COMMAND, _given_answers(ledger.coding, source), columns=columns, fingerprint=fingerprint)
-        notices += _on_given_labels(source)
-    return source, ledger, notices
+    own_keys = [key for key, answer in ledger.coding.answers.items() if answer.action]
+    found = sum(key in source.texts.place_of_key for key in own_keys)
+    facts: dict[str, object] = {"subject": asdict(subject)}
+    notices = []
+    if earlier and own_keys:
+        _require_same_question(subject, earlier, source, journal)
+        if found < len(own_keys) / 2:
+            _require_same_file(subject, earlier, journal)
+        if subject.fingerprint != earlier.fingerprint:
+            notices.append(_on_change(source, found, len(own_keys)))
+            if found < len(own_keys):
+                facts["written"] = []  # The earlier coded file has rows that a new one would lack, so it must stay.
+    ledger.do(COMMAND, _class_actions(ledger, source, extras), **facts)
+    if source.given.by_row:
+        ledger.start_again()  # Its labels may be of classes that have only now been added.
+    return source, ledger, notices + ([] if subject == earlier else _on_given_labels(source))
 
 
-def _require_same_question(source: Source, remembered: Columns, journal: Journal) -> None:
+def _require_same_question(subject: Subject, earlier: Subject, source: Source, journal: Journal) -> None:
     """A column that has merely been renamed is no other question."""
-    is_other_text = source.text_columns != remembered.text and set(remembered.text) <= set(source.columns)
-    if is_other_text or label_key(source.label_column) != label_key(remembered.label[0]):
+    is_other_text = subject.text != earlier.text and set(earlier.text) <= set(source.columns)
+    if is_other_text or label_key(subject.label) != label_key(earlier.label):
         raise InputError(
-            f"{journal.path} holds your {listing(remembered.label)} answers about {listing(remembered.text)}.",
+            f"{journal.path} holds your {earlier.label!r} answers about {listing(earlier.text)}.",
             "To go on with those, leave out --text and --label. To start other work, give it its own name with -o.",
         )
 
 
-def _class_actions(coding: Coding, source: Source, extras: Extras) -> list[Action]:
+def _require_same_file(subject: Subject, earlier: Subject, journal: Journal) -> None:
+    if (subject.path, subject.sheet) != (earlier.path, earlier.sheet):
+        sheet = f", sheet {earlier.sheet!r}" if earlier.sheet else ""
+        raise InputError(
+            f"{journal.path} holds your answers about {earlier.path}{sheet}, and these are other texts.",
+            "Give this work its own name with -o.",
+        )
+
+
+def _class_actions(ledger: Ledger, source: Source, extras: Extras) -> list[Action]:
     """A class that was renamed, merged or removed on the page stays so, although the command still names it."""
+    known = ledger.first_ids()
     unknown: dict[str, NamedClass] = {}
     for named in [*extras.codebook, *map(NamedClass, source.given.classes)]:
-        if label_key(named.name) not in coding.heirs:
+        if label_key(named.name) not in known:
             unknown.setdefault(label_key(named.name), named)
-    actions: list[Action] = [new_classes(list(unknown.values()))] if unknown else []
-    if (extras.multi_label or source.given.multi_label) and not coding.multi_label:
+    actions: list[Action] = [AddClasses.of(list(unknown.values()))] if unknown else []
+    if (extras.multi_label or source.given.multi_label) and not ledger.coding.multi_label:
         actions.append(AllowSeveral(True))
     return actions
 
 
-def _given_answers(coding: Coding, source: Source) -> list[Action]:
-    """Return the file's labels as answers, for the texts that have none from the page."""
-    keys: dict[tuple[tuple[str, ...], Way], dict[str, None]] = defaultdict(dict)
-    for row, label in source.given.by_row.items():
-        key = source.texts.keys[source.texts.of_row[row]]
-        names = [label] if isinstance(label, str) else label
-        classes = tuple(filter(None, (coding.heirs[label_key(name)] for name in names)))
-        is_of_removed_class = bool(names) and not classes
-        if key not in coding.answers and not is_of_removed_class:
-            keys[classes, Way.AMONG_MANY if row in source.given.picked_rows else Way.GIVEN][key] = None
-    return [Label(list(own), list(classes), way) for (classes, way), own in keys.items()]
-
-
-def _on_change(source: Source, coding: Coding) -> str:
-    found = len(coding.answered())
+def _on_change(source: Source, found: int, answers: int) -> str:
     notice = (
         f"{source.path.name} has changed since you last worked on it. Answers go with their texts, not with their "
-        f"rows, and {found:,} of {len(coding.answers):,} have found theirs."
+        f"rows, and {found:,} of {answers:,} have found theirs."
     )
-    if found < len(coding.answers):
+    if found < answers:
         notice += " The others are kept, in case their texts come back."
     return notice
 
 
 def _on_given_labels(source: Source) -> list[str]:
-    if not source.given.by_row:
-        return []
-    return [
-        f"{quantity(len(source.given.by_row), 'row has', 'rows have')} a label in {source.label_column!r} already, "
-        "which counts as your answer. To label afresh, name a new column with --label, and a new file with -o."
-    ]
+    given, notices = source.given, []
+    if given.by_row:
+        notices.append(
+            f"{quantity(len(given.by_row), 'row has', 'rows have')} a label in {source.label_column!r} already, which "
+            "counts as your answer. To label afresh, name a new column with --label, and a new file with -o."
+        )
+    if given.guessed_rows:
+        guesses = quantity(given.guessed_rows, "guessed label")
+        notices.append(f"The coded file will have new guesses in place of this file's {guesses}.")
+    return notices

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tellwhich.base.errors import InputError, listing
+from tellwhich.data import names
 from tellwhich.data.batches import Batch
 from tellwhich.data.cells import cell_text
 from tellwhich.data.choosing import NamedColumns, choose_columns, choose_inputs
@@ -15,8 +16,7 @@ from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import inputs_in, labels_in
 from tellwhich.data.finding import find_column
-from tellwhich.data.labels import Label
-from tellwhich.data.origins import Origin
+from tellwhich.data.origins import GUESSER_COLUMN, ORIGIN_COLUMN, Origin, origin_column, origins_in
 from tellwhich.data.provenance import blank_label_cells
 from tellwhich.data.reading import MEMORY_BYTES, MEMORY_ROWS, Request, dataset_of, sampled
 from tellwhich.data.sheets import answer_column, coded_column
@@ -32,10 +32,11 @@ USUAL_LABEL_COLUMN = "label"
 class GivenLabels:
     """Those that people had already written in the file. Guesses are not among them."""
 
-    by_row: dict[int, Label]
+    by_row: dict[int, tuple[str, ...]]  # The names, sorted.
     picked_rows: set[int]
     classes: list[str]
     multi_label: bool
+    guessed_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Source:
     stamp: tuple[int, int] | None
 
     @classmethod
-    def read(cls, request: Request, remembered: Columns | None, extras: Extras) -> "Source":
+    def read(cls, request: Request, remembered: Columns | None, multi_label: bool) -> "Source":
         """`remembered` are the columns that the saved answers are about."""
         path = Path(request.paths[0])
         stamp = _stamp_of(path)
@@ -73,7 +74,9 @@ class Source:
         if inputs.blank_rows().all():
             raise InputError(f"No row of {path} has a text in {listing(chosen.columns.text)}.", "Check --text.")
 
-        given = _given_labels(table, batch, replace(request, named=replace(named, text=chosen.columns.text)), extras)
+        given = _given_labels(
+            table, batch, replace(request, named=replace(named, text=chosen.columns.text)), multi_label
+        )
         texts = Texts.of(inputs.texts, given.by_row)
         notices = [*chosen.reasons, *table.notices]
         return cls(path, table, batch, columns, chosen.columns.text, label, texts, given, notices, stamp)
@@ -120,22 +123,39 @@ def _label_column(named: tuple[str, ...], columns: list[str]) -> str:
     """No other column is guessed at: in a survey, a region or a rating repeats just as a label does."""
     if len(named) > 1:
         raise InputError("The page fills one label column at a time.", "Give --label once.")
-    wanted = named[0] if named else coded_column(columns) or answer_column(columns) or USUAL_LABEL_COLUMN
-    return find_column(wanted, columns) or wanted
+    with_origin = coded_column(columns) or answer_column(columns)
+    wanted = named[0] if named else with_origin or USUAL_LABEL_COLUMN
+    label = find_column(wanted, columns) or wanted
+    if names.plain(label) in map(names.plain, (ORIGIN_COLUMN, GUESSER_COLUMN, "confidence")) or not label.strip():
+        raise InputError(f"The label column cannot be called {label!r}.", "Give --label another name.")
+    if origin_column(columns) and (label not in columns or with_origin not in (None, label)):
+        raise InputError(
+            f"This file's {ORIGIN_COLUMN} is about another column than {label!r}, and a file can have only one.",
+            "Name that column with --label. To label the texts a second way, start from a file without it.",
+        )
+    return label
 
 
-def _given_labels(table: Table, batch: Batch, request: Request, extras: Extras) -> GivenLabels:
+def _given_labels(table: Table, batch: Batch, request: Request, multi_label: bool) -> GivenLabels:
     if not request.named.label or blank_label_cells(batch, Columns(label=request.named.label)).all():
         return GivenLabels({}, set(), [], multi_label=False)
     chosen = choose_columns(table, batch, request.named, None, request.layout)
     columns = replace(chosen.columns, partly_labelled=True, guesses=None)
     data = dataset_of(table, batch, columns, request, labels_in(batch, columns))
-    data = merged([data.with_account(replace(data.account, name=table.name, columns=columns))], extras)
+    # With its origins stated, it is settled as a sheet is, in which `?` is no label.
+    data = data.with_origins(data.origins).with_account(replace(data.account, name=table.name, columns=columns))
+    data = merged([data], Extras([], None, multi_label or data.multi_label))
     data = data.take(data.origins != Origin.GUESSED)
+
     rows = _rows_of(data, batch)
-    classes = [name for name, count in data.class_counts().items() if count]
-    picked_rows = set(rows[data.origins == Origin.PICKED].tolist())
-    return GivenLabels(dict(zip(rows.tolist(), data.labels, strict=True)), picked_rows, classes, data.multi_label)
+    labels = [(label,) if isinstance(label, str) else tuple(sorted(label)) for label in data.labels]
+    return GivenLabels(
+        by_row=dict(zip(rows.tolist(), labels, strict=True)),
+        picked_rows=set(rows[data.origins == Origin.PICKED].tolist()),
+        classes=[name for name, count in data.class_counts().items() if count],
+        multi_label=data.multi_label,
+        guessed_rows=int(np.count_nonzero(origins_in(batch, origin_column(table.columns)) == Origin.GUESSED)),
+    )
 
 
 def _rows_of(data: Dataset, batch: Batch) -> np.ndarray:

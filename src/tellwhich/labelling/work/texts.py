@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,6 @@ from functools import cached_property
 import numpy as np
 
 from tellwhich.data.cells import unguarded
-from tellwhich.data.labels import Label
 
 NO_TEXT = -1
 KEY_BYTES = 8  # Two of half a million texts share a key about once in a hundred million files.
@@ -42,14 +42,16 @@ class Texts:
     of_row: np.ndarray  # Each row's text, or NO_TEXT.
 
     @classmethod
-    def of(cls, cells: Sequence[str], given_labels: Mapping[int, Label]) -> "Texts":
+    def of(cls, cells: Sequence[str], given_labels: Mapping[int, tuple[str, ...]]) -> "Texts":
         """Copies that the file labels differently stay apart, so that neither label is lost."""
         written = unguarded(cells)
         forms = list(map(plain_form, written))
-        first_labels: dict[str, Label] = {}
-        for row, label in given_labels.items():
-            if first_labels.setdefault(forms[row], label) != label:
-                forms[row] += f"\n{label}"
+        labels_of_form = defaultdict(set)
+        for row, names in given_labels.items():
+            labels_of_form[forms[row]].add(names)
+        for row, names in given_labels.items():
+            if len(labels_of_form[forms[row]]) > 1:
+                forms[row] = "\n".join([forms[row], "", *names])
 
         rows = np.flatnonzero(list(map(bool, forms)))
         row_keys = np.array([_key_of(forms[row]) for row in rows.tolist()], str)

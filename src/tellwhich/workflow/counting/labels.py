@@ -15,7 +15,7 @@ from tellwhich.data.inputs import Inputs
 from tellwhich.data.label_form import with_label_form
 from tellwhich.data.labels import Label
 from tellwhich.data.origins import Origin, origin_column, origins_in
-from tellwhich.data.provenance import blank_label_cells, is_lopsided
+from tellwhich.data.provenance import blank_label_cells, echoing_guesses, is_lopsided
 from tellwhich.data.sheets import answer_columns
 from tellwhich.data.table import Table
 from tellwhich.evaluation.shares.rows import Standing
@@ -68,7 +68,9 @@ class CheckedLabels:
         is_filled = ~blank_label_cells(batch, columns)
         if origin and self.model.multi_label and not answer_columns(table.columns):
             is_filled |= _has_origin_of_its_own(batch, origin)
-        filled = np.flatnonzero(is_filled)
+        echoes = echoing_guesses(batch)
+        self.guessed_rows += int(echoes.sum())
+        filled = np.flatnonzero(is_filled & ~echoes)
         if not len(filled):
             return
         rows = batch.take(filled)

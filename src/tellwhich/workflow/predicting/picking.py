@@ -145,8 +145,13 @@ def _most_useful(model: Model, inputs: Inputs, rows: np.ndarray, count: int) -> 
     rule = model.blend.recipe.rule
     margins = np.concatenate([rule.margins(model.blend.logits(store)) for store in model.batches(inputs.take(rows))])
     shortlist = rows[np.argsort(margins, kind="stable")[: SHORTLIST_PER_PICK * count]]
-    doubt = np.linspace(1, 0.5, len(shortlist))
+    doubt = falling_doubt(len(shortlist))
     return shortlist[varied(list(inputs.take(shortlist).joined()), doubt, count)].tolist()
+
+
+def falling_doubt(texts: int) -> np.ndarray:
+    """The last of a shortlist is worth as much as the first would be if it were half like an earlier pick."""
+    return np.linspace(1, 0.5, texts)
 
 
 def varied(texts: list[str], doubt: np.ndarray, count: int) -> list[int]:

@@ -33,7 +33,10 @@ async function remove(id) {
 function rowFor(id) {
   const name = element("input", { dir: "auto", ariaLabel: "Name" });
   const description = element("input", { dir: "auto", ariaLabel: "Description", placeholder: "What belongs in it" });
-  const save = () => act("edit_class", { id, name: name.value, description: description.value });
+  const save = async () => {
+    const reply = await act("edit_class", { id, name: name.value, description: description.value });
+    if (reply.failed) name.value = name.defaultValue;
+  };
   name.onchange = description.onchange = save;
   const size = element("span", { className: "quiet" });
   const buttons = [button("Merge", "Alt+M", () => merge(id)), button("Remove", "Alt+R", () => remove(id))];
@@ -57,10 +60,10 @@ const drawClasses = whenChanged((classes) => {
     rows.delete(id);
     row.item.remove();
   }
-  classes.forEach((own, place) => {
+  classes.forEach((own, index) => {
     if (!rows.has(own.id)) {
       rows.set(own.id, rowFor(own.id));
-      byId("class-list").insertBefore(rows.get(own.id).item, byId("class-list").children[place]);
+      byId("class-list").insertBefore(rows.get(own.id).item, byId("class-list").children[index]);
     }
     fill(rows.get(own.id), own);
   });

@@ -11,6 +11,8 @@ export function element(tag, properties = {}, ...children) {
 /** Return a user's words, which may run right to left without turning what is around them. */
 export const isolated = (words, className = "") => element("bdi", { className }, words);
 
+export const notice = (words) => element("p", { className: "notice" }, words);
+
 export const fromTemplate = (id) => byId(id).content.cloneNode(true);
 
 export const quantity = (number, noun, plural = `${noun}s`) =>

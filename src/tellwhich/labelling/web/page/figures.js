@@ -1,6 +1,6 @@
 // What is always in view: progress, the score, the shares, and any notices.
 
-import { byId, element, quantity, whenChanged } from "./dom.js";
+import { byId, element, notice, quantity, whenChanged } from "./dom.js";
 import { onState } from "./server.js";
 
 const dismissed = new Set();
@@ -22,7 +22,7 @@ const drawProgress = whenChanged(({ rows, labelledRows, labelledTexts, skipped }
   byId("progress-bar").style.width = `${(100 * labelledRows) / rows}%`;
 });
 
-const drawFigures = whenChanged(({ score, verdict, remarks, reading, shares, curve, isCurrent }) => {
+const drawFigures = whenChanged(({ score, verdict, remarks, caveats, meanings, shares, curve, isCurrent }) => {
   write({
     score: score.value,
     "score-range": score.range,
@@ -31,7 +31,8 @@ const drawFigures = whenChanged(({ score, verdict, remarks, reading, shares, cur
     "verdict-reason": verdict.reason,
     "shares-about": shares.about,
   });
-  byId("remarks").replaceChildren(...[...remarks, reading].filter(Boolean).map((words) => element("p", {}, words)));
+  const asides = [...remarks, meanings].filter(Boolean).map((words) => element("p", {}, words));
+  byId("remarks").replaceChildren(...caveats.map(notice), ...asides);
   // The server draws the charts, and escapes the names in them.
   byId("shares").innerHTML = shares.chart;
   byId("curve").innerHTML = curve;
@@ -45,7 +46,7 @@ function drawGlance({ progress, figures: { score, verdict } }) {
 }
 
 const drawNotices = whenChanged((notices) => {
-  byId("notice-list").replaceChildren(...notices.map((words) => element("p", { className: "notice" }, words)));
+  byId("notice-list").replaceChildren(...notices.map(notice));
   byId("notices").hidden = !notices.length;
   byId("dismiss").onclick = () => {
     notices.forEach((words) => dismissed.add(words));

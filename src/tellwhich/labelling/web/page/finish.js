@@ -1,10 +1,9 @@
 // The screen that writes the file, and shows the model's score and the counts.
 
-import { byId, element, whenChanged } from "./dom.js";
+import { byId, element, notice, whenChanged } from "./dom.js";
 import { button } from "./keys.js";
 import { act, onState } from "./server.js";
 
-const notice = (words) => element("p", { className: "notice" }, words);
 const heading = (words) => element("h3", {}, words);
 
 function resultParts({ files, notices, score, counts, commands, hasReport }) {

@@ -20,7 +20,7 @@ const fields = () => [...byId("group-list").querySelectorAll("input")];
 /** Groups that have been named stay, so that none of the typing is lost. */
 async function fetchGroups() {
   const thisFetch = ++fetches;
-  byId("groups-state").textContent = `Grouping the texts… ${state.figures.reading}`;
+  byId("groups-state").textContent = `Grouping the texts… ${state.figures.meanings}`;
   const reply = await ask("groups", { count });
   if (thisFetch !== fetches || reply.failed) return;
   if (!reply.groups) {
@@ -48,9 +48,9 @@ function regroup(step) {
 }
 
 function drop(group) {
-  const place = groups.indexOf(group);
-  groups.splice(place, 1);
-  draw(place);
+  const index = groups.indexOf(group);
+  groups.splice(index, 1);
+  draw(index);
 }
 
 async function merge(group) {
@@ -94,14 +94,14 @@ function drawButton() {
   byId("use-groups").disabled = !classes;
 }
 
-function cardFor(group, place) {
+function cardFor(group, index) {
   const name = element("input", { value: group.name, dir: "auto", placeholder: "Name this group", ariaLabel: "Name" });
   name.oninput = () => {
     group.name = name.value;
     drawButton();
   };
   name.onkeydown = (event) => {
-    if (event.key === "Enter" && !event.altKey && !event.ctrlKey && !event.isComposing) fields()[place + 1]?.focus();
+    if (event.key === "Enter" && !event.altKey && !event.ctrlKey && !event.isComposing) fields()[index + 1]?.focus();
   };
   const share = element("span", { className: "quiet apart" }, `about ${Math.max(1, Math.round(100 * group.share))}%`);
   const buttons = [button("Merge", "Alt+M", () => merge(group)), button("Drop", "Alt+R", () => drop(group))];
@@ -115,10 +115,10 @@ function cardFor(group, place) {
   );
 }
 
-function draw(focusedPlace) {
+function draw(focusedIndex) {
   byId("group-list").replaceChildren(...groups.map(cardFor));
   drawButton();
-  const field = fields()[Math.min(focusedPlace, groups.length - 1)];
+  const field = fields()[Math.min(focusedIndex, groups.length - 1)];
   if (field) focusIfKeyboard(field);
 }
 

@@ -7,6 +7,12 @@ const IS_MAC = /Mac|iP/.test(navigator.platform);
 const MAC_SIGNS = { Alt: "⌃", Ctrl: "⌘", Shift: "⇧" };
 const SIGNS = { ArrowRight: "→", Escape: "Esc", ",": "comma", ".": "dot", "-": "minus" };
 
+let lastTypedIn = null; // Ctrl+Z undoes the typing in this field, until something has been saved since.
+
+export function forgetTyping() {
+  lastTypedIn = null;
+}
+
 function shown(key) {
   const parts = key.split("+").map((part) => (IS_MAC && MAC_SIGNS[part]) || SIGNS[part] || part);
   return parts.join(IS_MAC ? "" : "+");
@@ -44,8 +50,8 @@ export function nameOf(event) {
 function belongsToFocus(key, focused) {
   if (key.startsWith("Alt+")) return false;
   if (focused.matches("input:not([type=checkbox])")) {
-    const passesKeys = key === "Ctrl+Z" || "passesKeys" in focused.dataset;
-    return focused.value !== "" || !passesKeys;
+    if ("passesKeys" in focused.dataset) return focused.value !== "";
+    return key !== "Ctrl+Z" || focused === lastTypedIn;
   }
   if (focused.matches("select")) return key !== "Ctrl+Z";
   return key === "Enter" && focused.matches("button, summary");
@@ -61,6 +67,7 @@ function controlFor(key, focused) {
 }
 
 export function listenForKeys() {
+  document.addEventListener("input", (event) => (lastTypedIn = event.target));
   document.addEventListener("keydown", (event) => {
     if (event.defaultPrevented || event.isComposing || !event.key) return;
     const key = nameOf(event);

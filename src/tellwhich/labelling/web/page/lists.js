@@ -3,11 +3,11 @@
 import { CANCELLED, chooseClasses } from "./chooser.js";
 import { byId, element, focusIfKeyboard, fromTemplate, isolated, quantity } from "./dom.js";
 import { button } from "./keys.js";
-import { act, ask, classNamed, showProblem, state } from "./server.js";
+import { act, ask, nameOfClass, showProblem, state } from "./server.js";
 
 const PAGE_TEXTS = 50;
 const TYPING_MILLISECONDS = 200;
-const WAYS = { among_many: "picked", given: "from your file", skipped: "skipped" };
+const WAYS = { searched: "by a search", given: "from your file", given_as_picked: "from your file", skipped: "skipped" };
 
 class TextList {
   found = { places: [], shown: [], rows: 0 };
@@ -149,7 +149,7 @@ class TextList {
       const others = [...this.selected].filter((place) => place !== text.place);
       this.select(box.checked ? [...others, text.place] : others);
     };
-    const pieces = text.pieces.map((piece, place) => (place % 2 ? element("mark", {}, piece) : piece));
+    const pieces = text.pieces.map((piece, index) => (index % 2 ? element("mark", {}, piece) : piece));
     const excerpt = element("p", { className: "excerpt", dir: "auto", onclick: () => box.click() }, ...pieces);
     const change = button(text.classes ? "Change" : "Label", "Enter", () => this.change(text));
     const toHere = button("Select to here", "Alt+T", () => this.select(this.found.places.slice(0, row + 1)));
@@ -173,7 +173,8 @@ class TextList {
   async labelMany() {
     const places = [...this.selected];
     const texts = quantity(places.length, "text");
-    const classes = await chooseClasses({ title: state.multiLabel ? `Add labels to ${texts}` : `Label ${texts}` });
+    const title = state.multiLabel ? `Add labels to ${texts}. The model will guess any others.` : `Label ${texts}`;
+    const classes = await chooseClasses({ title });
     if (classes === CANCELLED) return;
     const reply = await act("label_many", { places, classes, seen: this.found.seen });
     if (reply.failed) return;
@@ -184,7 +185,7 @@ class TextList {
 }
 
 function detailsOf(text) {
-  const names = text.classes?.length === 0 ? ["no label applies"] : (text.classes ?? []).map(classNamed);
+  const names = text.classes?.length === 0 ? ["no label applies"] : (text.classes ?? []).map(nameOfClass);
   const facts = [`Row ${text.row.toLocaleString("en")}`, text.copies > 1 && quantity(text.copies, "copy", "copies")];
   const tags = names.map((name) => isolated(name, "tag"));
   return element("p", { className: "quiet" }, ...tags, [...facts, WAYS[text.way]].filter(Boolean).join(" · "));

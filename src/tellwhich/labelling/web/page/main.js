@@ -2,10 +2,10 @@
 
 import "./figures.js";
 import { classesScreen } from "./classes.js";
-import { byId } from "./dom.js";
+import { byId, whenChanged } from "./dom.js";
 import { finishScreen } from "./finish.js";
 import { groupsScreen } from "./groups.js";
-import { listenForKeys, showKeysIn } from "./keys.js";
+import { forgetTyping, listenForKeys, showKeysIn } from "./keys.js";
 import { historyScreen, searchScreen } from "./lists.js";
 import { questionScreen } from "./question.js";
 import { answerOnce, keepRefreshing, onState, showProblem, state } from "./server.js";
@@ -43,7 +43,10 @@ async function undo() {
   if (!reply.failed) SCREENS[current].redraw();
 }
 
+const noteRevision = whenChanged(forgetTyping);
+
 onState(() => {
+  noteRevision(state.revision);
   byId("undo").disabled = !state.undo;
   byId("last-action").textContent = state.undo?.description ?? "";
   if (!current) openAsAddressed();

@@ -43,7 +43,7 @@ export class Picker {
   options = []; // Each has an id and a name, and may have a description.
   several = false;
   chosen = new Set();
-  current = -1; // The place, among those shown, of the option that Enter takes.
+  current = -1; // The index, among those shown, of the option that Enter takes.
 
   /** `onChoice` gets a list of ids. `addOption`, if there is one, takes a name and gives a new id. */
   constructor(root, onChoice, addOption) {
@@ -117,7 +117,7 @@ export class Picker {
   draw() {
     const list = this.root.querySelector(".options");
     list.classList.toggle("many", this.options.length > MOST_ROOMY_OPTIONS);
-    list.replaceChildren(...this.shown.map((option, place) => this.buttonFor(option, place)));
+    list.replaceChildren(...this.shown.map((option, index) => this.buttonFor(option, index)));
     this.field.placeholder = this.placeholder();
 
     const save = this.root.querySelector(".save");
@@ -138,23 +138,27 @@ export class Picker {
     return "Type to find a class, or add one";
   }
 
-  /** Where many names start with a digit, as codes do, the digits are needed for typing them. */
-  digitFor(place) {
-    const digitsAreTyped = this.options.length > DIGITS.length && this.options.some(({ name }) => /^\d/.test(name));
-    return this.typed || digitsAreTyped ? undefined : DIGITS[place];
+  /** A name that is one digit has that key. Among many longer codes, the digits are needed for typing. */
+  digitFor(option, index) {
+    const codes = this.options.map(({ name }) => name).filter((name) => /^\d/.test(name));
+    const digitsAreTyped = codes.some((name) => !DIGITS.includes(name)) && this.options.length > DIGITS.length;
+    if (this.typed || digitsAreTyped) return undefined;
+    if (codes.some((name) => DIGITS.includes(name))) return DIGITS.find((digit) => digit === option.name);
+    return DIGITS[index];
   }
 
-  buttonFor(option, place) {
+  buttonFor(option, index) {
     const about = option.description && element("small", { dir: "auto" }, option.description);
     const properties = { type: "button", tabIndex: -1, title: option.description ?? "" };
     const made = element("button", properties, isolated(option.name), about);
     made.onclick = () => this.take(option.id);
     if (this.several || this.chosen.size) made.ariaPressed = this.chosen.has(option.id);
-    if (place === this.current) {
+    const digit = this.digitFor(option, index);
+    if (index === this.current) {
       made.className = "current";
       made.append(element("kbd", {}, "Enter"));
-    } else if (this.digitFor(place)) {
-      withKey(this.digitFor(place), made);
+    } else if (digit) {
+      withKey(digit, made);
     }
     return made;
   }

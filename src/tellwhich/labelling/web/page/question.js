@@ -4,7 +4,7 @@ import { addClass } from "./chooser.js";
 import { byId, element, isolated, quantity, whenChanged } from "./dom.js";
 import { button } from "./keys.js";
 import { Picker } from "./picker.js";
-import { answerOnce, classNamed, onState, refresh, state } from "./server.js";
+import { answerOnce, nameOfClass, onState, refresh, state } from "./server.js";
 
 const LONG_CHARACTERS = 400; // A longer text is set smaller.
 const SUGGESTION_KEYS = [",", "."]; // Letters are for typing, and these two need no Shift in most layouts.
@@ -53,16 +53,16 @@ function showText() {
 }
 
 function showSuggestions() {
-  const buttons = question.suggestions.map((classes, place) => {
-    const names = classes.map(classNamed).join(", ") || "no label";
-    return button(isolated(names), SUGGESTION_KEYS[place], () => answer(classes));
+  const buttons = question.suggestions.map((classes, index) => {
+    const names = classes.map(nameOfClass).join(", ") || "no label";
+    return button(isolated(names), SUGGESTION_KEYS[index], () => answer(classes));
   });
   const opening = buttons.length ? "The model is unsure. It suggests" : whyNoSuggestion();
   byId("suggestion").replaceChildren(opening, ...buttons);
 }
 
 function whyNoSuggestion() {
-  if (question.isCheck) return "A search labelled this text. It has now been drawn at random, so answer it by itself.";
+  if (question.isCheck) return "This text has a label, but has now been drawn at random. Answer it afresh.";
   if (question.isDrawn) return "This text tests the model, so its suggestion is hidden.";
   return "The model has no suggestion for this text.";
 }

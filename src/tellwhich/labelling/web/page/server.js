@@ -14,17 +14,19 @@ sessionStorage.tab ??= crypto.randomUUID(); // It outlasts a reload, so the tab 
 export let state = null;
 const listeners = [];
 let isActing = false;
+let refusedRequest = null; // Its problem is shown until the same request succeeds.
 
 export function onState(listener) {
   listeners.push(listener);
 }
 
 export function showProblem(message) {
+  if (!message) refusedRequest = null;
   byId("problem").textContent = message;
   byId("problem").hidden = !message;
 }
 
-export const classNamed = (id) => state.classes.find((own) => own.id === id)?.name;
+export const nameOfClass = (id) => state.classes.find((own) => own.id === id)?.name;
 
 /** Return the server's reply. If there is none, show why, and return what is known of the failure. */
 export async function ask(request, fields = {}) {
@@ -37,10 +39,11 @@ export async function ask(request, fields = {}) {
     return { failed: true };
   }
   if (!response.ok) {
+    refusedRequest = request;
     showProblem(response.status === WRONG_TOKEN ? STOPPED : body);
     return { failed: true, isOvertaken: response.status === OVERTAKEN };
   }
-  if (byId("problem").textContent === STOPPED) showProblem("");
+  if (byId("problem").textContent === STOPPED || request === refusedRequest) showProblem("");
   const reply = JSON.parse(body);
   const isFresh = reply.state && reply.state.revision >= (state?.revision ?? 0);
   if (isFresh) {
