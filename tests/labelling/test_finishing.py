@@ -7,6 +7,7 @@ import pytest
 from samples import NAMES, read_csv, tagged, topics, write_csv
 
 import tellwhich
+from tellwhich.data.origins import Origin
 from tellwhich.labelling.coded_file import Guess, write_coded_file
 from tellwhich.labelling.finishing import Finishing
 
@@ -62,7 +63,7 @@ def test_the_input_s_columns_pass_through_with_their_types(sit):
     person.answer(dict(zip(data.texts, data.labels, strict=True)).get, 60)
     write_coded_file(person.desk.source, person.desk.coding, {}, Path("coded.parquet"))
     coded = pd.read_parquet("coded.parquet")
-    assert list(coded) == ["text", "seats", "on", "label", "label_origin", "confidence", "guessed_by"]
+    assert list(coded) == ["text", "seats", "on", "label", "label_origin", "confidence", "tellwhich_guess"]
     assert coded[["text", "seats", "on"]].equals(frame.drop(columns="label"))
     assert coded["label"].tolist() == data.labels
 
@@ -86,12 +87,28 @@ def test_a_search_for_one_of_several_labels_does_not_deny_the_others(sit):
     person.label_many([place for place, text in enumerate(written) if "billing" in truth[text]], "billing")
     person.answer(truth.get, 300)
     results = finished(person, [])
-    searched = [row for row in read_csv("coded.csv") if row["guessed_by"] == "tellwhich, in part"]
+    searched = [row for row in read_csv("coded.csv") if row["tellwhich_guess"] and row["label_origin"] != "guessed"]
     assert all("billing" in row["label"] and row["label_origin"] == "picked" for row in searched)
     with_login = [row for row in searched if "login" in truth[row["text"]]]
     assert sum("login" in row["label"] for row in with_login) > 0.8 * len(with_login) > 50
     assert tellwhich.train("coded.csv", fast=True).record.rows == 300
     assert tellwhich.count(results.model, "coded.csv").shares == results.counts.shares
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_guess_that_is_corrected_in_a_spreadsheet_counts_but_a_renamed_class_does_not(sit, multi_label):
+    texts = topics(60).texts
+    person = sit(write_csv("texts.csv", list(enumerate(texts)), ("id", "text")), NAMES, multi_label)
+    guesses = {place: Guess(NAMES[place % 2], 0.5) for place in range(60)}
+    write_coded_file(person.desk.source, person.desk.coding, guesses, Path("coded.csv"))
+    rows = read_csv("coded.csv")
+    corrected = next(row for row in rows if "billing" in row["label"])
+    corrected["label"] = "login, billing"
+    for row in rows:
+        row["label"] = row["label"].replace("delivery", "shipping")
+    data = tellwhich.read(write_csv("coded.csv", [row.values() for row in rows], rows[0]))
+    assert data.texts == [corrected["text"]] and data.count_of(Origin.PICKED) == 1
+    assert data.labels == [("login", "billing") if multi_label else "login, billing"]
 
 
 def test_a_name_that_looks_like_two_stays_one_and_a_row_with_no_text_keeps_its_label(sit):

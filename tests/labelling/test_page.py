@@ -174,6 +174,7 @@ def test_undo_history_and_classes(tab, texts):
         expect(tab.locator("#history .tag")).to_have_text(["login", "money", "money"])
 
         tab.keyboard.press("Alt+s")
+        tab.keyboard.type("-nothing")
         listed(tab, "search")
         for key in ("Alt+a", "Alt+Enter", "2"):
             tab.keyboard.press(key)

@@ -50,6 +50,8 @@ def command(
             while True:
                 if results := finish_when_asked(sat.desk, path):
                     show(_finished(results))
+        if sat.desk.is_finishing:
+            show([f"Finishing was cut short, so {path} may lack the model's guesses. Finish again."], err=True)
         show(
             ["", f"Your answers are in {sat.desk.ledger.journal.path}. The same command goes on from there."], err=True
         )
@@ -60,9 +62,11 @@ def _opening(desk: "Desk") -> list[str]:
 
     source, answers, journal = desk.source, len(desk.coding.answered()), desk.ledger.journal.path
     opening = f"Read {quantity(len(source.batch), 'row')} from {source.path}"
+    empty_rows = len(source.batch) - source.texts.rows
     saving = f"Going on from {quantity(answers, 'answer')} in" if answers else "Each answer will be saved in"
     return [
         f"{opening}, with {quantity(len(source.texts), 'different text')}.",
+        *([f"{quantity(empty_rows, 'row has', 'rows have')} no text, and will get no label."] if empty_rows else []),
         *source.notices,
         *desk.notices,
         f"{saving} {journal}.",

@@ -1,5 +1,6 @@
 """Taking the inputs and the labels out of a batch, once the columns are settled."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import FLAGS, label_key, tags_or_classes
 from tellwhich.data.origins import origin_column
+from tellwhich.data.sheets import coded_column
 from tellwhich.data.table import Table
 from tellwhich.data.tags import are_flag_records, is_bare_list, split_tags, unwrapped, written_value
 
@@ -77,12 +79,22 @@ def label_cells(batch: Batch, name: str, tag_separator: str | None = None) -> li
     texts = cells if kinds <= {str} else list(map(cell_text, cells))
     if origin_column(batch.names()):  # tellwhich may have written them.
         texts = unguarded(texts)
+    if name == coded_column(batch.names()):
+        texts = _with_typed_tags_as_lists(texts)
     if written := _written_values(texts, name):
         return _out_of_records([written.get(text, text.strip() or None) for text in texts])
     if not tag_separator:
         return texts
     tags = {text: split_tags(text, tag_separator) for text in set(texts)}
     return [None if cell is None else tags[text] for cell, text in zip(cells, texts, strict=True)]
+
+
+def _with_typed_tags_as_lists(cells: list[str]) -> list[str]:
+    """The labelling page writes several labels as a list. A person who corrects one types just `a, b`."""
+    typed = {cell for cell in set(cells) if cell.strip() and written_value(cell) is None}
+    if sum(cell in typed for cell in cells) * 2 >= sum(bool(cell.strip()) for cell in cells):
+        return cells
+    return [json.dumps(split_tags(cell, ",")) if cell in typed else cell for cell in cells]
 
 
 def _out_of_records(cells: list[Any]) -> list[Any]:

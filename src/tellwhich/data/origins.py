@@ -12,9 +12,8 @@ from tellwhich.data.batches import Batch
 ORIGIN_COLUMN = "label_origin"
 # In a sheet of rows to label: the lots of rows that were picked earlier, and whose turn in the fair draw has now come.
 ALSO_DRAWN_COLUMN = "also_drawn"
-# In a file from the labelling page: `OWN_GUESS` where the label is the guess of a model that learned the other rows.
-GUESSER_COLUMN, OWN_GUESS = "guessed_by", "tellwhich"
-OWN_PARTIAL_GUESS = "tellwhich, in part"  # Where a search gave one of several labels, and the model any others.
+# In a file from the labelling page: what the label was when the model guessed it.
+OWN_GUESS_COLUMN = "tellwhich_guess"
 DASHES = {"-", "--", "–", "—"}
 # What a person writes where no label applies, since an empty cell is a row not yet labelled.
 NO_TAGS = DASHES | {"[]"}
@@ -50,7 +49,9 @@ def origins_of(cells: Sequence[str], row_ids: np.ndarray) -> np.ndarray:
 
 
 def origins_in(batch: Batch, column: str | None) -> np.ndarray:
-    return origins_of(batch.repeating_texts(column) if column else [""] * len(batch), batch.numbers)
+    if column is None:
+        return np.full(len(batch), Origin.RANDOM, np.int8)
+    return origins_of(batch.repeating_texts(column), batch.numbers)
 
 
 def counted_others(origins: np.ndarray) -> str:

@@ -10,15 +10,8 @@ from tellwhich.data.batches import Batch
 from tellwhich.data.columns import Columns
 from tellwhich.data.extracting import label_cells
 from tellwhich.data.labels import Label, label_key, tags_or_classes
-from tellwhich.data.origins import (
-    ALSO_DRAWN_COLUMN,
-    GUESSER_COLUMN,
-    OWN_GUESS,
-    OWN_PARTIAL_GUESS,
-    Origin,
-    origin_column,
-    origins_in,
-)
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, origin_column, origins_in
+from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
 from tellwhich.data.sheets import answer_columns, answers_about, coded_column
 from tellwhich.data.table import Table
@@ -39,30 +32,18 @@ def provenance_of(table: Table, batch: Batch, columns: Columns, labels: list[Any
     if column is None and columns.guesses is None:
         return Provenance(_with_none_at(labels, blank_label_cells(batch, columns)) if partly_labelled else labels)
 
-    origins = origins_in(batch, column)
-    unanswered = blank_label_cells(batch, columns)
-    echoes = echoing_guesses(batch)
+    stated = stated_origins(batch)
+    origins, unanswered = stated.origins, blank_label_cells(batch, columns)
     if columns.guesses is None:
         # A tool may find that no label applies, whereas a person may not have got so far.
-        return Provenance(_with_none_at(labels, (unanswered & (origins != Origin.GUESSED)) | echoes), origins)
+        is_unlabelled = (unanswered & (origins != Origin.GUESSED)) | stated.is_own_guess
+        return Provenance(_with_none_at(labels, is_unlabelled), origins)
 
-    unanswered |= echoes
+    unanswered |= stated.is_own_guess
     guesses = _guesses_in(batch, columns.guesses, columns.tag_separator)
     origins[unanswered] = Origin.GUESSED
     labels = [guess if lacking else label for label, guess, lacking in zip(labels, guesses, unanswered, strict=True)]
     return Provenance(labels, origins, guesses)
-
-
-def echoing_guesses(batch: Batch) -> np.ndarray:
-    """Say which labels were guessed by a model that had learned this table's random rows.
-
-    They would carry those rows' answers into the models that are scored on them, so they are left out.
-    """
-    if GUESSER_COLUMN not in batch.names():
-        return np.zeros(len(batch), bool)
-    origins = origins_in(batch, origin_column(batch.names()))
-    guessers = np.array([cell.strip() for cell in batch.repeating_texts(GUESSER_COLUMN)], object)
-    return ((guessers == OWN_GUESS) & (origins == Origin.GUESSED)) | (guessers == OWN_PARTIAL_GUESS)
 
 
 def blank_label_cells(batch: Batch, columns: Columns) -> np.ndarray:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tellwhich.data.cells import ListedTags, unique_names
 from tellwhich.data.labels import Label
-from tellwhich.data.origins import GUESSER_COLUMN, ORIGIN_COLUMN, OWN_GUESS, OWN_PARTIAL_GUESS, Origin, origin_column
+from tellwhich.data.origins import ORIGIN_COLUMN, OWN_GUESS_COLUMN, Origin, origin_column
 from tellwhich.data.sheets import coded_column
 from tellwhich.data.tags import written_value
 from tellwhich.data.writing import Output
@@ -36,7 +36,7 @@ class _Cells(NamedTuple):
     names: list[str] | None = None
     origin: str | None = None
     confidence: float | None = None
-    guesser: str | None = None
+    guessed_names: list[str] | None = None  # So that a correction in a spreadsheet can be told from a guess.
 
 
 def write_coded_file(source: Source, coding: Coding, guesses: Mapping[int, Guess], path: Path) -> list[str]:
@@ -55,9 +55,9 @@ def _added_columns(source: Source, coding: Coding, guesses: Mapping[int, Guess],
 
     def label_cell(names: list[str] | None) -> Any:
         """Several labels are written as a list, since `a, b` could also be one name."""
-        if names is None or has_lists:
-            return names
-        return str(ListedTags(names)) if coding.multi_label else names[0]
+        if names is None or not coding.multi_label:
+            return names and names[0]
+        return sorted(names) if has_lists else str(ListedTags(sorted(names)))
 
     by_text = list(_cells_of_texts(coding, guesses))
     own_labels = source.batch.repeating_texts(source.label_column)
@@ -65,12 +65,13 @@ def _added_columns(source: Source, coding: Coding, guesses: Mapping[int, Guess],
         _cells_without_text(own, coding.multi_label) if place == NO_TEXT else by_text[place]
         for place, own in zip(source.texts.of_row.tolist(), own_labels, strict=True)
     ]
-    names, origins, confidences, guessers = zip(*by_row, strict=True)
+    names, origins, confidences, guessed_names = zip(*by_row, strict=True)
+    label_type = pa.list_(pa.string()) if has_lists else pa.string()
     columns = [
-        pa.array(list(map(label_cell, names)), pa.list_(pa.string()) if has_lists else pa.string()),
+        pa.array(list(map(label_cell, names)), label_type),
         pa.array(origins, pa.string()),
         pa.array(confidences, pa.float64()),
-        pa.array(guessers, pa.string()),
+        pa.array(list(map(label_cell, guessed_names)), label_type),
     ]
     return as_written_in(suffix, pa.table(columns, _added_names(source)), [])
 
@@ -81,10 +82,10 @@ def _cells_of_texts(coding: Coding, guesses: Mapping[int, Guess]) -> Iterator[_C
         names, guess = coding.names_at(place), guesses.get(place)
         confidence = round(guess.confidence, DECIMALS) if guess else None
         if names is None:
-            yield _Cells(guess.names, Origin.GUESSED.word, confidence, OWN_GUESS) if guess else _Cells()
+            yield _Cells(guess.names, Origin.GUESSED.word, confidence, guess.names) if guess else _Cells()
         elif is_partly_labelled[place]:
             with_guesses = list(dict.fromkeys([*names, *(guess.names if guess else ())]))
-            yield _Cells(with_guesses, Origin.PICKED.word, confidence, OWN_PARTIAL_GUESS)
+            yield _Cells(with_guesses, Origin.PICKED.word, confidence, with_guesses)
         else:
             yield _Cells(names, Origin(origins[place]).word, 1.0)
 
@@ -101,4 +102,4 @@ def _added_names(source: Source) -> list[str]:
     """Columns that tellwhich wrote before are replaced. Any other `confidence` stays beside the new one."""
     is_own_output = coded_column(source.columns) == source.label_column
     (confidence,) = ["confidence"] if is_own_output else unique_names(["confidence"], source.columns)
-    return [source.label_column, origin_column(source.columns) or ORIGIN_COLUMN, confidence, GUESSER_COLUMN]
+    return [source.label_column, origin_column(source.columns) or ORIGIN_COLUMN, confidence, OWN_GUESS_COLUMN]

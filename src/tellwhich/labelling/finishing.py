@@ -64,6 +64,9 @@ class Finishing:
         """The person's labels are written first, so that they are there whatever becomes of the rest."""
         results = Results(notices=caveats(self.coding, Draw.of(self.coding)))
         coded = self._free_path(self.output, results)
+        if coded != self.output:
+            going_on = shlex.join(["tellwhich", "label", str(self.output)])
+            results.notices.append(f"No correction that you made there is in {coded}. To go on from them: {going_on}")
         status(f"Writing {coded}")
         results.notices += self._write_coded(coded, {})
         results.files[coded] = "your rows, with your labels"
@@ -83,7 +86,7 @@ class Finishing:
             multi_label=self.coding.multi_label,
             encoder=self.encoder,
         )
-        model_path = self._free_path(self.output.with_suffix(".tellwhich"), results)
+        model_path = self._free_path(coded.with_suffix(".tellwhich"), results)
         model.save(model_path)
         self._note_written(model_path)
         results.files[model_path] = "the model, for new texts"
@@ -94,12 +97,12 @@ class Finishing:
             guessed_rows = int(source.texts.copies[list(guesses)].sum())
             results.files[coded] += f", and the model's guesses for the other {guessed_rows:,}"
 
-        counts_path = self._free_path(self.output.with_name(f"{self.output.stem}-counts.csv"), results)
+        counts_path = self._free_path(coded.with_name(f"{coded.stem}-counts.csv"), results)
         results.counts.save(counts_path)
         self._note_written(counts_path)
         results.files[counts_path] = "each label's share, with its interval"
 
-        page = free_page(self.output.with_suffix(".html"), [source.path])
+        page = free_page(coded.with_suffix(".html"), [source.path])
         write_report(model, page, commands=self._commands(coded, model_path))
         results.report = page.read_bytes()
         results.files[page] = "a report on when the model fails, and why"

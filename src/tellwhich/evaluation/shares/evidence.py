@@ -42,6 +42,7 @@ class Evidence:
     model_record: MarkedAnswers | None
     record_is_of_these_rows: bool  # Whether the model was scored on the drawn rows here, and on hardly any others.
     multi_label: bool
+    is_known_fair: bool = False  # Whether the caller drew the sample itself, so that no test need doubt it.
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -71,6 +72,8 @@ class Evidence:
     def _sample_is_fair(self) -> bool:
         if not self.has_enough_drawn_rows or not len(self._some_estimated):
             return False
+        if self.is_known_fair:
+            return True
         drawn, others = (self.rows.answers.take(own) for own in (self.fair_rows, self._some_estimated))
         return self._is_evenly_spread(self.rows.fair) and not _differ(drawn, self._sample.draws, others)
 

@@ -29,7 +29,8 @@ class Findings:
     revision: int  # Of the work that it learned from.
     # The places of the texts that are most worth asking about, best first, each with its likeliest answers.
     suggestions: dict[int, list[list[str]]] = field(default_factory=dict)
-    lessons: int = 0
+    lessons: int = 0  # Of those that were read one by one.
+    has_meanings: bool = False
     estimate: Estimate | None = None
     tested_texts: int = 0
     curve: dict[int, float] = field(default_factory=dict)  # The score after so many answers.
@@ -38,7 +39,7 @@ class Findings:
 
 
 def lesson_places(coding: Coding) -> np.ndarray:
-    """Return the texts to learn from, in the order in which they were answered."""
+    """Return the texts to learn from: those that a search labelled, and then the others as they were answered."""
     answered = coding.answered()
     sample = Draw.of(coding).sample[:MOST_SAMPLE_LESSONS]
     read = np.flatnonzero(coding.ways == Way.READ)
@@ -49,7 +50,8 @@ def lesson_places(coding: Coding) -> np.ndarray:
     some_searched = sorted(place for places in searched.values() for place in places[:SEARCHED_PER_CLASS])
     best_first = dict.fromkeys([*sample.tolist(), *read.tolist(), *some_searched, *given.tolist()])
     kept = list(best_first)[:MOST_LESSONS]
-    return np.array(sorted(kept, key=lambda place: answered[place].action), np.int64)
+    in_order = sorted(kept, key=lambda place: (answered[place].way != Way.SEARCHED, answered[place].action))
+    return np.array(in_order, np.int64)
 
 
 def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names: np.ndarray) -> Findings:
@@ -57,8 +59,9 @@ def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names
     class_ids = list(coding.classes)
     truth = _truth_of(coding, pool.places)
     rows = pool.rows_of(taught)
-    weights = np.where(coding.ways[taught] == Way.SEARCHED, SEARCHED_WEIGHT, 1.0)
-    lessons = Lessons(rows, truth[rows], weights, pool.likeness_to(rows))
+    is_searched = coding.ways[taught] == Way.SEARCHED
+    lessons = Lessons(rows, truth[rows], np.where(is_searched, SEARCHED_WEIGHT, 1.0), pool.likeness_to(rows))
+    read = int(np.count_nonzero(~is_searched))
     scores = unseen_scores(lessons, by_names)
     decider = Decider.fit(scores[rows], lessons.truth, coding.multi_label)
     probabilities, decided = decider.probabilities(scores), decider.decide(scores)
@@ -69,7 +72,7 @@ def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names
     sample = sample[sample < pool.fair_texts]
     shares = shares_so_far(coding, sample, pool, probabilities, decided, truth)
     by_id = None if shares is None else dict(zip(class_ids, shares, strict=True))
-    findings = Findings(revision, suggestions, len(lessons), tested_texts=len(sample), shares=by_id)
+    findings = Findings(revision, suggestions, read, bool(pool.views), tested_texts=len(sample), shares=by_id)
     if len(sample) < FEWEST_FAIR_ROWS:
         return findings
 
@@ -80,7 +83,7 @@ def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names
     def outcome_of(decisions: np.ndarray) -> Outcome:
         return Outcome(answers, decisions[tested], len(class_ids), stand_ins=StandIns(took_turns=True))
 
-    earlier = _earlier_decisions(lessons, by_names, coding.multi_label)
+    earlier = _earlier_decisions(lessons, read, by_names, coding.multi_label)
     curve = {size: outcome_of(own).measure(metric) for size, own in (earlier | {len(lessons): decided}).items()}
     fair = slice(pool.fair_texts)
     half_way = earlier[max(earlier)]
@@ -88,14 +91,14 @@ def find(coding: Coding, revision: int, pool: Pool, taught: np.ndarray, by_names
     return replace(findings, estimate=estimate(metric, outcome_of(decided)), curve=curve, recent_gain=gain)
 
 
-def _earlier_decisions(lessons: Lessons, by_names: np.ndarray, multi_label: bool) -> dict[int, np.ndarray]:
-    """Return what the model would decide after an eighth, a quarter and a half of the lessons, by their number."""
+def _earlier_decisions(lessons: Lessons, read: int, by_names: np.ndarray, multi_label: bool) -> dict[int, np.ndarray]:
+    """Return what the model would decide after an eighth, a quarter and a half of the `read` lessons."""
     decisions = {}
-    for size in (len(lessons) // divisor for divisor in CURVE_DIVISORS):
-        if size >= FEWEST_CURVE_LESSONS:
-            first = lessons.first(size)
+    for divisor in CURVE_DIVISORS:
+        if read // divisor >= FEWEST_CURVE_LESSONS:
+            first = lessons.first(len(lessons) - read + read // divisor)
             scores = unseen_scores(first, by_names)
-            decisions[size] = Decider.fit(scores[first.rows], first.truth, multi_label).decide(scores)
+            decisions[len(first)] = Decider.fit(scores[first.rows], first.truth, multi_label).decide(scores)
     return decisions
 
 

@@ -7,11 +7,13 @@ import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.features.encoder.checkpoint import ENGLISH, SECOND_ENGLISH
+from tellwhich.features.encoder.embedding_cache import run_cached
 from tellwhich.features.encoder.frozen import Encoder, load_encoder
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.teaching.matching import View
 
 MOST_TEXTS = 100_000  # Their vectors take 150 MB, and a few minutes if the texts are short.
+CACHED_TEXTS = 10_000  # So many are at hand after a restart. All would crowd everything else out of the cache.
 MOST_TOKENS = 128  # Of a longer text, both ends are read.
 # About half a second's work. Far fewer texts would leave the encoder few of equal length to take together.
 BATCH_CHARACTERS, CHARACTERS_READ = 20_000, 5 * MOST_TOKENS
@@ -22,8 +24,9 @@ class _Store:
     encoder: Encoder
     vectors: np.ndarray  # A row for each text. The system gives memory only to the rows that are written.
 
-    def embedded(self, texts: Sequence[str]) -> np.ndarray:
-        return self.encoder.embed(texts, min(MOST_TOKENS, self.encoder.most_tokens))[:, -1]
+    def embedded(self, texts: Sequence[str], keeps: bool = False) -> np.ndarray:
+        tokens = self.encoder.subwords.tokens(texts, min(MOST_TOKENS, self.encoder.most_tokens))
+        return (run_cached(self.encoder, tokens) if keeps else self.encoder.run(tokens))[:, -1]
 
 
 class Meanings:
@@ -79,5 +82,5 @@ class Meanings:
             return
         texts = [self.texts[place] for place in lacking.tolist()]
         for store in self._stores:
-            store.vectors[lacking] = store.embedded(texts)
+            store.vectors[lacking] = store.embedded(texts, keeps=self.done < CACHED_TEXTS)
         self._is_done[lacking] = True

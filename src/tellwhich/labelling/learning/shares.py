@@ -59,7 +59,8 @@ def shares_so_far(
         reviewed=none,
         dropped_scores=(probabilities - scores).mean(axis=0),
     )
-    counted = estimate_shares(Evidence(rows, Cells.whole(len(rows)), None, False, coding.multi_label))
+    evidence = Evidence(rows, Cells.whole(len(rows)), None, False, coding.multi_label, is_known_fair=True)
+    counted = estimate_shares(evidence)
     if counted.overall_basis == Basis.NOTHING:
         return None
     (shares,), ((lows,), (highs,)) = counted.overall.shares(), counted.overall.bounds()

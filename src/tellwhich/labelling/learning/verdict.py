@@ -20,6 +20,10 @@ class Verdict:
     reason: str
 
 
+STILL_READING = Verdict("The model is reading the texts.", "You can label meanwhile. Its figures follow.")
+ALL_ANSWERED = Verdict("Every text has an answer.", "Go to Finish.")
+
+
 def whether_labels_help(findings: Findings, classes: int) -> Verdict:
     if classes < 2:
         return Verdict("The model needs two classes.", "For a question of yes or no, make one for each answer.")

@@ -6,12 +6,12 @@ from typing import Any
 from tellwhich.base.display import as_html, quantity
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.evaluation.metrics import METRICS, shown
-from tellwhich.evaluation.plain_terms import explained
+from tellwhich.evaluation.plain_terms import glossary
 from tellwhich.labelling.desk import Desk
 from tellwhich.labelling.finishing import Results
 from tellwhich.labelling.learning.findings import Findings
 from tellwhich.labelling.learning.meanings import Meanings
-from tellwhich.labelling.learning.verdict import on_the_interval, whether_labels_help
+from tellwhich.labelling.learning.verdict import ALL_ANSWERED, STILL_READING, on_the_interval, whether_labels_help
 from tellwhich.labelling.work.caveats import caveats
 from tellwhich.labelling.work.coding import Coding
 from tellwhich.labelling.work.draw import Draw
@@ -26,9 +26,15 @@ CHARTED_CLASSES = 100
 
 def figures(desk: Desk, class_sizes: Mapping[str, int]) -> dict[str, Any]:
     findings, coding, draw = desk.learner.findings, desk.coding, Draw.of(desk.coding)
+    verdict = whether_labels_help(findings, len(coding.classes))
+    if len(coding.classes) > 1 and not findings.has_meanings and not desk.learner.meanings.failure:
+        # By words alone its figures are far lower, and in a moment they would all change.
+        findings, verdict = Findings(findings.revision), STILL_READING
+    if coding.ways.all() and not len(draw.waiting):
+        verdict = ALL_ANSWERED
     return {
         "score": _score(findings),
-        "verdict": vars(whether_labels_help(findings, len(coding.classes))),
+        "verdict": vars(verdict),
         "remarks": on_the_interval(findings, draw),
         "caveats": caveats(coding, draw),
         "curve": _curve(findings),
@@ -53,7 +59,7 @@ def _worded(estimate: Estimate, about: str) -> dict[str, str]:
     return {
         "value": f"{value} right" if metric == "accuracy" else f"{value} by {metric}",
         "range": f"likely {low} to {high}",
-        "about": f"{about} {explained(metric, '95% interval')}".strip(),
+        "about": " ".join([about, *glossary(metric, "95% interval")]).strip(),
     }
 
 
@@ -62,7 +68,7 @@ def _curve(findings: Findings) -> str:
         return ""
     answers = Axis("answers", bounds=(0, max(findings.curve)), whole=True)
     series = {"": (list(findings.curve), list(findings.curve.values()))}
-    return lines("The score as answers came", "", series, answers, Axis("score", share=True)).drawing
+    return lines("The score as answers came", "", series, answers, Axis("score", share=True, bounds=(0, 1))).drawing
 
 
 def _shares(findings: Findings, coding: Coding, class_sizes: Mapping[str, int]) -> dict[str, str]:

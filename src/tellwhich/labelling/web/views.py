@@ -18,7 +18,7 @@ SHOWN_CHARACTERS = 100_000  # Of the text that is asked about: more than half an
 LISTED_CHARACTERS, CONTEXT_CHARACTERS = 1_500, 80
 UNFOLDED_CHARACTERS = 200  # A list shows three lines of each text, so a match beyond these would be out of sight.
 CELL_CHARACTERS, SHOWN_CELLS = 500, 200
-EXAMPLE_CHARACTERS = 140
+EXAMPLE_CHARACTERS = 400
 
 
 def state(desk: Desk, tab: str) -> dict[str, Any]:
@@ -59,6 +59,7 @@ def _progress(coding: Coding) -> dict[str, int]:
     texts = coding.texts
     return {
         "rows": texts.rows,
+        "emptyRows": len(texts.of_row) - texts.rows,
         "labelledRows": int(texts.copies @ coding.is_labelled),
         "labelledTexts": int(np.count_nonzero(coding.is_labelled)),
         "skipped": int(np.count_nonzero(coding.ways == Way.SKIPPED)),
@@ -70,24 +71,19 @@ def _question(desk: Desk, tab: str) -> dict[str, Any] | None:
     place = desk.tabs.question_for(tab, coding, findings)
     if place is None:
         return None
-    suggestions = [own for own in findings.suggestions.get(place, []) if _may_be_given(own, coding)]
     cells = list(desk.source.other_cells(place).items())[:SHOWN_CELLS]
     return {
         "place": place,
         "text": texts.written[place][:SHOWN_CHARACTERS],
         "unshownCharacters": max(0, len(texts.written[place]) - SHOWN_CHARACTERS),
+        "heading": shorten(desk.source.text_heading, CELL_CHARACTERS),
         "row": desk.source.row_number(place),
         "copies": int(texts.copies[place]),
         "cells": [[shorten(name, CELL_CHARACTERS), shorten(cell, CELL_CHARACTERS)] for name, cell in cells],
         "isDrawn": place < texts.reserved,
         "isCheck": bool(coding.is_labelled[place]),
-        "suggestions": suggestions,
+        "suggestions": findings.suggestions.get(place, []),
     }
-
-
-def _may_be_given(classes: list[str], coding: Coding) -> bool:
-    """The classes may have changed since the model last learned."""
-    return coding.classes.keys() >= set(classes) and (coding.multi_label or len(classes) == 1)
 
 
 def listed_text(source: Source, coding: Coding, place: int, query: Query) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import inputs_in, labels_in
 from tellwhich.data.finding import find_column
-from tellwhich.data.origins import GUESSER_COLUMN, ORIGIN_COLUMN, Origin, origin_column, origins_in
+from tellwhich.data.origins import ORIGIN_COLUMN, OWN_GUESS_COLUMN, Origin, origin_column
+from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.provenance import blank_label_cells
 from tellwhich.data.reading import MEMORY_BYTES, MEMORY_ROWS, Request, dataset_of, sampled
 from tellwhich.data.sheets import answer_column, coded_column
@@ -78,7 +79,7 @@ class Source:
             table, batch, replace(request, named=replace(named, text=chosen.columns.text)), multi_label
         )
         texts = Texts.of(inputs.texts, given.by_row)
-        notices = [*chosen.reasons, *table.notices]
+        notices = [reason.replace("as in training", "as last time") for reason in chosen.reasons] + table.notices
         return cls(path, table, batch, columns, chosen.columns.text, label, texts, given, notices, stamp)
 
     def fingerprint(self) -> str:
@@ -88,6 +89,11 @@ class Source:
 
     def has_changed(self) -> bool:
         return _stamp_of(self.path) != self.stamp
+
+    @property
+    def text_heading(self) -> str:
+        """A survey's own question, if the file has it, or else the column's name."""
+        return ", ".join(self.table.captions.get(name, name) for name in self.text_columns)
 
     def row_number(self, place: int) -> int:
         return int(self.batch.numbers[self.texts.first_rows[place]])
@@ -126,7 +132,7 @@ def _label_column(named: tuple[str, ...], columns: list[str]) -> str:
     with_origin = coded_column(columns) or answer_column(columns)
     wanted = named[0] if named else with_origin or USUAL_LABEL_COLUMN
     label = find_column(wanted, columns) or wanted
-    if names.plain(label) in map(names.plain, (ORIGIN_COLUMN, GUESSER_COLUMN, "confidence")) or not label.strip():
+    if names.plain(label) in map(names.plain, (ORIGIN_COLUMN, OWN_GUESS_COLUMN, "confidence")) or not label.strip():
         raise InputError(f"The label column cannot be called {label!r}.", "Give --label another name.")
     if origin_column(columns) and (label not in columns or with_origin not in (None, label)):
         raise InputError(
@@ -154,7 +160,7 @@ def _given_labels(table: Table, batch: Batch, request: Request, multi_label: boo
         picked_rows=set(rows[data.origins == Origin.PICKED].tolist()),
         classes=[name for name, count in data.class_counts().items() if count],
         multi_label=data.multi_label,
-        guessed_rows=int(np.count_nonzero(origins_in(batch, origin_column(table.columns)) == Origin.GUESSED)),
+        guessed_rows=int(np.count_nonzero(stated_origins(batch).origins == Origin.GUESSED)),
     )
 
 

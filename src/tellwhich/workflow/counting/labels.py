@@ -14,8 +14,9 @@ from tellwhich.data.extracting import labels_in
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.label_form import with_label_form
 from tellwhich.data.labels import Label
-from tellwhich.data.origins import Origin, origin_column, origins_in
-from tellwhich.data.provenance import blank_label_cells, echoing_guesses, is_lopsided
+from tellwhich.data.origins import Origin, origin_column
+from tellwhich.data.own_guesses import stated_origins
+from tellwhich.data.provenance import blank_label_cells, is_lopsided
 from tellwhich.data.sheets import answer_columns
 from tellwhich.data.table import Table
 from tellwhich.evaluation.shares.rows import Standing
@@ -68,15 +69,15 @@ class CheckedLabels:
         is_filled = ~blank_label_cells(batch, columns)
         if origin and self.model.multi_label and not answer_columns(table.columns):
             is_filled |= _has_origin_of_its_own(batch, origin)
-        echoes = echoing_guesses(batch)
-        self.guessed_rows += int(echoes.sum())
-        filled = np.flatnonzero(is_filled & ~echoes)
+        stated = stated_origins(batch)
+        self.guessed_rows += int(stated.is_own_guess.sum())
+        filled = np.flatnonzero(is_filled & ~stated.is_own_guess)
         if not len(filled):
             return
         rows = batch.take(filled)
         columns = with_label_form(columns, columns.spread, rows, self.model.columns)
         cells = zip(labels_in(rows, columns), blank_label_cells(rows, columns).tolist(), strict=True)
-        held = Rows(inputs.take(filled), filled, origins=origins_in(rows, origin))
+        held = Rows(inputs.take(filled), filled, origins=stated.origins[filled])
         data = Dataset.holding(contents_of(held, [[] if is_blank else cell for cell, is_blank in cells]))
         data = data.renamed(self.model.columns.renames)
         is_unfair = is_lopsided(table, batch, columns)

@@ -75,7 +75,8 @@ def _grid_of_cells(counts: ColumnCounts, labels: list[int]) -> tuple[Grid, bool]
             rows.append([names[label], *(figure(own, label) for own in range(len(keys)))])
         return Grid(head, rows), True
     shown = labels[:MOST_SHARE_COLUMNS]
-    cells = range(len(keys))[-SHOWN_CELLS:] if counts.division.has_periods else range(len(keys))[:SHOWN_CELLS]
+    largest = sorted(sorted(range(len(keys)), key=lambda cell: -shares.rows[cell])[:SHOWN_CELLS])
+    cells = range(len(keys))[-SHOWN_CELLS:] if counts.division.has_periods else largest
     names = _short_labels(counts, HEADING_CHARACTERS)
     head = [heading, "rows", *(names[label] for label in shown)]
     rows = [[name_of(keys[cell]), f"{shares.rows[cell]:,}", *(figure(cell, own) for own in shown)] for cell in cells]
@@ -131,7 +132,9 @@ def _on_basis(counts: ColumnCounts) -> list[str]:
         rows = quantity(counted.sample_rows, "row")
         sentences = [f"The model's count is corrected by its errors on {rows} that people checked."]
         if counted.used_record_as_sample:
-            sentences.append("For those that it was trained on, these are its errors from before it had seen them.")
+            sentences.append(
+                "Where it had learned rows' labels, it is judged by its answers from before it had seen them."
+            )
         return [*sentences, "That assumes that those rows were drawn at random from all of these."]
     known = f"The {quantity(checked.rows - checked.unused_picks, 'labelled row')} count as people labelled them. "
     known = known if checked.rows > checked.unused_picks else ""
@@ -155,9 +158,8 @@ def _on_cells(counts: ColumnCounts) -> list[str]:
     lacking = bases[Basis.RECORD] + bases[Basis.NOTHING]
     if not lacking:
         return ["Each group is corrected by its own checked rows."]
-    having = (
-        f"In {lacking:,} of the {quantity(bases.total(), 'group')}, under {FEWEST_SAMPLE_ROWS} such rows were checked"
-    )
+    groups = f"{lacking:,} of the {quantity(bases.total(), 'group')}"
+    having = f"In {groups}, under {FEWEST_SAMPLE_ROWS} checked rows are new to the model"
     if bases[Basis.NOTHING]:
         return [f"{having}, so the count there is uncorrected."]
     return [f"{having}. There, the model is assumed to err on each label as it does elsewhere."]
@@ -174,7 +176,7 @@ def _on_checked_rows(counts: ColumnCounts) -> list[str]:
         sentences.append(f"{share:.0%} of the rows are training texts. With their labels, the intervals would narrow.")
     if counts.checked.unused_picks:
         rows = quantity(counts.checked.unused_picks, "picked row")
-        sentences.append(f"{rows} only set a floor under each share, since a pick is no fair sample.")
+        sentences.append(f"{rows} were not drawn at random, so they show only the least that each share can be.")
     return sentences
 
 
@@ -200,7 +202,9 @@ def _on_narrowing(counts: ColumnCounts) -> list[str]:
     as_narrow = counted.rows_for_width(1.0)
     if as_narrow and counted.overall_basis == Basis.RECORD:
         rounded = _round_number(max(as_narrow, FEWEST_SAMPLE_ROWS))
-        sentences.append(f"About {rounded:,} would do as well without that assumption. {DRAWING.format(rounded)}")
+        sentences.append(
+            f"With about {rounded:,}, they would hold even if the wording has changed. {DRAWING.format(rounded)}"
+        )
     return sentences
 
 

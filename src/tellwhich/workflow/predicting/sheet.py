@@ -13,7 +13,8 @@ from tellwhich.base.errors import InputError, listing
 from tellwhich.data.batches import Batch
 from tellwhich.data.formats import open_table
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, origin_column, origins_in
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, origin_column
+from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.sheets import answer_columns, has_predictions
 from tellwhich.data.table import Layout
 from tellwhich.data.writers.form import Choices
@@ -88,7 +89,8 @@ def _choices_of(model: Model) -> Choices:
 
 
 def origins_of_rows(batch: Batch) -> np.ndarray:
-    return origins_in(batch, origin_column(batch.names()))
+    stated = stated_origins(batch)
+    return np.where(stated.is_own_guess, Origin.GUESSED, stated.origins)
 
 
 def keeping_answers(batches: Iterable[Batch], path: str, answering: Answering) -> Iterator[Batch]:

@@ -11,6 +11,12 @@ export function element(tag, properties = {}, ...children) {
 /** Return a user's words, which may run right to left without turning what is around them. */
 export const isolated = (words, className = "") => element("bdi", { className }, words);
 
+/** As `isolated`, for a name that may wrap after an underscore rather than within a word. */
+export function breakable(name) {
+  const parts = name.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
+  return element("bdi", {}, ...parts);
+}
+
 export const notice = (words) => element("p", { className: "notice" }, words);
 
 export const fromTemplate = (id) => byId(id).content.cloneNode(true);

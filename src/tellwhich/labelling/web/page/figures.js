@@ -9,11 +9,12 @@ function write(words) {
   for (const [id, text] of Object.entries(words)) byId(id).textContent = text;
 }
 
-const drawProgress = whenChanged(({ rows, labelledRows, labelledTexts, skipped }) => {
+const drawProgress = whenChanged(({ rows, emptyRows, labelledRows, labelledTexts, skipped }) => {
   const details = [
     labelledTexts < labelledRows && `That is ${quantity(labelledTexts, "text")}, with their copies.`,
     skipped && `You skipped ${quantity(skipped, "text")}.`,
     labelledRows < rows && "The model will guess the rest.",
+    emptyRows && `${quantity(emptyRows, "more row has", "more rows have")} no text.`,
   ];
   write({
     progress: `${labelledRows.toLocaleString("en")} of ${quantity(rows, "row")} labelled`,

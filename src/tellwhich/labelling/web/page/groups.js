@@ -11,7 +11,8 @@ const TEXTS_MEANWHILE = 10;
 const RETRY_MILLISECONDS = 700;
 
 let count = USUAL_COUNT;
-let groups = null; // Each has a share, words, examples, and whatever name has been typed.
+// Each has a share, words, examples, and whatever name has been typed. They outlast a reload.
+let groups = JSON.parse(sessionStorage[location.pathname] ?? "null");
 let fetches = 0;
 
 const isNamed = (group) => group.name.trim() !== "";
@@ -87,7 +88,8 @@ async function useGroups() {
   if (!reply.failed) location.hash = "label";
 }
 
-function drawButton() {
+function keepAndCount() {
+  sessionStorage[location.pathname] = JSON.stringify(groups);
   const classes = newClasses().length;
   const added = classes ? quantity(classes, "class", "classes") : "the named groups";
   byId("use-groups").firstChild.textContent = `Add ${added}, and label`;
@@ -98,13 +100,14 @@ function cardFor(group, index) {
   const name = element("input", { value: group.name, dir: "auto", placeholder: "Name this group", ariaLabel: "Name" });
   name.oninput = () => {
     group.name = name.value;
-    drawButton();
+    keepAndCount();
   };
   name.onkeydown = (event) => {
     if (event.key === "Enter" && !event.altKey && !event.ctrlKey && !event.isComposing) fields()[index + 1]?.focus();
   };
   const share = element("span", { className: "quiet apart" }, `about ${Math.max(1, Math.round(100 * group.share))}%`);
   const buttons = [button("Merge", "Alt+M", () => merge(group)), button("Drop", "Alt+R", () => drop(group))];
+  buttons.forEach((own) => (own.tabIndex = -1)); // They have keys, so Tab can go from name to name.
   return element(
     "li",
     { className: "card item" },
@@ -117,7 +120,7 @@ function cardFor(group, index) {
 
 function draw(focusedIndex) {
   byId("group-list").replaceChildren(...groups.map(cardFor));
-  drawButton();
+  keepAndCount();
   const field = fields()[Math.min(focusedIndex, groups.length - 1)];
   if (field) focusIfKeyboard(field);
 }
@@ -127,9 +130,9 @@ byId("fewer-groups").onclick = () => regroup(-1);
 byId("more-groups").onclick = () => regroup(1);
 
 export const groupsScreen = {
-  redraw: drawButton,
+  redraw: keepAndCount,
   show() {
-    drawButton();
+    keepAndCount();
     if (groups) {
       draw(0);
     } else {

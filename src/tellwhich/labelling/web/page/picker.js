@@ -1,6 +1,6 @@
 // Choosing one option or several: by a digit, by typing part of a name, or by a click.
 
-import { element, focusIfKeyboard, fromTemplate, isolated } from "./dom.js";
+import { breakable, element, focusIfKeyboard, fromTemplate, isolated } from "./dom.js";
 import { nameOf, showKeysIn, withKey } from "./keys.js";
 
 const DIGITS = [..."1234567890"];
@@ -150,7 +150,7 @@ export class Picker {
   buttonFor(option, index) {
     const about = option.description && element("small", { dir: "auto" }, option.description);
     const properties = { type: "button", tabIndex: -1, title: option.description ?? "" };
-    const made = element("button", properties, isolated(option.name), about);
+    const made = element("button", properties, breakable(option.name), about);
     made.onclick = () => this.take(option.id);
     if (this.several || this.chosen.size) made.ariaPressed = this.chosen.has(option.id);
     const digit = this.digitFor(option, index);

@@ -11,6 +11,7 @@ const SUGGESTION_KEYS = [",", "."]; // Letters are for typing, and these two nee
 const PAGE_SHARE = 0.85; // Of the text's box, for each press of Page Down.
 
 const picker = new Picker(byId("answer"), answer, addClass);
+const lastSuggestions = new Map(); // By place, for a text that comes back after an undo.
 let question = null;
 let seen = 0; // The newest action when the text was shown. The server refuses to replace a later answer unasked.
 
@@ -38,10 +39,10 @@ function showQuestion() {
 }
 
 function showText() {
-  const about = [`Row ${question.row.toLocaleString("en")}`];
+  const about = [isolated(question.heading), `row ${question.row.toLocaleString("en")}`];
   if (question.copies > 1) about.push(`your answer also labels ${quantity(question.copies - 1, "copy", "copies")}`);
   if (question.unshownCharacters) about.push(`${quantity(question.unshownCharacters, "more character")} not shown`);
-  byId("about-text").textContent = about.join(" · ");
+  byId("about-text").replaceChildren(...about.flatMap((part) => [" · ", part]).slice(1));
 
   const box = byId("text");
   box.textContent = question.text;
@@ -53,7 +54,10 @@ function showText() {
 }
 
 function showSuggestions() {
-  const buttons = question.suggestions.map((classes, index) => {
+  if (question.suggestions.length) lastSuggestions.set(question.place, question.suggestions);
+  const isStillValid = (classes) => classes.every(nameOfClass) && (state.multiLabel || classes.length === 1);
+  const suggestions = (lastSuggestions.get(question.place) ?? []).filter(isStillValid);
+  const buttons = suggestions.map((classes, index) => {
     const names = classes.map(nameOfClass).join(", ") || "no label";
     return button(isolated(names), SUGGESTION_KEYS[index], () => answer(classes));
   });
