@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import os
 import random
 import shutil
 import signal
@@ -83,6 +84,7 @@ def main():
         labels = write_texts(options.folder, options.texts, Path(scratch, "texts.csv"))
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         arguments = ["label", "texts.csv", "--classes", ",".join(SETS), "--no-browser"]
+        os.environ["TELLWHICH_CACHE"] = scratch  # Nothing has been embedded before.
         started = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-m", "tellwhich", *arguments], cwd=scratch, stdout=subprocess.PIPE)
         try:

@@ -111,6 +111,24 @@ def test_a_guess_that_is_corrected_in_a_spreadsheet_counts_but_a_renamed_class_d
     assert data.labels == [("login", "billing") if multi_label else "login, billing"]
 
 
+def test_counts_are_less_sure_where_the_guessed_rows_are_copies_of_few_texts(sit):
+    data = topics(1100, clarity=0.5)
+    truth = dict(zip(data.texts, data.labels, strict=True))
+    person = sit(write_csv("texts.csv", list(enumerate(data.texts)), ("id", "text")), NAMES)
+    person.desk.tabs.heard_from("one").only_random = True
+    person.answer(truth.get, 300)
+    model = finished(person, []).model
+    rows = read_csv("coded.csv")
+    labelled, guessed = ([row for row in rows if row["label_origin"] == own] for own in ("random", "guessed"))
+
+    def width(others):
+        path = write_csv("counted.csv", [row.values() for row in [*labelled, *others]], rows[0])
+        return sum(share["high"] - share["low"] for share in tellwhich.count(model, path).shares)
+
+    # The model's own errors vary as 1/300 + 1/800 with different texts, and as 1/300 + 1/80 with ten copies of each.
+    assert width(guessed[:80] * 10) > 1.3 * width(guessed)
+
+
 def test_a_name_that_looks_like_two_stays_one_and_a_row_with_no_text_keeps_its_label(sit):
     names, texts = ["price", "staff", "price, staff"], topics(30).texts
     person = sit(write_csv("texts.csv", [*((text, "") for text in texts), ("", "no answer")]), names)

@@ -11,9 +11,9 @@ from tellwhich.evaluation.shares.evidence import FEWEST_SAMPLE_ROWS
 from tellwhich.labelling.learning.findings import Findings
 from tellwhich.labelling.work.coding import Coding, Way
 from tellwhich.labelling.work.draw import WAITING_WAYS, Draw
-from tellwhich.model.drift import stock_rows
 
 DRAWN_ONE_IN = 3  # Of the texts that are asked about, once enough have been drawn for a first score and shares.
+MANY_COPIES, MANY_COPIES_SHARE = 8, 0.002  # With more than both, a wrong guess at one text would show in a share.
 # A tab that has been silent so long is taken to be closed. A browser wakes a hidden one once a minute.
 SILENT_SECONDS = 90
 
@@ -66,9 +66,9 @@ def _in_order_of_need(tab: Tab, coding: Coding, draw: Draw, findings: Findings) 
 
 
 def _picks(coding: Coding, findings: Findings) -> Iterator[int]:
-    """Stock texts come first, since one answer settles many rows. The last are in no order that the model chose."""
+    """Texts with many copies come first: one answer settles many rows. The last are in no order of the model's."""
     texts, is_open = coding.texts, coding.ways == Way.OPEN
-    stock = np.flatnonzero(is_open & (texts.copies > stock_rows(texts.rows)))
-    yield from stock[np.argsort(-texts.copies[stock], kind="stable")].tolist()
+    repeated = np.flatnonzero(is_open & (texts.copies > max(MANY_COPIES, MANY_COPIES_SHARE * texts.rows)))
+    yield from repeated[np.argsort(-texts.copies[repeated], kind="stable")].tolist()
     yield from (place for place in findings.suggestions if is_open[place])
     yield from map(int, texts.reserved + np.flatnonzero(is_open[texts.reserved :]))

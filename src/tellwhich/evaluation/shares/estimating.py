@@ -100,6 +100,9 @@ def _estimates(evidence: Evidence, cells: Cells, samples: dict[int, Sampled]) ->
         texts = cells.effective_texts(weights, rows.texts) / effects
         shares, variances = _from_record(evidence, evidence.correction, cells, taker, texts.clip(1))
     independent_rows = (cells.effective_rows(weights) / effects).clip(1)
+    if any(evidence.is_drawn_by_texts or found.is_of_record for found in samples.values()):
+        # Such a sample does not allow for the texts with many copies, each of which is right or wrong as a whole.
+        independent_rows = (cells.effective_texts(weights, rows.texts) / effects).clip(1)
     for cell, found in samples.items():
         shares[cell], variances[cell] = found.shares, found.variance + found.row_variance / independent_rows[cell]
 

@@ -42,6 +42,7 @@ class Evidence:
     model_record: MarkedAnswers | None
     record_is_of_these_rows: bool  # Whether the model was scored on the drawn rows here, and on hardly any others.
     multi_label: bool
+    is_drawn_by_texts: bool = False  # Whether a text had one chance of being drawn, however many copies it has.
     is_known_fair: bool = False  # Whether the caller drew the sample itself, so that no test need doubt it.
 
     @cached_property

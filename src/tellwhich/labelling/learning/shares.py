@@ -59,7 +59,8 @@ def shares_so_far(
         reviewed=none,
         dropped_scores=(probabilities - scores).mean(axis=0),
     )
-    evidence = Evidence(rows, Cells.whole(len(rows)), None, False, coding.multi_label, is_known_fair=True)
+    whole = Cells.whole(len(rows))
+    evidence = Evidence(rows, whole, None, False, coding.multi_label, is_drawn_by_texts=True, is_known_fair=True)
     counted = estimate_shares(evidence)
     if counted.overall_basis == Basis.NOTHING:
         return None

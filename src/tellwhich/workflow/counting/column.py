@@ -28,7 +28,9 @@ def column_counts(
             f"{listing(division.names)} give {cells.count:,} groups: over {limits.COUNTED_SHARES:,} shares in all.",
             "Count by fewer columns, or per a longer period.",
         )
-    evidence = Evidence(rows, cells, column.record, column.record_is_of_these_rows, scoring.model.multi_label)
+    has_sheet = scoring.labels.sheet is not None
+    multi_label = scoring.model.multi_label
+    evidence = Evidence(rows, cells, column.record, column.record_is_of_these_rows, multi_label, has_sheet)
     counted = estimate_shares(evidence)
     changes, tests = _changes(counted, division, cells.totals(rows.weights), column.classes)
     notices = [*column.notices, *_on_stock_texts(column, facts)]

@@ -39,10 +39,10 @@ function showQuestion() {
 }
 
 function showText() {
-  const about = [isolated(question.heading), `row ${question.row.toLocaleString("en")}`];
+  const about = [`Row ${question.row.toLocaleString("en")}`];
   if (question.copies > 1) about.push(`your answer also labels ${quantity(question.copies - 1, "copy", "copies")}`);
   if (question.unshownCharacters) about.push(`${quantity(question.unshownCharacters, "more character")} not shown`);
-  byId("about-text").replaceChildren(...about.flatMap((part) => [" · ", part]).slice(1));
+  byId("about-text").replaceChildren(about.join(" · "), " · ", isolated(question.heading));
 
   const box = byId("text");
   box.textContent = question.text;
