@@ -10,7 +10,6 @@ PAGE_MEANINGS = {
     "epoch": "one pass through the training rows",
     "loss": "the penalty for mistakes that training tries to lower",
     "n-grams": "words, and short runs of words or letters",
-    "telling terms": "the words and word pairs that most set a label's texts apart from the others",
     "giveaway": (
         "wording that is in many of a label's rows and in hardly any others. The first share is of the label's rows "
         "that hold it, and the second of the rows holding it that have the label"
