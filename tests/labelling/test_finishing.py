@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from in_process import call
 from samples import NAMES, read_csv, tagged, topics, write_csv
 
 import tellwhich
@@ -63,7 +64,7 @@ def test_the_input_s_columns_pass_through_with_their_types(sit):
     person.answer(dict(zip(data.texts, data.labels, strict=True)).get, 60)
     write_coded_file(person.desk.source, person.desk.coding, {}, Path("coded.parquet"))
     coded = pd.read_parquet("coded.parquet")
-    assert list(coded) == ["text", "seats", "on", "label", "label_origin", "confidence", "tellwhich_guess"]
+    assert list(coded) == ["text", "seats", "on", "label", "label_origin", "confidence", "tellwhich_guess_label"]
     assert coded[["text", "seats", "on"]].equals(frame.drop(columns="label"))
     assert coded["label"].tolist() == data.labels
 
@@ -87,12 +88,24 @@ def test_a_search_for_one_of_several_labels_does_not_deny_the_others(sit):
     person.label_many([place for place, text in enumerate(written) if "billing" in truth[text]], "billing")
     person.answer(truth.get, 300)
     results = finished(person, [])
-    searched = [row for row in read_csv("coded.csv") if row["tellwhich_guess"] and row["label_origin"] != "guessed"]
+    searched = [
+        row for row in read_csv("coded.csv") if row["tellwhich_guess_label"] and row["label_origin"] != "guessed"
+    ]
     assert all("billing" in row["label"] and row["label_origin"] == "picked" for row in searched)
     with_login = [row for row in searched if "login" in truth[row["text"]]]
     assert sum("login" in row["label"] for row in with_login) > 0.8 * len(with_login) > 50
     assert tellwhich.train("coded.csv", fast=True).record.rows == 300
     assert tellwhich.count(results.model, "coded.csv").shares == results.counts.shares
+    billing = next(own for own in results.counts.shares if own["label"] == "billing")
+    assert billing["share"] >= sum("billing" in own for own in data.labels) / 900 - 1e-6
+    assert sit("coded.csv", journal="again.sqlite").labels() == {
+        text: sorted(names) for text, names in person.labels().items()
+    }
+
+    call("predict", "coded.tellwhich", "coded.csv", "--to-label", 60, "--random", "-o", "sheet.csv")
+    sheet = [row | {"label": ",".join(truth[row["text"]]) or "-"} for row in read_csv("sheet.csv")]
+    write_csv("sheet.csv", [row.values() for row in sheet], sheet[0])
+    assert tellwhich.train(["coded.csv", "sheet.csv"], fast=True).record.rows == 360
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
@@ -106,7 +119,8 @@ def test_a_guess_that_is_corrected_in_a_spreadsheet_counts_but_a_renamed_class_d
     corrected["label"] = "login, billing"
     for row in rows:
         row["label"] = row["label"].replace("delivery", "shipping")
-    data = tellwhich.read(write_csv("coded.csv", [row.values() for row in rows], rows[0]))
+    columns = ["id", "text", "label", "notes", "label_origin", "confidence", "tellwhich_guess_label"]
+    data = tellwhich.read(write_csv("coded.csv", [[row.get(name, "ok") for name in columns] for row in rows], columns))
     assert data.texts == [corrected["text"]] and data.count_of(Origin.PICKED) == 1
     assert data.labels == [("login", "billing") if multi_label else "login, billing"]
 

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from samples import NAMES, ROOT, topics, write_csv
 
 from tellwhich import InputError
+from tellwhich.data.codebook import NamedClass
 from tellwhich.labelling.desk import Overtaken
-from tellwhich.labelling.work.actions import AllowSeveral, EditClass, MergeClass, RemoveClass
+from tellwhich.labelling.work.actions import AddClasses, AllowSeveral, EditClass, MergeClass, RemoveClass
 from tellwhich.labelling.work.journal import opened_journal
 from tellwhich.labelling.work.texts import NO_TEXT, Texts
 
@@ -119,6 +120,23 @@ def test_the_file_s_own_labels_are_as_it_has_them_today(sit):
     assert [coding.names_at(place) for place in coding.texts.of_row] == [
         *(None, None, ["people"], ["price"], ["bad"], ["good"])
     ]
+
+
+def test_a_name_that_is_new_to_the_file_means_the_class_that_has_it_now(sit):
+    person = sit(unlabelled(["one", "two"]), ["other", "staff"])
+    person.desk.do("one", EditClass(*person.ids("other"), "delivery", ""))
+    person.desk.do("one", RemoveClass(*person.ids("staff")))
+    person.desk.do("one", AddClasses.of([NamedClass("other")]))
+    person = sit(write_csv("texts.csv", [("one", "other"), ("two", "staff")]))
+    assert person.labels() == {"one": ["other"], "two": ["staff"]}
+    assert person.desk.last_to_undo("one") is None
+
+
+def test_skipping_a_text_that_is_asked_about_afresh_keeps_its_label(sit):
+    person = sit(unlabelled(), NAMES)
+    person.label_many([0], "login")
+    person.desk.answer("one", person.question(), None, person.desk.ledger.newest)
+    assert (person.desk.coding.names_at(0), person.question()) == (["login"], 1)
 
 
 def test_another_file_of_the_same_name_does_not_take_over_the_work(sit):

@@ -15,7 +15,7 @@ from tellwhich.data.given import feature_cells
 from tellwhich.data.indicators import indicator_vectors, numbered_width
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import FLAGS, label_key, tags_or_classes
-from tellwhich.data.origins import origin_column
+from tellwhich.data.origins import DASHES, UNSURE_MARKS, origin_column
 from tellwhich.data.sheets import coded_column
 from tellwhich.data.table import Table
 from tellwhich.data.tags import are_flag_records, is_bare_list, split_tags, unwrapped, written_value
@@ -91,10 +91,19 @@ def label_cells(batch: Batch, name: str, tag_separator: str | None = None) -> li
 
 def _with_typed_tags_as_lists(cells: list[str]) -> list[str]:
     """The labelling page writes several labels as a list. A person who corrects one types just `a, b`."""
-    typed = {cell for cell in set(cells) if cell.strip() and written_value(cell) is None}
-    if sum(cell in typed for cell in cells) * 2 >= sum(bool(cell.strip()) for cell in cells):
+    lists = {cell: found for cell in set(cells) if (found := written_value(cell)) is not None}
+    if sum(cell in lists for cell in cells) * 2 <= sum(bool(cell.strip()) for cell in cells):
         return cells
-    return [json.dumps(split_tags(cell, ",")) if cell in typed else cell for cell in cells]
+    known = {label_key(str(name)) for names in lists.values() for name in names}
+
+    def as_list(typed: str) -> str:
+        if not typed or typed in UNSURE_MARKS:
+            return ""
+        if typed in DASHES:
+            return "[]"
+        return json.dumps([typed] if label_key(typed) in known else split_tags(typed, ";" if ";" in typed else ","))
+
+    return [cell if cell in lists else as_list(cell.strip()) for cell in cells]
 
 
 def _out_of_records(cells: list[Any]) -> list[Any]:

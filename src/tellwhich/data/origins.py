@@ -12,8 +12,9 @@ from tellwhich.data.batches import Batch
 ORIGIN_COLUMN = "label_origin"
 # In a sheet of rows to label: the lots of rows that were picked earlier, and whose turn in the fair draw has now come.
 ALSO_DRAWN_COLUMN = "also_drawn"
-# In a file from the labelling page: what the label was when the model guessed it.
-OWN_GUESS_COLUMN = "tellwhich_guess"
+# In a file from the labelling page, this and the label column's name head what the model guessed.
+OWN_GUESS_PREFIX = "tellwhich_guess_"
+UNSURE_MARKS = {"?", "??", "???"}
 DASHES = {"-", "--", "–", "—"}
 # What a person writes where no label applies, since an empty cell is a row not yet labelled.
 NO_TAGS = DASHES | {"[]"}

@@ -1,58 +1,62 @@
-"""The guesses in a file from the labelling page, and those of them that a person has since corrected.
+"""The guesses in a file from the labelling page, and what a person has since done to them.
 
 A model that had learned the file's random rows made them. They would carry those rows' answers into the models that
 are scored on them, so they count as unlabelled.
 """
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
 from tellwhich.data.batches import Batch
-from tellwhich.data.cells import unguarded
-from tellwhich.data.labels import label_key
-from tellwhich.data.origins import OWN_GUESS_COLUMN, Origin, origin_column, origins_in
-from tellwhich.data.sheets import coded_column
+from tellwhich.data.extracting import label_cells
+from tellwhich.data.labels import label_key, tags_or_classes
+from tellwhich.data.origins import Origin, origin_column, origins_in
+from tellwhich.data.sheets import coded_column, own_guess_column
 
-# If so many rows of one guess were changed to one label, and nearly all that had it, a class was only renamed.
-FEWEST_RENAMED_ROWS, RENAMED_SHARE = 10, 0.9
+Names = dict[str, str]  # Those in one cell, by their keys.
 
 
 @dataclass(frozen=True, eq=False)
 class StatedOrigins:
     origins: np.ndarray  # A guess that has been corrected is picked.
     is_own_guess: np.ndarray
+    # Where a search gave some of a row's several labels and the model guessed the rest, the search's, by place.
+    searched_names: dict[int, tuple[str, ...]] = field(default_factory=dict)
 
 
 def stated_origins(batch: Batch) -> StatedOrigins:
     columns = batch.names()
     origins = origins_in(batch, origin_column(columns))
-    if OWN_GUESS_COLUMN not in columns:
-        return StatedOrigins(origins, np.zeros(len(batch), bool))
-    guesses = _keys(batch, OWN_GUESS_COLUMN)
-    labels = _keys(batch, coded_column(columns) or OWN_GUESS_COLUMN)
-    was_guessed = np.array(list(map(bool, guesses)), bool)
-    is_corrected = _are_corrected(guesses, labels) & was_guessed
-    # Where a search gave one of several labels, the row is picked although the model guessed the others.
-    is_confirmed = (origins != Origin.GUESSED) & np.array([not own.startswith("[") for own in guesses], bool)
-    origins[is_corrected & (origins == Origin.GUESSED)] = Origin.PICKED
-    return StatedOrigins(origins, was_guessed & ~is_corrected & ~is_confirmed)
+    label_column, guess_column = coded_column(columns), own_guess_column(columns)
+    stated = StatedOrigins(origins, np.zeros(len(batch), bool))
+    if label_column is None or guess_column is None:
+        return stated
+
+    labels, guesses = _names_in(batch, label_column), _names_in(batch, guess_column)
+    has_lists = any(isinstance(cell, list) for cell in label_cells(batch, guess_column))
+    names_in_use = set(chain.from_iterable(filter(None, labels)))
+    for place, (label, guess) in enumerate(zip(labels, guesses, strict=True)):
+        if guess is None:
+            continue
+        if origins[place] == Origin.GUESSED:
+            # If no row has a name any longer, its class was renamed or merged, and nobody has read these rows.
+            is_corrected = label is not None and label.keys() != guess.keys() and names_in_use >= guess.keys()
+            origins[place] = Origin.PICKED if is_corrected else Origin.GUESSED
+            stated.is_own_guess[place] = not is_corrected
+        elif has_lists:
+            stated.is_own_guess[place] = True
+            if searched := tuple(sorted(name for key, name in (label or {}).items() if key not in guess)):
+                stated.searched_names[place] = searched
+    return stated
 
 
-def _keys(batch: Batch, column: str) -> list[str]:
-    cells = batch.repeating_texts(column)
-    distinct = list(set(cells))
-    key_of_cell = dict(zip(distinct, map(label_key, unguarded(distinct)), strict=True))
-    return [key_of_cell[cell] for cell in cells]
-
-
-def _are_corrected(guesses: list[str], labels: list[str]) -> np.ndarray:
-    pairs = list(zip(guesses, labels, strict=True))
-    rows_of_guess = Counter(guesses)
-    corrections = {
-        (guess, label)
-        for (guess, label), rows in Counter(pairs).items()
-        if label and label != guess and rows < max(FEWEST_RENAMED_ROWS, RENAMED_SHARE * rows_of_guess[guess])
-    }
-    return np.array([pair in corrections for pair in pairs], bool)
+def _names_in(batch: Batch, column: str) -> list[Names | None]:
+    """An empty cell gives None, and an empty list no names."""
+    cells = tags_or_classes(label_cells(batch, column))
+    names_of_cell: dict[object, Names | None] = {None: None}
+    for cell in set(cells) - {None}:
+        names = {label_key(name): name for name in ([cell] if isinstance(cell, str) else cell) if name.strip()}
+        names_of_cell[cell] = names if names or isinstance(cell, tuple) else None
+    return [names_of_cell[cell] for cell in cells]

@@ -13,7 +13,7 @@ from tellwhich.data.labels import Label, label_key, tags_or_classes
 from tellwhich.data.origins import ALSO_DRAWN_COLUMN, Origin, origin_column, origins_in
 from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.profiles import NEARLY_ALL, PROFILED_ROWS, all_columns
-from tellwhich.data.sheets import answer_columns, answers_about, coded_column
+from tellwhich.data.sheets import answer_columns, answers_about, coded_column, own_guess_column
 from tellwhich.data.table import Table
 from tellwhich.data.tags import find_tag_separator
 from tellwhich.data.texts import blank_rows
@@ -75,8 +75,9 @@ def with_guesses_found(columns: Columns, table: Table, batch: Batch) -> Columns:
     if len(set(labels)) < 2:
         return columns
     checked = batch.take(np.flatnonzero(origins != Origin.GUESSED))
+    not_guesses = {*columns.names(), own_guess_column(present)}
     for name in present:
-        if name in columns.names() or np.mean(np.equal(_keys(guessed, name), labels)) < NEARLY_ALL:
+        if name in not_guesses or np.mean(np.equal(_keys(guessed, name), labels)) < NEARLY_ALL:
             continue
         said = zip(_keys(checked, name), _keys(checked, columns.label[0]), strict=True)
         if any(guess and guess != label for guess, label in said):  # Or it would be a mere copy of the labels.

@@ -24,7 +24,6 @@ from tellwhich.data.formats import open_frame, open_table
 from tellwhich.data.given import is_frame
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.labels import label_key, tags_or_classes
-from tellwhich.data.origins import OWN_GUESS_COLUMN
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.provenance import also_drawn_in, blank_label_cells, is_lopsided, provenance_of
@@ -223,7 +222,7 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
         if columns.flags:
             data = data.with_labels(data.labels, list(columns.label))
         notices += kept_notices(columns, data.class_counts(), len(data), data.labels.count(()))
-    if OWN_GUESS_COLUMN in table.columns and (own_guesses := int(stated_origins(batch).is_own_guess.sum())):
+    if coded_column(table.columns) and (own_guesses := int(stated_origins(batch).is_own_guess.sum())):
         guesses = quantity(own_guesses, "guess", "guesses")
         notices.append(f"Took tellwhich's own {guesses} for unlabelled, or the score would be too high.")
     also_drawn = also_drawn_in(table, batch, columns)

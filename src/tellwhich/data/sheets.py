@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tellwhich.data.origins import ALSO_DRAWN_COLUMN, OWN_GUESS_COLUMN, origin_column
+from tellwhich.data.origins import ALSO_DRAWN_COLUMN, OWN_GUESS_PREFIX, origin_column
 
 SUSPECTS_COLUMNS = ["row", "text", "label", "suggestion", "confidence"]
 SUSPECTS_LABEL_COLUMN = "column"  # From a model of several label columns: the one that each suspect is about.
@@ -31,7 +31,7 @@ def added_by_us(columns: Sequence[str]) -> set[str]:
     """Return the columns that hold a model's answers or tellwhich's bookkeeping, and so neither texts nor labels."""
     added = set()
     if origin := origin_column(columns):
-        added |= {origin, ALSO_DRAWN_COLUMN, OWN_GUESS_COLUMN, "confidence"}
+        added |= {origin, ALSO_DRAWN_COLUMN, own_guess_column(columns) or origin, "confidence"}
     if are_suspects(columns):
         added |= {"row", "suggestion", "confidence", SUSPECTS_LABEL_COLUMN}
     if predictions := _predictions(columns):
@@ -65,11 +65,17 @@ def answer_column(columns: Sequence[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def own_guess_column(columns: Sequence[str]) -> str | None:
+    return next((name for name in columns if name.startswith(OWN_GUESS_PREFIX)), None)
+
+
 def coded_column(columns: Sequence[str]) -> str | None:
-    """Return the label column of a file from the labelling page, which comes just before its origin."""
-    origin = origin_column(columns)
-    if origin is None or OWN_GUESS_COLUMN not in columns or columns[0] == origin:
+    """Return the label column of a file from the labelling page. If it has been renamed, go by its place."""
+    origin, guesses = origin_column(columns), own_guess_column(columns)
+    if origin is None or guesses is None or columns[0] == origin:
         return None
+    if (named := guesses.removeprefix(OWN_GUESS_PREFIX)) in columns:
+        return named
     before = columns[columns.index(origin) - 1]
     return None if before in added_by_us(columns) else before
 

@@ -55,7 +55,8 @@ class Tabs:
 
 
 def _wants_answer(coding: Coding, place: int) -> bool:
-    return coding.ways[place] in (WAITING_WAYS if place < coding.texts.reserved else [Way.OPEN])
+    wanting_ways = WAITING_WAYS if place < coding.texts.reserved else [Way.OPEN]
+    return coding.ways[place] in wanting_ways and not coding.is_skipped[place]
 
 
 def _in_order_of_need(tab: Tab, coding: Coding, draw: Draw, findings: Findings) -> Iterator[int]:

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from tellwhich.data.cells import ListedTags, unique_names
 from tellwhich.data.labels import Label
-from tellwhich.data.origins import ORIGIN_COLUMN, OWN_GUESS_COLUMN, Origin, origin_column
-from tellwhich.data.sheets import coded_column
+from tellwhich.data.origins import ORIGIN_COLUMN, OWN_GUESS_PREFIX, Origin, origin_column
+from tellwhich.data.sheets import coded_column, own_guess_column
 from tellwhich.data.tags import written_value
 from tellwhich.data.writing import Output
 from tellwhich.labelling.work.coding import Coding
@@ -84,8 +84,8 @@ def _cells_of_texts(coding: Coding, guesses: Mapping[int, Guess]) -> Iterator[_C
         if names is None:
             yield _Cells(guess.names, Origin.GUESSED.word, confidence, guess.names) if guess else _Cells()
         elif is_partly_labelled[place]:
-            with_guesses = list(dict.fromkeys([*names, *(guess.names if guess else ())]))
-            yield _Cells(with_guesses, Origin.PICKED.word, confidence, with_guesses)
+            others = [name for name in (guess.names if guess else ()) if name not in names]
+            yield _Cells([*names, *others], Origin.PICKED.word, confidence, others)
         else:
             yield _Cells(names, Origin(origins[place]).word, 1.0)
 
@@ -102,4 +102,5 @@ def _added_names(source: Source) -> list[str]:
     """Columns that tellwhich wrote before are replaced. Any other `confidence` stays beside the new one."""
     is_own_output = coded_column(source.columns) == source.label_column
     (confidence,) = ["confidence"] if is_own_output else unique_names(["confidence"], source.columns)
-    return [source.label_column, origin_column(source.columns) or ORIGIN_COLUMN, confidence, OWN_GUESS_COLUMN]
+    guesses = own_guess_column(source.columns) or OWN_GUESS_PREFIX + source.label_column
+    return [source.label_column, origin_column(source.columns) or ORIGIN_COLUMN, confidence, guesses]

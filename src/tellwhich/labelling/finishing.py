@@ -130,7 +130,7 @@ class Finishing:
         ]
         if unlearnable:
             classes = quantity(len(unlearnable), "class", "classes")
-            results.notices.append(f"The model lacks {classes} that no text has yet: {listing(unlearnable)}.")
+            results.notices.append(f"The model lacks {classes} that no text you have read has: {listing(unlearnable)}.")
         if len(descriptions) - len(unlearnable) < 2:
             raise InputError("A model needs two classes to tell apart.", "Label texts of another, such as “other”.")
         return {name: description for name, description in descriptions.items() if name not in unlearnable}

@@ -8,7 +8,7 @@ import numpy as np
 
 from tellwhich.base.errors import InputError
 from tellwhich.labelling.learning.meanings import Meanings
-from tellwhich.labelling.work.coding import Coding, Way
+from tellwhich.labelling.work.coding import Coding
 from tellwhich.predictors.dense import unit_length
 
 _TERM = re.compile(r'(-?)(?:["“„]([^"“”]+)["”“]|(\S+))')
@@ -72,7 +72,7 @@ def places_among(coding: Coding, among: str) -> list[int]:
     if among == "answered":
         return [place for place, _ in newest_first]
     if among == "skipped":
-        return [place for place, answer in newest_first if answer.way == Way.SKIPPED]
+        return [place for place, answer in newest_first if answer.is_skipped]
     if among == "untagged":
         return [place for place, answer in newest_first if answer.classes == ()]
     return [place for place, answer in newest_first if among in (answer.classes or ())]

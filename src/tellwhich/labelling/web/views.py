@@ -62,7 +62,7 @@ def _progress(coding: Coding) -> dict[str, int]:
         "emptyRows": len(texts.of_row) - texts.rows,
         "labelledRows": int(texts.copies @ coding.is_labelled),
         "labelledTexts": int(np.count_nonzero(coding.is_labelled)),
-        "skipped": int(np.count_nonzero(coding.ways == Way.SKIPPED)),
+        "skipped": int(np.count_nonzero(coding.is_skipped)),
     }
 
 

@@ -11,9 +11,8 @@ from tellwhich.base.display import quantity, shorten
 from tellwhich.base.errors import InputError
 from tellwhich.data.codebook import NamedClass
 from tellwhich.data.labels import label_key
-from tellwhich.data.origins import NO_TAGS
+from tellwhich.data.origins import NO_TAGS, UNSURE_MARKS
 from tellwhich.labelling.work.coding import Answer, Coding, LabelClass, Way
-from tellwhich.workflow.gathering.settling import UNSURE_MARKS
 
 SHOWN_CHARACTERS = 40
 CLASS_ID_BYTES = 6  # Ids are random, so that an undone class's never passes to another.
@@ -60,17 +59,26 @@ class GiveLabels(Action):
             earlier = coding.answers.get(key)
             if earlier is None or earlier.classes is None:
                 answer = Answer(classes, Way(self.way), number)
-            elif self.way == Way.SEARCHED:  # A text that a person has read stays so, and keeps its place in the draw.
-                kept = earlier.classes if self.adds else ()
-                answer = replace(earlier, classes=tuple(dict.fromkeys([*kept, *classes])), action=number)
+            elif self.way == Way.SEARCHED:
+                answer = self._over(earlier, classes, number)
             else:
                 searched_as = earlier.classes if earlier.way == Way.SEARCHED else earlier.searched_as
                 answer = Answer(classes, Way(self.way), number, searched_as)
             coding.put_answer(key, answer)
 
+    def _over(self, earlier: Answer, classes: tuple[str, ...], number: int) -> Answer:
+        """Return a search's answer for a labelled text. One that was read on the page keeps its place in the draw."""
+        if self.adds:
+            return replace(earlier, classes=tuple(dict.fromkeys([*(earlier.classes or ()), *classes])), action=number)
+        if earlier.way == Way.READ or earlier.classes == classes:
+            return replace(earlier, classes=classes, action=number)
+        return Answer(classes, Way.SEARCHED, number)
+
 
 @dataclass(frozen=True)
 class Skip(Action):
+    """A text that the draw asked about afresh keeps the label that it had."""
+
     kind = "skip"
     changes_classes = False
     key: str
@@ -82,7 +90,8 @@ class Skip(Action):
         return "Skipped a text"
 
     def apply(self, coding: Coding, number: int) -> None:
-        coding.put_answer(self.key, Answer(None, Way.SKIPPED, number))
+        earlier = coding.answers.get(self.key) or Answer(None, Way.SKIPPED, number)
+        coding.put_answer(self.key, replace(earlier, action=number, is_skipped=True))
 
 
 @dataclass(frozen=True)

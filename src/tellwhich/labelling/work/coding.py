@@ -18,7 +18,7 @@ class Way(IntEnum):
     READ = 1  # A person read it by itself, and labelled it.
     SEARCHED = 2  # It was labelled with other results of a search, perhaps unread.
     GIVEN = 3  # The input has a person's label for it.
-    SKIPPED = 4  # A person read it, and passed.
+    SKIPPED = 4  # A person read it and passed, and it has no label.
     GIVEN_AS_PICKED = 5  # The input's label is marked so, and may have followed a suggestion or a search.
 
 
@@ -35,6 +35,7 @@ class Answer:
     way: Way
     action: int  # The number of the action that gave it, or 0 for the input's own labels.
     searched_as: tuple[str, ...] | None = None  # What a search had said of it, before a person read it.
+    is_skipped: bool = False
 
 
 class Coding:
@@ -49,13 +50,15 @@ class Coding:
         self.ways = np.zeros(len(texts), np.int8)
         self.is_labelled = np.zeros(len(texts), bool)
         self.has_class = np.zeros(len(texts), bool)  # As above, but not where no label applies.
+        self.is_skipped = np.zeros(len(texts), bool)
         self.was_answered = np.zeros(len(texts), bool)  # Also where the answer has since been taken away.
         self.texts_by_classes: Counter[tuple[str, ...]] = Counter()
 
     def copy(self) -> "Coding":
         twin = copy.copy(self)
-        for name in ("classes", "answers", "ways", "is_labelled", "has_class", "was_answered", "texts_by_classes"):
-            setattr(twin, name, getattr(self, name).copy())
+        for name, held in vars(self).items():
+            if isinstance(held, dict | np.ndarray):
+                setattr(twin, name, held.copy())
         return twin
 
     def answer_at(self, place: int) -> Answer | None:
@@ -103,6 +106,7 @@ class Coding:
         self.ways[place] = later.way if later else Way.OPEN
         self.is_labelled[place] = later is not None and later.classes is not None
         self.has_class[place] = bool(later and later.classes)
+        self.is_skipped[place] = bool(later and later.is_skipped)
         self.was_answered[place] = True
         if earlier and earlier.classes:
             self.texts_by_classes[earlier.classes] -= 1

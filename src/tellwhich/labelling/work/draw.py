@@ -29,7 +29,7 @@ class Draw:
         ways = coding.ways[reserved]
         is_read = ways == Way.READ
         is_answered = is_read | (ways == Way.GIVEN)
-        is_waiting = np.isin(ways, WAITING_WAYS)
+        is_waiting = np.isin(ways, WAITING_WAYS) & ~coding.is_skipped[reserved]
 
         # A text that a search labelled, or whose class was removed, is waiting because of what it says. To pass over
         # even a few of those could leave a whole class out of the sample.
@@ -41,7 +41,7 @@ class Draw:
         mostly_read_end = _after_last(is_read & (is_read.cumsum() > is_waiting.cumsum()))
         return cls(
             sample=np.flatnonzero(is_answered[:end]),
-            skipped=int(np.count_nonzero(ways[:end] == Way.SKIPPED)),
+            skipped=int(np.count_nonzero(coding.is_skipped[:end])),
             waiting=np.flatnonzero(is_waiting),
             gaps=np.flatnonzero(is_waiting[:mostly_read_end]),
             held_back=int(np.count_nonzero(is_read[end:mostly_read_end])),

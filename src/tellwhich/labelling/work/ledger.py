@@ -1,14 +1,15 @@
 """Doing and undoing: each action is saved before anything else knows of it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tellwhich.data.labels import label_key
 from tellwhich.labelling.work.actions import Action, AddClasses, EditClass
-from tellwhich.labelling.work.coding import Answer, Coding, Way
+from tellwhich.labelling.work.coding import Answer, Coding
 from tellwhich.labelling.work.journal import Journal
 from tellwhich.labelling.work.source import Source
+from tellwhich.labelling.work.texts import NO_TEXT
 
 COMMAND = ""  # In place of a tab, for what came from the command line. It cannot be undone.
 
@@ -60,20 +61,29 @@ class Ledger:
     def start_again(self) -> None:
         self._replay([(own.number, own.tab, own.action) for own in self.entries])
 
-    def first_ids(self) -> dict[str, str]:
-        """Return the first class to have had each name, by the name's key, whatever has become of it since."""
-        return _first_ids(own.action for own in self.entries)
+    def names_ever_used(self) -> set[str]:
+        """Return the key of each name that a class has had, whatever has become of it since."""
+        names: list[str] = []
+        for entry in self.entries:
+            if isinstance(entry.action, AddClasses):
+                names += entry.action.names
+            elif isinstance(entry.action, EditClass):
+                names.append(entry.action.name)
+        return set(map(label_key, names))
+
+    def given_ids(self) -> dict[str, str]:
+        """Return the class that each of the input's labels meant when it was first seen there, by the label's key."""
+        return self.journal.fact("given_ids") or {}
 
     def _replay(self, standing: list[tuple[int, str, Action]]) -> None:
         """The input's own labels are never saved. They lie under the actions, as the input has them today."""
         self.coding = Coding(self.source.texts)
         self.entries: list[Entry] = []
-        ids, given, texts = _first_ids(action for *_, action in standing), self.source.given, self.source.texts
+        ids, given, texts = self.given_ids(), self.source.given, self.source.texts
         for row, names in given.by_row.items():
             classes = tuple(ids.get(label_key(name), "") for name in names)
-            if all(classes):
-                way = Way.GIVEN_AS_PICKED if row in given.picked_rows else Way.GIVEN
-                self.coding.put_answer(texts.keys[texts.of_row[row]], Answer(classes, way, action=0))
+            if all(classes) and texts.of_row[row] != NO_TEXT:
+                self.coding.put_answer(texts.keys[texts.of_row[row]], Answer(classes, given.way_of(row), action=0))
         self.revision += 1
         for number, tab, action in standing:
             self._apply(number, tab, action)
@@ -82,13 +92,3 @@ class Ledger:
         self.entries.append(Entry(number, tab, action, action.describe(self.coding)))
         action.apply(self.coding, number)
         self.revision += 1
-
-
-def _first_ids(actions: Iterable[Action]) -> dict[str, str]:
-    named: list[tuple[str, str]] = []
-    for action in actions:
-        if isinstance(action, AddClasses):
-            named += zip(action.names, action.ids, strict=True)
-        elif isinstance(action, EditClass):
-            named.append((action.name, action.id))
-    return {label_key(name): class_id for name, class_id in reversed(named)}

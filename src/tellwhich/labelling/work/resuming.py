@@ -9,6 +9,7 @@ from tellwhich.data.columns import Columns
 from tellwhich.data.labels import label_key
 from tellwhich.data.reading import Request
 from tellwhich.labelling.work.actions import Action, AddClasses, AllowSeveral
+from tellwhich.labelling.work.coding import Coding
 from tellwhich.labelling.work.journal import Journal
 from tellwhich.labelling.work.ledger import COMMAND, Ledger
 from tellwhich.labelling.work.source import Source
@@ -48,10 +49,11 @@ def resume(journal: Journal, request: Request, extras: Extras) -> tuple[Source, 
             notices.append(_on_change(source, found, len(own_keys)))
             if found < len(own_keys):
                 facts["written"] = []  # The earlier coded file has rows that a new one would lack, so it must stay.
-    ledger.do(COMMAND, _class_actions(ledger, source, extras), **facts)
-    if source.given.by_row:
-        ledger.start_again()  # Its labels may be of classes that have only now been added.
-    return source, ledger, notices + ([] if subject == earlier else _on_given_labels(source))
+    ledger.do(COMMAND, _actions_of_options(ledger, extras))
+    if source.given.by_row and subject != earlier:
+        _take_in_given_labels(ledger, source)
+    ledger.do(COMMAND, [], **facts)
+    return source, ledger, notices + ([] if subject == earlier else _on_given_labels(source, ledger.coding))
 
 
 def _require_same_question(subject: Subject, earlier: Subject, source: Source, journal: Journal) -> None:
@@ -73,17 +75,26 @@ def _require_same_file(subject: Subject, earlier: Subject, journal: Journal) -> 
         )
 
 
-def _class_actions(ledger: Ledger, source: Source, extras: Extras) -> list[Action]:
+def _actions_of_options(ledger: Ledger, extras: Extras) -> list[Action]:
     """A class that was renamed, merged or removed on the page stays so, although the command still names it."""
-    known = ledger.first_ids()
-    unknown: dict[str, NamedClass] = {}
-    for named in [*extras.codebook, *map(NamedClass, source.given.classes)]:
-        if label_key(named.name) not in known:
-            unknown.setdefault(label_key(named.name), named)
-    actions: list[Action] = [AddClasses.of(list(unknown.values()))] if unknown else []
-    if (extras.multi_label or source.given.multi_label) and not ledger.coding.multi_label:
+    used = ledger.names_ever_used()
+    new = [named for named in extras.codebook if label_key(named.name) not in used]
+    actions: list[Action] = [AddClasses.of(new)] if new else []
+    if extras.multi_label and not ledger.coding.multi_label:
         actions.append(AllowSeveral(True))
     return actions
+
+
+def _take_in_given_labels(ledger: Ledger, source: Source) -> None:
+    """A name that is new to the input means the class that has it now, or else a new one."""
+    ids, coding = ledger.given_ids(), ledger.coding
+    new_names = {label_key(name): name for name in source.given.classes if label_key(name) not in ids}
+    ids |= {key: found.id for key, name in new_names.items() if (found := coding.class_named(name))}
+    added = AddClasses.of([NamedClass(name) for key, name in new_names.items() if key not in ids])
+    ids |= zip(map(label_key, added.names), added.ids, strict=True)
+    # Even if these two change nothing, no undo passes them, and so none takes away what the labels rest on.
+    ledger.do(COMMAND, [added, AllowSeveral(coding.multi_label or source.given.multi_label)], given_ids=ids)
+    ledger.start_again()
 
 
 def _on_change(source: Source, found: int, answers: int) -> str:
@@ -96,13 +107,15 @@ def _on_change(source: Source, found: int, answers: int) -> str:
     return notice
 
 
-def _on_given_labels(source: Source) -> list[str]:
+def _on_given_labels(source: Source, coding: Coding) -> list[str]:
     given, notices = source.given, []
     if given.by_row:
         notices.append(
             f"{quantity(len(given.by_row), 'row has', 'rows have')} a label in {source.label_column!r} already, which "
             "counts as your answer. To label afresh, name a new column with --label, and a new file with -o."
         )
+    if set_aside := sum(not coding.is_labelled[source.texts.of_row[row]] for row in given.by_row):
+        notices.append(f"On the page, you have since taken away the label or the class of {set_aside:,} of them.")
     if given.guessed_rows:
         guesses = quantity(given.guessed_rows, "guessed label")
         notices.append(f"The coded file will have new guesses in place of this file's {guesses}.")

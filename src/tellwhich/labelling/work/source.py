@@ -16,12 +16,14 @@ from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import inputs_in, labels_in
 from tellwhich.data.finding import find_column
-from tellwhich.data.origins import ORIGIN_COLUMN, OWN_GUESS_COLUMN, Origin, origin_column
+from tellwhich.data.labels import natural_order
+from tellwhich.data.origins import ORIGIN_COLUMN, Origin, origin_column
 from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.provenance import blank_label_cells
 from tellwhich.data.reading import MEMORY_BYTES, MEMORY_ROWS, Request, dataset_of, sampled
 from tellwhich.data.sheets import answer_column, coded_column
 from tellwhich.data.table import Table
+from tellwhich.labelling.work.coding import Way
 from tellwhich.labelling.work.texts import Texts
 from tellwhich.workflow.gathering.extras import Extras
 from tellwhich.workflow.gathering.merging import merged
@@ -35,9 +37,15 @@ class GivenLabels:
 
     by_row: dict[int, tuple[str, ...]]  # The names, sorted.
     picked_rows: set[int]
+    searched_rows: set[int]  # Those of which a search gave some labels, and a model any others.
     classes: list[str]
     multi_label: bool
     guessed_rows: int = 0
+
+    def way_of(self, row: int) -> Way:
+        if row in self.searched_rows:
+            return Way.SEARCHED
+        return Way.GIVEN_AS_PICKED if row in self.picked_rows else Way.GIVEN
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +140,7 @@ def _label_column(named: tuple[str, ...], columns: list[str]) -> str:
     with_origin = coded_column(columns) or answer_column(columns)
     wanted = named[0] if named else with_origin or USUAL_LABEL_COLUMN
     label = find_column(wanted, columns) or wanted
-    if names.plain(label) in map(names.plain, (ORIGIN_COLUMN, OWN_GUESS_COLUMN, "confidence")) or not label.strip():
+    if names.plain(label) in map(names.plain, (ORIGIN_COLUMN, "confidence")) or not label.strip():
         raise InputError(f"The label column cannot be called {label!r}.", "Give --label another name.")
     if origin_column(columns) and (label not in columns or with_origin not in (None, label)):
         raise InputError(
@@ -144,7 +152,7 @@ def _label_column(named: tuple[str, ...], columns: list[str]) -> str:
 
 def _given_labels(table: Table, batch: Batch, request: Request, multi_label: bool) -> GivenLabels:
     if not request.named.label or blank_label_cells(batch, Columns(label=request.named.label)).all():
-        return GivenLabels({}, set(), [], multi_label=False)
+        return GivenLabels({}, set(), set(), [], multi_label=False)
     chosen = choose_columns(table, batch, request.named, None, request.layout)
     columns = replace(chosen.columns, partly_labelled=True, guesses=None)
     data = dataset_of(table, batch, columns, request, labels_in(batch, columns))
@@ -155,12 +163,15 @@ def _given_labels(table: Table, batch: Batch, request: Request, multi_label: boo
 
     rows = _rows_of(data, batch)
     labels = [(label,) if isinstance(label, str) else tuple(sorted(label)) for label in data.labels]
+    stated = stated_origins(batch)
+    by_row = dict(zip(rows.tolist(), labels, strict=True)) | stated.searched_names
     return GivenLabels(
-        by_row=dict(zip(rows.tolist(), labels, strict=True)),
+        by_row=by_row,
         picked_rows=set(rows[data.origins == Origin.PICKED].tolist()),
-        classes=[name for name, count in data.class_counts().items() if count],
+        searched_rows=set(stated.searched_names),
+        classes=natural_order({name for own in by_row.values() for name in own}),
         multi_label=data.multi_label,
-        guessed_rows=int(np.count_nonzero(stated_origins(batch).origins == Origin.GUESSED)),
+        guessed_rows=int(np.count_nonzero(stated.origins == Origin.GUESSED)),
     )
 
 

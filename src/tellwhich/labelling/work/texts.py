@@ -50,7 +50,7 @@ class Texts:
         for row, names in given_labels.items():
             labels_of_form[forms[row]].add(names)
         for row, names in given_labels.items():
-            if len(labels_of_form[forms[row]]) > 1:
+            if forms[row] and len(labels_of_form[forms[row]]) > 1:
                 forms[row] = "\n".join([forms[row], "", *names])
 
         rows = np.flatnonzero(list(map(bool, forms)))

@@ -14,9 +14,10 @@ from tellwhich.data.extracting import labels_in
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.label_form import with_label_form
 from tellwhich.data.labels import Label
-from tellwhich.data.origins import Origin, origin_column
+from tellwhich.data.origins import UNSURE_MARKS, Origin, origin_column
 from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.provenance import blank_label_cells, is_lopsided
+from tellwhich.data.renaming import renamer
 from tellwhich.data.sheets import answer_columns
 from tellwhich.data.table import Table
 from tellwhich.evaluation.shares.rows import Standing
@@ -24,7 +25,6 @@ from tellwhich.features.ngrams.packing import fingerprints
 from tellwhich.features.store import FeatureStore
 from tellwhich.model.classifier import Model
 from tellwhich.workflow.gathering.corrections import RowKey, row_keys
-from tellwhich.workflow.gathering.settling import UNSURE_MARKS
 
 # A sheet's label holds for every copy of its text. So many of them stand for other rows too, and no more, or one stock
 # answer would outweigh the rest of the sample.
@@ -71,6 +71,8 @@ class CheckedLabels:
             is_filled |= _has_origin_of_its_own(batch, origin)
         stated = stated_origins(batch)
         self.guessed_rows += int(stated.is_own_guess.sum())
+        for row, names in stated.searched_names.items():  # They set a floor, and the row's other labels are estimated.
+            self._keep(start + row, Answer(renamer(self.model.columns.renames)(names), Standing.OPEN, start + row))
         filled = np.flatnonzero(is_filled & ~stated.is_own_guess)
         if not len(filled):
             return
@@ -102,7 +104,7 @@ class CheckedLabels:
             rounds, turn = divmod(self._copies[key], len(rows))
             self._copies[key] += 1
             row, earlier = rows[turn], self.answers.get(place)
-            standing = earlier.standing if earlier else Standing.PICKED
+            standing = max(earlier.standing, Standing.PICKED) if earlier else Standing.PICKED
             if self.sheet.origins[row] == Origin.RANDOM:
                 standing = Standing.DRAWN if rounds < MOST_DRAWN_COPIES else Standing.SETTLED
             self._keep(place, Answer(self.sheet.labels[row], standing, source=-1 - row))

@@ -75,7 +75,7 @@ def _of_stock_copies(answers: dict[int, Answer], texts: np.ndarray, is_stock: np
     """Return answers for the unlabelled copies of each stock text that has some. They take those in turn."""
     given: dict[int, list[Answer]] = defaultdict(list)
     for row, answer in answers.items():
-        if is_stock[row]:
+        if is_stock[row] and answer.standing != Standing.OPEN:
             given[int(texts[row])].append(replace(answer, standing=Standing.SETTLED))
     copies: dict[int, Answer] = {}
     for text, own in given.items():

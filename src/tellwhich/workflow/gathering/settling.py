@@ -9,14 +9,13 @@ from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.labels import label_key, look_alikes, natural_order
-from tellwhich.data.origins import DASHES, NO_TAGS, Origin
+from tellwhich.data.origins import DASHES, NO_TAGS, UNSURE_MARKS, Origin
 from tellwhich.workflow.gathering.extras import Extras
 from tellwhich.workflow.gathering.spelling import Spelling, Tags
 from tellwhich.workflow.gathering.typos import class_mistyped_as
 
 # Cells with several labels show that the task is multi-label if there are so many. Fewer are taken for slips.
 FEWEST_WITH_SEVERAL, SHARE_WITH_SEVERAL = 3, 0.05
-UNSURE_MARKS = {"?", "??", "???"}
 NO_TAG_MARKS = NO_TAGS | {"none", "n/a"}
 
 

@@ -15,7 +15,7 @@ from tellwhich.data.formats import open_table
 from tellwhich.data.inputs import Inputs
 from tellwhich.data.origins import ALSO_DRAWN_COLUMN, ORIGIN_COLUMN, Origin, origin_column
 from tellwhich.data.own_guesses import stated_origins
-from tellwhich.data.sheets import answer_columns, has_predictions
+from tellwhich.data.sheets import answer_columns, has_predictions, own_guess_column
 from tellwhich.data.table import Layout
 from tellwhich.data.writers.form import Choices
 from tellwhich.model.classifier import Model
@@ -38,7 +38,11 @@ class Sheet:
 
         self.output = output = answering.output(raw)
         # The origin comes just after the label, which is how `train` tells where the answers are.
-        others = [name for name in dict.fromkeys([*output.columns, *added]) if name != self.origin]
+        # A coded file's guesses are left out, or an answer that agreed with one would be taken for it.
+        self.left_out = list(filter(None, [own_guess_column(own_names)]))
+        others = [
+            name for name in dict.fromkeys([*output.columns, *added]) if name not in (self.origin, *self.left_out)
+        ]
         place = max(map(others.index, self.label_columns.label)) + 1
         output.columns = [*others[:place], self.origin, *others[place:]]
         output.arrow_types |= dict.fromkeys([*added, self.origin], pa.string())
@@ -60,7 +64,7 @@ class Sheet:
                 cells[name] = [None if guessed else cell or None for cell, guessed in written]
         cells[self.origin] = [origin.word for origin in origins]
         cells |= dict.fromkeys(self.lots, lots or [""] * len(batch))
-        return batch.rearranged(self.output.columns, cells)
+        return batch.without(self.left_out).rearranged(self.output.columns, cells)
 
     def _renamed_texts(self, inputs: Inputs) -> dict[str, list[Any]]:
         """Return the texts under the names that `train` will look for, if this file has them under others."""
