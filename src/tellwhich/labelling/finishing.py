@@ -142,12 +142,10 @@ class Finishing:
         guesses: dict[int, Guess] = {}
 
         def keep(inputs: Inputs, by_column: list[Predictions]) -> None:
-            for found in by_column:
-                for text, label, confidence in zip(
-                    inputs.texts, found.labels(), found.confidence.tolist(), strict=True
-                ):
-                    if text in unguessed:
-                        guesses[unguessed.pop(text)] = Guess(label, confidence)
+            (found,) = by_column
+            for text, guess in zip(inputs.texts, map(Guess, found.labels(), found.confidence.tolist()), strict=True):
+                if text in unguessed:
+                    guesses[unguessed.pop(text)] = guess
 
         status("Guessing the other labels, and counting")
         counts = count_request(model, Request.of(coded), Asked(), keep)

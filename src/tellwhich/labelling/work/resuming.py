@@ -49,6 +49,8 @@ def resume(journal: Journal, request: Request, extras: Extras) -> tuple[Source, 
             notices.append(_on_change(source, found, len(own_keys)))
             if found < len(own_keys):
                 facts["written"] = []  # The earlier coded file has rows that a new one would lack, so it must stay.
+    elif earlier and subject != earlier:
+        facts["written"] = []  # With no answers to go by, this may be quite another file.
     ledger.do(COMMAND, _actions_of_options(ledger, extras))
     if source.given.by_row and subject != earlier:
         _take_in_given_labels(ledger, source)

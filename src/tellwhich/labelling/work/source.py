@@ -83,9 +83,8 @@ class Source:
         if inputs.blank_rows().all():
             raise InputError(f"No row of {path} has a text in {listing(chosen.columns.text)}.", "Check --text.")
 
-        given = _given_labels(
-            table, batch, replace(request, named=replace(named, text=chosen.columns.text)), multi_label
-        )
+        settled = replace(request, named=replace(named, text=chosen.columns.text))
+        given = _given_labels(table, batch, settled, multi_label)
         texts = Texts.of(inputs.texts, given.by_row)
         notices = [reason.replace("as in training", "as last time") for reason in chosen.reasons] + table.notices
         return cls(path, table, batch, columns, chosen.columns.text, label, texts, given, notices, stamp)
