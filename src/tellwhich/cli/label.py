@@ -62,7 +62,7 @@ def _opening(desk: "Desk") -> list[str]:
 
     source, answers, journal = desk.source, len(desk.coding.answered()), desk.ledger.journal.path
     opening = f"Read {quantity(len(source.batch), 'row')} from {source.path}"
-    empty_rows = len(source.batch) - source.texts.rows
+    empty_rows = source.texts.empty_rows
     saving = f"Going on from {quantity(answers, 'answer')} in" if answers else "Each answer will be saved in"
     return [
         f"{opening}, with {quantity(len(source.texts), 'different text')}.",

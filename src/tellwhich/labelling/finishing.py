@@ -1,7 +1,6 @@
 """Finishing: the coded file, a full model, its report and the counts."""
 
 import hashlib
-import shlex
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,7 +21,7 @@ from tellwhich.labelling.work.draw import Draw
 from tellwhich.labelling.work.source import Source
 from tellwhich.model.classifier import Model
 from tellwhich.model.predictions import Predictions
-from tellwhich.report.commands import Commands
+from tellwhich.report.commands import Commands, command_line
 from tellwhich.report.page import free_page, write_report
 from tellwhich.workflow.counting.count import count_request
 from tellwhich.workflow.counting.reading import Asked
@@ -65,7 +64,7 @@ class Finishing:
         results = Results(notices=caveats(self.coding, Draw.of(self.coding)))
         coded = self._free_path(self.output, results)
         if coded != self.output:
-            going_on = shlex.join(["tellwhich", "label", str(self.output)])
+            going_on = command_line("label", str(self.output))
             results.notices.append(f"No correction that you made there is in {coded}. To go on from them: {going_on}")
         status(f"Writing {coded}")
         results.notices += self._write_coded(coded, {})
@@ -107,8 +106,8 @@ class Finishing:
         results.report = page.read_bytes()
         results.files[page] = "a report on when the model fails, and why"
         results.commands = {
-            "Count by a column": shlex.join(["tellwhich", "count", str(model_path), str(coded), "--by", "COLUMN"]),
-            "Label a new file": shlex.join(["tellwhich", "predict", str(model_path), "new.csv", "-o", "labelled.csv"]),
+            "Count by a column": command_line("count", str(model_path), str(coded), "--by", "COLUMN"),
+            "Label a new file": command_line("predict", str(model_path), "new.csv", "-o", "labelled.csv"),
         }
 
     def _commands(self, coded: Path, model: Path) -> Commands:
@@ -121,7 +120,7 @@ class Finishing:
         coding = self.coding
         is_whole = coding.is_fully_labelled
         used = {own for place, answer in coding.answered().items() if is_whole[place] for own in answer.classes or ()}
-        descriptions = {own.name: own.description for own in coding.classes.values()}
+        descriptions = coding.descriptions
         phrases = class_phrases(list(descriptions), descriptions)
         unlearnable = [
             own.name

@@ -12,7 +12,7 @@ from tellwhich.model.classifier import Model
 from tellwhich.report.commands import SOME_DATA, Commands
 from tellwhich.report.layout import Step
 from tellwhich.report.names import Names
-from tellwhich.report.opening import on_sheet, quoted, weakest_first
+from tellwhich.report.opening import on_sheet, quoted, weakest_first, weakest_present
 from tellwhich.report.verdict import may_be_guessing
 from tellwhich.search.run import TrainedModel
 
@@ -103,8 +103,7 @@ class Adviser:
 
     def _unfound_labels(self) -> list[str]:
         figures = self.card.per_class
-        present = [label for label in weakest_first(self.card) if figures[label]["support"]]
-        return [label for label in present if figures[label]["recall"] < LEAST_RECALL]
+        return [label for label in weakest_present(self.card) if figures[label]["recall"] < LEAST_RECALL]
 
     def _teach_unfound_labels(self) -> Step | None:
         unfound = self._unfound_labels()

@@ -85,19 +85,19 @@ class Commands:
         if self.from_python:
             return ""
         model = [self.model] if self.model and self.verb != "train" else []
-        return _command(self.verb, *model, *self._files, *self._words(without), *added)
+        return command_line(self.verb, *model, *self._files, *self._words(without), *added)
 
     def exploring(self, model: Model) -> str:
         """`explore` takes one label column, so of several it is given this model's."""
         labels = self.values_of("--label")
         if len(labels) > 1:
             labels = list(model.columns.label)
-        return _command("explore", *self._files, *self._reading, *(f"--label={name}" for name in labels))
+        return command_line("explore", *self._files, *self._reading, *(f"--label={name}" for name in labels))
 
     def training(self, has_labels: bool) -> str:
         """Return what follows `explore`, all of whose options `train` takes too."""
         classes = [] if has_labels else ["--classes", "one,another"]
-        return _command("train", *self._files, *self._words(), *classes)
+        return command_line("train", *self._files, *self._words(), *classes)
 
     @property
     def _files(self) -> list[str]:
@@ -112,7 +112,7 @@ class Commands:
         return [word for option in self.options if option[0] != without for word in option]
 
     def _predict(self, *words: str) -> str:
-        return _command("predict", self.model or SOME_MODEL, *words)
+        return command_line("predict", self.model or SOME_MODEL, *words)
 
 
 def has_rows_to_ask(model: TrainedModel) -> bool:
@@ -133,5 +133,5 @@ def _without_home(name: str) -> str:
     return Path(name).name if Path(name).is_absolute() else name
 
 
-def _command(*words: str) -> str:
+def command_line(*words: str) -> str:
     return shlex.join(["tellwhich", *words])

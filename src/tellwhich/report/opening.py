@@ -83,9 +83,14 @@ def weakest_first(card: Scorecard) -> list[str]:
     return [card.classes[place] for place in np.lexsort([-tally.support, tally.f1, tally.support == 0])]
 
 
+def weakest_present(card: Scorecard) -> list[str]:
+    """As `weakest_first`, with only the labels that some scored row has."""
+    return [label for label in weakest_first(card) if card.per_class[label]["support"]]
+
+
 def weakest_panel(card: Scorecard) -> Panel:
     title = "Its weakest labels"
-    present = [label for label in weakest_first(card) if card.per_class[label]["support"]]
+    present = weakest_present(card)
     most = min(WEAKEST_LABELS, max(1, len(present) - 1))  # The best is not among the weakest.
     weakest = [label for label in present[:most] if card.per_class[label]["f1"] < 1]
     if not weakest:

@@ -103,7 +103,8 @@ def _is_ours(path: Path) -> bool:
 
 def _was_made_private(path: Path) -> bool:
     """Say whether an earlier page is private only because it quotes texts, and not by its owner's choice."""
-    return _is_ours(path) and NO_EXAMPLES not in _first_lines(path) and stat.S_IMODE(path.stat().st_mode) == OWNER_ONLY
+    opening = _first_lines(path)
+    return SIGNATURE in opening and NO_EXAMPLES not in opening and stat.S_IMODE(path.stat().st_mode) == OWNER_ONLY
 
 
 def _first_lines(path: Path) -> bytes:

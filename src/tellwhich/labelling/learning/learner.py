@@ -80,7 +80,7 @@ class Learner:
         return pool
 
     def _guesses_by_names(self, coding: Coding, pool: Pool) -> np.ndarray:
-        descriptions = {own.name: own.description for own in coding.classes.values()}
+        descriptions = coding.descriptions
         basis = (pool, list(descriptions.items()), coding.multi_label)
         if self._name_guesses is None or self._name_guesses.basis != basis:
             guesses = guesses_by_names(descriptions, coding.multi_label, pool.views, len(pool))

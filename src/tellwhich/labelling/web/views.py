@@ -59,7 +59,7 @@ def _progress(coding: Coding) -> dict[str, int]:
     texts = coding.texts
     return {
         "rows": texts.rows,
-        "emptyRows": len(texts.of_row) - texts.rows,
+        "emptyRows": texts.empty_rows,
         "labelledRows": int(texts.copies @ coding.is_labelled),
         "labelledTexts": int(np.count_nonzero(coding.is_labelled)),
         "skipped": int(np.count_nonzero(coding.is_skipped)),

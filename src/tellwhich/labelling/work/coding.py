@@ -80,6 +80,11 @@ class Coding:
         return next((own for own in self.classes.values() if label_key(own.name) == key), None)
 
     @property
+    def descriptions(self) -> dict[str, str]:
+        """Each class's, by its name."""
+        return {own.name: own.description for own in self.classes.values()}
+
+    @property
     def is_partly_labelled(self) -> np.ndarray:
         """Where a text may have several labels, a search says that it has one, and nothing about the others."""
         return (self.ways == Way.SEARCHED) & self.has_class & self.multi_label

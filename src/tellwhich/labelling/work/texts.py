@@ -77,3 +77,7 @@ class Texts:
     def rows(self) -> int:
         """How many rows have a text."""
         return int(self.copies.sum())
+
+    @property
+    def empty_rows(self) -> int:
+        return len(self.of_row) - self.rows
