@@ -66,6 +66,7 @@ def measure(name, folder):
         return {
             "accuracy": 100 * float(np.mean(right)),
             "estimate": estimate and 100 * estimate.value,
+            "summary": estimate and tool.model.summary(),
             "training_seconds": training,
             "texts_per_second": len(rows) / predicting,
             "single_microseconds": 1e6 * single / len(singles),

@@ -12,7 +12,7 @@ import numpy as np
 
 import tellwhich
 from tellwhich.base.threads import in_threads
-from tellwhich.features.encoder.checkpoint import ENGLISH
+from tellwhich.features.encoder.defaults import ENGLISH
 from tellwhich.features.encoder.frozen import load_encoder
 from tellwhich.features.encoder.runtime import open_session
 from tellwhich.features.store import FeatureStore

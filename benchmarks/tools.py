@@ -50,6 +50,14 @@ class Tellwhich(Tool):
         return (self.folder / "model").stat().st_size
 
 
+class TellwhichHurried(Tellwhich):
+    options = {"cache": False, "budget": 30}
+
+
+class TellwhichPatient(Tellwhich):
+    options = {"cache": False, "budget": 600}
+
+
 class TellwhichFast(Tellwhich):
     options = {"fast": True}
 
@@ -139,7 +147,7 @@ class SentenceTransformers(Tool):
         from sentence_transformers import SentenceTransformer
         from sklearn.linear_model import LogisticRegressionCV
 
-        from tellwhich.features.encoder.checkpoint import ENGLISH
+        from tellwhich.features.encoder.defaults import ENGLISH
         from tellwhich.features.encoder.language import default_encoder
 
         started, name = time.perf_counter(), default_encoder(texts)
@@ -166,6 +174,8 @@ class SentenceTransformers(Tool):
 
 TOOLS = {
     "tellwhich": Tellwhich,
+    "tellwhich-30s": TellwhichHurried,
+    "tellwhich-600s": TellwhichPatient,
     "tellwhich-ngrams": TellwhichNgrams,
     "tellwhich-fast": TellwhichFast,
     "fasttext": FastText,

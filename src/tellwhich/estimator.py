@@ -30,6 +30,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         encoder: str | None = None,
         metric: str | None = None,
         seed: int = 0,
+        max_size: float | None = None,
     ) -> None:
         self.budget = budget
         self.fast = fast
@@ -39,6 +40,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.encoder = encoder
         self.metric = metric
         self.seed = seed
+        self.max_size = max_size
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -14,8 +14,7 @@ import tellwhich
 from tellwhich.base.cache import cache_bytes, clear_cache
 from tellwhich.base.deadline import Deadline
 from tellwhich.families.encoder import planning
-from tellwhich.features.encoder import checkpoint as hub
-from tellwhich.features.encoder import embedding_cache
+from tellwhich.features.encoder import defaults, embedding_cache
 from tellwhich.features.encoder.frozen import Encoder, load_encoder
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.predictors.dense import unit_length
@@ -130,24 +129,24 @@ def test_a_damaged_cache_is_rebuilt(damage, cached):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Where is my order from the café?", hub.ENGLISH),
-        ("USB cable 2m black", hub.ENGLISH),
-        ("WHERE IS MY ORDER", hub.ENGLISH),
-        ("omg luv it 😍😍🔥 @bob #blessed https://t.co/x9Zq", hub.ENGLISH),
-        ("kubectl pod CrashLoopBackOff nginx ERR_502", hub.ENGLISH),
-        ("so good ❤️❤️❤️ “wow”… 🙏🙏", hub.ENGLISH),
-        ("12345", hub.ENGLISH),
-        ("Посылка не пришла", hub.MULTILINGUAL),
-        ("No ha llegado el paquete que compre", hub.MULTILINGUAL),
-        ("Mijn pakket is niet aangekomen", hub.MULTILINGUAL),
-        ("很好吃", hub.MULTILINGUAL),
+        ("Where is my order from the café?", defaults.ENGLISH),
+        ("USB cable 2m black", defaults.ENGLISH),
+        ("WHERE IS MY ORDER", defaults.ENGLISH),
+        ("omg luv it 😍😍🔥 @bob #blessed https://t.co/x9Zq", defaults.ENGLISH),
+        ("kubectl pod CrashLoopBackOff nginx ERR_502", defaults.ENGLISH),
+        ("so good ❤️❤️❤️ “wow”… 🙏🙏", defaults.ENGLISH),
+        ("12345", defaults.ENGLISH),
+        ("Посылка не пришла", defaults.MULTILINGUAL),
+        ("No ha llegado el paquete que compre", defaults.MULTILINGUAL),
+        ("Mijn pakket is niet aangekomen", defaults.MULTILINGUAL),
+        ("很好吃", defaults.MULTILINGUAL),
     ],
 )
 def test_the_language_picks_the_encoder(text, expected):
     assert default_encoder([text] * 5) == expected
 
 
-@pytest.mark.parametrize(("spanish", "expected"), [(8, hub.ENGLISH), (12, hub.MULTILINGUAL)])
+@pytest.mark.parametrize(("spanish", "expected"), [(8, defaults.ENGLISH), (12, defaults.MULTILINGUAL)])
 def test_over_a_tenth_in_another_language_picks_the_multilingual_encoder(spanish, expected):
     texts = ["My parcel has not arrived"] * (100 - spanish) + ["No ha llegado el paquete que compre"] * spanish
     assert default_encoder(texts) == expected
@@ -194,7 +193,8 @@ tellwhich.train(data.take(rows)).save({str(tmp_path / "m")!r})
     # A copy of it under another name, with no model card, is still known to need its prefix.
     script = f"""
 import shutil
-from tellwhich.features.encoder.checkpoint import ENGLISH, find_checkpoint
+from tellwhich.features.encoder.checkpoint import find_checkpoint
+from tellwhich.features.encoder.defaults import ENGLISH
 copy = shutil.copytree(find_checkpoint(ENGLISH).folder, {str(tmp_path / "copy")!r}, ignore=lambda *_: ["README.md"])
 assert find_checkpoint(copy).prefix == "query: "
 """

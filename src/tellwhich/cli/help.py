@@ -26,7 +26,7 @@ COMMANDS = {
 USUAL_HEADING = "Options"  # For those that are not listed here.
 OPTIONS = {
     "Start with few labels, or none": "--classes --multi-label --unlabelled --guesses",
-    "Trade time for accuracy": "--budget --fast --distil",
+    "Trade time and size for accuracy": "--budget --max-size --fast --distil",
     "Train again on newer rows": "--rename --plan",
     "Have a person check or label some rows": "--precision --only-review --to-label --random",
     "See the reasons and the mistakes": "--explain --top-k --report --no-report --no-examples --suspects",

@@ -34,6 +34,14 @@ class Wider:
 
 
 @dataclass(frozen=True, eq=False)
+class Focus:
+    """The rows that matter to a candidate which will be asked only where the members before it are unsure."""
+
+    learning: np.ndarray  # Every row, starting with those that teach most.
+    unsure: np.ndarray  # The only ones that it need score, in a random order.
+
+
+@dataclass(frozen=True, eq=False)
 class Job:
     """The rows of a run, with all that its candidates share."""
 
@@ -46,6 +54,7 @@ class Job:
     shards: Shards | None = None
     descriptions: Mapping[str, str] = field(default_factory=dict)  # Of the classes.
     wider: Wider | None = None
+    focus: Focus | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -97,6 +106,7 @@ class Job:
             relations=self.relations.take(rows),
             shards=None,
             wider=None,
+            focus=None,
         )
 
 
@@ -145,6 +155,15 @@ class Family:
     def suits_few_rows(self) -> bool:
         """Whether it is worth fitting to just the few rows that a person checked, among many guessed ones."""
         return True
+
+    @property
+    def least_bytes(self) -> int:
+        """What it is known to add to a model file, whatever it learns from."""
+        return 0
+
+    def seconds_for_every_row(self, job: Job) -> float:
+        """Return about how long it would take with no deadline, or zero if it has no way to do less with a focus."""
+        return 0.0
 
     def replayed(self, rows: int) -> "Family":
         """Return the family for other data, given that these settings were planned for so many rows."""

@@ -4,6 +4,8 @@ import dataclasses
 import io
 import json
 import zipfile
+import zlib
+from functools import lru_cache
 from typing import IO, Any, TypeVar
 
 import numpy as np
@@ -16,6 +18,8 @@ from tellwhich.model.saved_names import class_saved_as, saved_name_of
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 ZIP64_BYTES = 2**30  # A part whose size zipfile is not told beforehand cannot pass 2 GB unless ZIP64 is asked for.
+DEFLATE_LEVEL = 1
+PART_OVERHEAD_BYTES = 260  # An array's header, its two entries in the zip, and its mention in the manifest.
 
 T = TypeVar("T")
 
@@ -67,23 +71,50 @@ def stored_bytes(value: Any) -> int:
     """Return about how much room an object takes in a model file."""
     flattener = _Flattener()
     flattener.flatten(value)
-    return sum(len(part) if isinstance(part, bytes) else part.nbytes for part in flattener.parts.values())
+    return sum(_part_bytes(part) + PART_OVERHEAD_BYTES for part in flattener.parts.values())
+
+
+def _part_bytes(part: np.ndarray | bytes) -> int:
+    if isinstance(part, np.ndarray):
+        return part.nbytes
+    return _deflated_bytes(part) if _is_worth_deflating(part) else len(part)
+
+
+def _is_worth_deflating(part: bytes) -> bool:
+    """Only a tokenizer's JSON shrinks enough to repay the time."""
+    return part.startswith(b"{")
+
+
+@lru_cache(maxsize=3)
+def _deflated_bytes(part: bytes) -> int:
+    return len(zlib.compress(part, DEFLATE_LEVEL))
+
+
+def file_bytes(value: Any) -> int:
+    """Return the exact size of the file that `write_archive` would make."""
+    file = io.BytesIO()
+    _write(value, file)
+    return file.tell()
 
 
 def write_archive(value: Any, path: PathLike) -> None:
+    with replacing(path) as scratch:
+        _write(value, scratch)
+
+
+def _write(value: Any, file: PathLike | IO[bytes]) -> None:
     flattener = _Flattener()
     flattener.flatten(value)
     manifest = {"format": "tellwhich", "version": FORMAT_VERSION, "objects": flattener.objects}
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest), zipfile.ZIP_DEFLATED)
         for name, part in flattener.parts.items():
             if isinstance(part, bytes):
-                # Only a tokenizer's JSON shrinks enough to repay the time.
-                method = zipfile.ZIP_DEFLATED if part.startswith(b"{") else zipfile.ZIP_STORED
-                archive.writestr(zipfile.ZipInfo(name), part, method, compresslevel=1)
+                method = zipfile.ZIP_DEFLATED if _is_worth_deflating(part) else zipfile.ZIP_STORED
+                archive.writestr(zipfile.ZipInfo(name), part, method, DEFLATE_LEVEL)
             else:
-                with archive.open(zipfile.ZipInfo(name), "w", force_zip64=part.nbytes > ZIP64_BYTES) as file:
-                    np.save(file, part, allow_pickle=False)
+                with archive.open(zipfile.ZipInfo(name), "w", force_zip64=part.nbytes > ZIP64_BYTES) as entry:
+                    np.save(entry, part, allow_pickle=False)
 
 
 def read_archive(source: PathLike | IO[bytes], expected: type[T]) -> T:

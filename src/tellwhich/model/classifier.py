@@ -65,7 +65,11 @@ class AnyModel(Shown, ABC):
         """Return what `classify` gives for one text, from its Prediction in each label column."""
 
     @abstractmethod
-    def save(self, path: PathLike) -> None: ...
+    def as_saved(self) -> "AnyModel":
+        """Return it with only what its file holds."""
+
+    def save(self, path: PathLike) -> None:
+        write_archive(self.as_saved(), path)
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]: ...
@@ -219,9 +223,6 @@ class Model(AnyModel):
 
     def as_saved(self) -> "Model":
         return self
-
-    def save(self, path: PathLike) -> None:
-        write_archive(self.as_saved(), path)
 
     def predict(self, texts: Any, *, pairs: Any = None, features: Any = None) -> Any:
         """Return a label per text or, from a multi-label model, a tuple of labels."""

@@ -9,11 +9,9 @@ import numpy as np
 
 from tellwhich.base.display import Block
 from tellwhich.base.errors import InputError, require_choice
-from tellwhich.base.files import PathLike
 from tellwhich.data.columns import Columns
 from tellwhich.evaluation.intervals import Estimate
 from tellwhich.features.store import FeatureStore
-from tellwhich.model.archive import write_archive
 from tellwhich.model.classifier import AnyModel, Model, saved_fields
 from tellwhich.model.nesting import Nesting, in_agreement
 from tellwhich.model.predictions import Prediction, Predictions
@@ -60,8 +58,8 @@ class JointModel(AnyModel):
             return _NestedModel(**saved_fields(self.models[place]), joint=self, place=place)
         return self.models[place]
 
-    def save(self, path: PathLike) -> None:
-        write_archive(JointModel(tuple(model.as_saved() for model in self.models), self.nestings), path)
+    def as_saved(self) -> "JointModel":
+        return JointModel(tuple(model.as_saved() for model in self.models), self.nestings)
 
     def predictions_per_column(self, batch: FeatureStore) -> list[Predictions]:
         batch.share_embeddings()

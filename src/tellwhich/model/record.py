@@ -25,6 +25,7 @@ class PlannedCandidate:
     settings: dict[str, Any]  # All of them, so that a change of defaults leaves a plan as it was.
     optional: bool = True  # If so, it learns from only the sample of a file that is too large for memory.
     course: str = ""  # The name of what it learned from, if not simply the labelled rows.
+    rung: int = 0  # Above zero, it is asked only where those on lower rungs are unsure.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Plan:
     scored_folds: int
     pool_encoders: tuple[PlannedCandidate, ...] = ()  # Those that guessed at the unlabelled rows.
     distil: bool = False  # Whether the steps make only the teacher of the model.
+    max_size: float | None = None  # In MB.
 
 
 @dataclass(frozen=True)

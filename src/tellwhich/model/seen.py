@@ -38,8 +38,12 @@ class SeenWords:
         fewest = max(FEWEST_BOILERPLATE_TEXTS, len(distinct_rows) // BOILERPLATE_ONE_IN)
         boilerplate = np.sort(counts.keys[counts.frequencies_in(distinct_rows) >= fewest])
         salt = int(bags(store).sum()) >> 12  # JSON's readers may round a number of over 52 bits.
-        sketches = int(np.clip(MOST_HASHES // rows - 1, 0, MOST_SKETCHES))
-        return cls(salt, sketches, boilerplate, np.zeros(0, np.uint32), rows)
+        return cls(salt, _sketches_per_row(rows), boilerplate, np.zeros(0, np.uint32), rows)
+
+    @staticmethod
+    def most_bytes(rows: int) -> int:
+        """Return the most that the hashes of so many rows can take."""
+        return rows and rows * (1 + _sketches_per_row(rows)) * np.uint32().nbytes
 
     @classmethod
     def of(cls, store: FeatureStore) -> "SeenWords":
@@ -87,6 +91,10 @@ class SeenWords:
     def _sketches_or_bag(self, store: FeatureStore) -> ndarray:
         sketches = self._sketches_of(store)
         return np.where(sketches != 0, sketches, bags(store)[:, None])
+
+
+def _sketches_per_row(rows: int) -> int:
+    return int(np.clip(MOST_HASHES // rows - 1, 0, MOST_SKETCHES))
 
 
 @compiled

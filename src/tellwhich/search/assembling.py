@@ -39,8 +39,9 @@ from tellwhich.model.record import (
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
 from tellwhich.search.blending import Blended, score_alone
-from tellwhich.search.contest import Contest
+from tellwhich.search.contest import Contest, TrainedCandidate
 from tellwhich.search.grading import graded_guesser
+from tellwhich.search.lineup import Rung
 from tellwhich.search.recipes import RecipeChooser
 from tellwhich.search.rowless import rowless_classes
 from tellwhich.search.students import Students
@@ -126,12 +127,12 @@ def columns_of(data: Dataset) -> Columns:
     return columns
 
 
-def planned_step(family: Family, optional: bool, course: str) -> PlannedCandidate:
-    return PlannedCandidate(family.name, asdict(family), optional, course)
+def planned_step(family: Family, optional: bool, course: str, rung: Rung = Rung.NONE) -> PlannedCandidate:
+    return PlannedCandidate(family.name, asdict(family), optional, course, int(rung))
 
 
 def _plan(contest: Contest, asked_metric: str) -> Plan:
-    planned = tuple(planned_step(own.family, own.optional, own.course) for own in contest.trained)
+    planned = tuple(planned_step(own.family, own.optional, own.course, own.rung) for own in contest.trained)
     return Plan(planned, contest.job.seed, asked_metric, contest.folds.count, contest.folds.scored)
 
 
@@ -165,7 +166,7 @@ def _summaries(contest: Contest, blended: Blended, blend_score: float) -> tuple[
     summaries = [
         CandidateSummary(
             candidate.name,
-            _part_in_blend(place, blended),
+            _part_in_blend(place, contest.trained, blended),
             scores[place],
             candidate.seconds,
             stored_bytes(candidate.predictor),
@@ -177,9 +178,13 @@ def _summaries(contest: Contest, blended: Blended, blend_score: float) -> tuple[
     return tuple(summaries)
 
 
-def _part_in_blend(member: int, blended: Blended) -> str:
+def _part_in_blend(member: int, candidates: list[TrainedCandidate], blended: Blended) -> str:
+    if member in blended.without_room:
+        return "no room for it"
     if member not in blended.recipe.members:
-        return "added nothing"
+        rung = candidates[member].rung
+        rung_joined = any(candidates[other].rung == rung for other in blended.recipe.members)
+        return "no clear gain" if rung >= Rung.LARGER_ENCODER and not rung_joined else "added nothing"
     if member not in blended.weights:
         return IN_EARLY_STAGE
     if len(blended.weights) == 1:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import combinations
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from tellwhich.data.folds import assign_folds, regrouped
 from tellwhich.data.origins import Origin
 from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric
 from tellwhich.families.protocol import Job
-from tellwhich.model.archive import stored_bytes
 from tellwhich.predictors.recipe import Recipe
 from tellwhich.search.contest import TrainedCandidate
 from tellwhich.search.decisions import neglects_a_class
+from tellwhich.search.lineup import Rung
 from tellwhich.search.recipes import EVIDENCE_ROWS, RecipeChooser
+from tellwhich.search.room import UNLIMITED, Room, too_large
 
-HANDY_BYTES = 79_500_000  # Just under the 80 MB that the docs promise.
+MOST_SELECTIONS = 12  # Of the members, that are compared where not all of them fit in the file.
 THREADS = 4  # One for the recipe that is kept, and one for each of the usual three parts.
 THREADED_SCORES = 50_000  # Up to this many scores in all, the recipes are chosen in one thread.
 
@@ -25,12 +27,13 @@ THREADED_SCORES = 50_000  # Up to this many scores in all, the recipes are chose
 class Blended:
     recipe: Recipe
     metric: str
-    rows: np.ndarray  # Those that every member scored.
+    rows: np.ndarray  # Those that every member covers.
     outcome: Outcome  # For those rows, each by a recipe that was chosen without it.
     evidence_places: np.ndarray  # The places among them of one row for each set of near-duplicates.
     groupings: tuple[np.ndarray, ...]  # Of the evidence.
     weights: dict[int, float]  # Of the last stage's members, on a common scale.
     shares_asked: tuple[float, ...]  # The share of rows that reach each stage after the first.
+    without_room: frozenset[int] = frozenset()  # The members that it would have had in a larger file.
 
     @cached_property
     def evidence(self) -> tuple[np.ndarray, Outcome]:
@@ -39,63 +42,87 @@ class Blended:
         return self.rows[self.evidence_places], outcome
 
 
-def blend_candidates(candidates: list[TrainedCandidate], job: Job, fold_of_row: np.ndarray, metric: str) -> Blended:
+def blend_candidates(
+    candidates: list[TrainedCandidate], job: Job, fold_of_row: np.ndarray, metric: str, room: Room = UNLIMITED
+) -> Blended:
     """`metric` may be `auto`: micro-F1 for multi-label data, and accuracy unless that would ignore a rare class."""
     first_metric = default_metric(job.multi_label) if metric == "auto" else metric
     chooser = RecipeChooser(candidates, job, fold_of_row, first_metric)
     members = list(range(len(candidates)))
+    blended = _widest_blend(chooser, members, metric == "auto")
+    if room.holds_more([candidates[member].predictor for member in blended.recipe.members]):
+        return blended
+    fewer = _best_that_fit(chooser, room, blended.evidence[0])
+    without_room = frozenset(blended.recipe.members) - set(fewer)
+    return replace(_widest_blend(chooser, fewer, metric == "auto"), without_room=without_room)
+
+
+def _widest_blend(chooser: RecipeChooser, members: list[int], may_change_metric: bool) -> Blended:
     blended = _blend(chooser, members)
 
-    fewer = _within_size(candidates, members, blended.recipe.members)
-    if fewer != members:
-        members = fewer
-        blended = _blend(chooser, members)
-
-    # Members that scored few rows and were dropped need not narrow the estimate.
-    with_more_rows = [member for member in members if candidates[member].scored.sum() > len(blended.rows)]
+    # Members that covered few rows and were dropped need not narrow the estimate.
+    with_more_rows = [member for member in members if chooser.candidates[member].covered.sum() > len(blended.rows)]
     if set(blended.recipe.members) <= set(with_more_rows):
         members = with_more_rows
         blended = _blend(chooser, members)
 
-    if metric == "auto" and not job.multi_label:
+    if may_change_metric and not chooser.job.multi_label:
         _, outcome = blended.evidence
         if neglects_a_class(outcome):
             return _blend(replace(chooser, metric="macro-f1"), members)
     return blended
 
 
-def score_alone(chooser: RecipeChooser, member: int) -> float:
-    """Return one candidate's score on its own."""
+def score_alone(chooser: RecipeChooser, member: int) -> float | None:
+    """Return one candidate's score on its own, or None if it was scored only on hard rows."""
+    if chooser.candidates[member].spared is not None:
+        return None
+    chooser = replace(chooser, candidates=[replace(own, rung=Rung.NONE) for own in chooser.candidates])
     rows = chooser.candidates[member].evidence(chooser.job)
     recipe = chooser.choose([member], rows).recipe
     return chooser.outcome(recipe, rows).measure(chooser.metric)
 
 
-def _within_size(candidates: list[TrainedCandidate], members: list[int], used: list[int]) -> list[int]:
-    """Return the members, less the cascade's middle stages if that brings too large a model down to a handy size.
+def _best_that_fit(chooser: RecipeChooser, room: Room, rows: np.ndarray) -> list[int]:
+    """Return the members whose blend has the least log loss on these rows, of those that there is room for."""
 
-    Members of slight cost stay, and so do the dearest.
-    """
-    cost_of = {member: candidates[member].predictor.cost for member in members}
-    used_costs = {cost_of[member] for member in used}
-    middle_costs = used_costs - {0, max(used_costs)}
-    if not middle_costs:
-        return members
+    def loss(members: list[int]) -> float:
+        return chooser.outcome(chooser.choose(members, rows).recipe, rows).measure("log-loss")
 
-    def model_bytes(kept: list[int]) -> int:
-        return stored_bytes([candidates[member].predictor for member in used if member in kept])
+    return min(_fullest_selections(chooser.candidates, room), key=loss)
 
-    fewer = [member for member in members if cost_of[member] not in middle_costs]
-    if model_bytes(fewer) <= HANDY_BYTES < model_bytes(members):
-        return fewer
-    return members
+
+def _fullest_selections(candidates: list[TrainedCandidate], room: Room) -> list[list[int]]:
+    """Return selections of the members that fit, and that no other could be added to. Those with most come first."""
+    # The heads on one encoder have one cost, and come or go together.
+    groups: dict[tuple[int, int], list[int]] = {}
+    for member, candidate in enumerate(candidates):
+        cost = candidate.predictor.cost
+        groups.setdefault((cost, 0 if cost else member), []).append(member)
+
+    def file_bytes(members: list[int]) -> float:
+        return room.file_bytes([candidates[member].predictor for member in members])
+
+    selections: list[list[int]] = []
+    for size in range(len(groups), 0, -1):
+        for chosen in combinations(groups.values(), size):
+            members = sorted(member for group in chosen for member in group)
+            is_new = not any(set(members) <= set(fuller) for fuller in selections)
+            can_answer_every_text = not all(candidates[member].rung for member in members)
+            if is_new and can_answer_every_text and file_bytes(members) <= room.most_bytes:
+                selections.append(members)
+            if len(selections) == MOST_SELECTIONS:
+                return selections
+    if not selections:
+        raise too_large(min(map(file_bytes, groups.values())), room.most_bytes)
+    return selections
 
 
 def _blend(chooser: RecipeChooser, members: list[int]) -> Blended:
     """Choose a recipe on all the evidence, and rehearse that choice without each part of the rows to score it."""
     job = chooser.job
-    scored_by_all = np.logical_and.reduce([chooser.candidates[member].scored for member in members])
-    rows = np.flatnonzero(scored_by_all)
+    covered_by_all = np.logical_and.reduce([chooser.candidates[member].covered for member in members])
+    rows = np.flatnonzero(covered_by_all)
     evidence_places = job.relations.one_per_text(rows)
     evidence = rows[evidence_places]
 

@@ -1,4 +1,4 @@
-"""Running candidates on shared folds, cheapest first, until the time is up."""
+"""Training candidates on shared folds, each within its share of the time."""
 
 import operator
 import time
@@ -16,10 +16,10 @@ from tellwhich.base.threads import in_threads
 from tellwhich.base.workers import Handle, Workers
 from tellwhich.data.folds import distinct
 from tellwhich.data.origins import Origin
-from tellwhich.families.protocol import Curves, Family, Job, Learner
+from tellwhich.families.protocol import Curves, Family, Focus, Job, Learner
 from tellwhich.predictors import Predictor
 from tellwhich.search.decisions import plain_rule
-from tellwhich.search.lineup import Candidate
+from tellwhich.search.lineup import Candidate, Rung
 from tellwhich.teaching.course import Course, Student, WithoutGuesses
 
 FOLDS = 5
@@ -63,6 +63,8 @@ class TrainedCandidate:
     trust: float
     course: str = ""  # Its name.
     optional: bool = False  # As the `Candidate` was.
+    rung: Rung = Rung.NONE
+    spared: np.ndarray | None = None  # On a rung: whether each row was too sure to need its score.
 
     @property
     def name(self) -> str:
@@ -71,6 +73,11 @@ class TrainedCandidate:
     @property
     def scored(self) -> np.ndarray:
         return ~np.isnan(self.scores[:, 0])
+
+    @property
+    def covered(self) -> np.ndarray:
+        """Whether a blend that it is in can be scored on each row."""
+        return self.scored if self.spared is None else self.scored | self.spared
 
     def evidence(self, job: Job) -> np.ndarray:
         """Return the rows that it scored, with only one of each set of near-duplicates."""
@@ -148,50 +155,34 @@ class Contest:
     notes: list[str] = field(default_factory=list)
     trials: list[dict[str, Any]] = field(default_factory=list)  # Of any tuning beforehand.
     _submitted: list[_Submitted] = field(default_factory=list)
-    _one_was_unavailable: bool = False
+    one_was_unavailable: bool = False
 
-    def run(self, candidates: list[Candidate]) -> None:
-        """Ctrl-C ends the contest with the candidates that have finished."""
-        try:
-            for candidate in candidates:
-                if self._can_do_without(candidate) and self._solved():
-                    self.notes.append("Stopped early, since nearly every held-out row was already right.")
-                    break
-                if candidate.course:  # It was planned with its course.
-                    self._train_here(candidate, self.job)
-                elif self._worth_trying(candidate):
-                    self._enter(candidate)
-            for submitted in self._submitted:
-                self._finish(submitted.candidate, submitted.handle.result)
-        except KeyboardInterrupt:
-            if not self.trained:
-                raise
-            self.notes.append("Interrupted: this is the best model found until then.")
-        if not self.trained:
-            raise self._none_finished()
+    def collect(self) -> None:
+        """Wait for the candidates that workers are training."""
+        while self._submitted:
+            submitted = self._submitted.pop(0)
+            self._finish(submitted.candidate, submitted.handle.result)
 
-    def _none_finished(self) -> InputError:
+    def none_finished(self) -> InputError:
         reasons = " ".join(f"{skipped.name}: {skipped.reason}" for skipped in self.skipped)
         remedy = "Raise --budget, or choose another family."
         if TOO_RELATED in reasons:
             remedy = "Add different texts, or check --group."
         return InputError(f"No candidate could finish. {reasons}", remedy)
 
-    def _can_do_without(self, candidate: Candidate) -> bool:
+    def can_do_without(self, candidate: Candidate) -> bool:
         return candidate.optional and not self.follows_plan
 
-    def _worth_trying(self, candidate: Candidate) -> bool:
-        """A late extra is pointless where the encoder before it was not to be had, or could not cover every row."""
-        if not candidate.least_seconds:
-            return True
-        if self.job.deadline.seconds_left < candidate.least_seconds or self._one_was_unavailable:
-            return False
-        return all(trained.scored.sum() >= self.trained[0].scored.sum() for trained in self.trained)
-
-    def _enter(self, candidate: Candidate) -> None:
+    def enter(self, candidate: Candidate, focus: Focus | None = None) -> None:
+        """Train the candidate, or note why it was skipped."""
         family = candidate.family
+        if candidate.course:  # It was planned with its course.
+            if focus:
+                candidate = replace(candidate, course=WithoutGuesses(self.focused_job(focus)))
+            self._train_here(candidate, self.job)
+            return
         first = not self._submitted and all(trained.course for trained in self.trained)
-        job = self._job_for(candidate, first)
+        job = self._job_for(candidate, first, focus)
         status(f"Trying {family.describe()}")
         try:
             if first and family.streams:
@@ -202,15 +193,23 @@ class Contest:
             else:
                 families = self._within_share(family, job)
                 # A forecast keeps a candidate within its share; only the run's deadline stops one that is under way.
-                deadline = Deadline(max(job.deadline.at, self.job.deadline.at))
+                # One with a focus goes on until it is stopped.
+                deadline = job.deadline if focus else Deadline(max(job.deadline.at, self.job.deadline.at))
         except (Skipped, InputError) as error:
-            if isinstance(error, InputError):
-                self._one_was_unavailable = True
-            self._skip(family, error, candidate.optional)
+            self.bow_out(candidate, error)
             return
         settled = [replace(candidate, family=own) for own in families]
         job = replace(job, deadline=deadline)
         self._train(settled + self._without_guesses(settled, job), job)
+
+    def bow_out(self, candidate: Candidate, error: Skipped | InputError) -> None:
+        """Note why a candidate could not even begin."""
+        self.one_was_unavailable |= isinstance(error, InputError)
+        self._skip(candidate.family, error, candidate.optional)
+
+    def focused_job(self, focus: Focus) -> Job:
+        """Another label column would have another focus, so nothing is embedded for both."""
+        return replace(self.job, focus=focus, shards=None, wider=None)
 
     def _without_guesses(self, candidates: list[Candidate], job: Job) -> list[Candidate]:
         """Where another tool's labels may mislead, some learn from people's alone, and the blend chooses."""
@@ -219,10 +218,12 @@ class Contest:
         suitable = [own for own in candidates if own.tests_guesses and own.family.suits_few_rows]
         return [replace(own, course=WithoutGuesses(job), optional=True) for own in suitable]
 
-    def _job_for(self, candidate: Candidate, first: bool) -> Job:
+    def _job_for(self, candidate: Candidate, first: bool, focus: Focus | None) -> Job:
         """Return the job with this candidate's share of the time, and with the shards only if it is to read them."""
         reads_shards = candidate.family.streams and (first or not candidate.optional)
         deadline = Deadline.after(self.job.deadline.seconds_left * candidate.share)
+        if focus:
+            return replace(self.focused_job(focus), deadline=deadline)
         return replace(self.job, deadline=deadline, shards=self.job.shards if reads_shards else None)
 
     def _use_one_holdout_if_short(self, family: Family, job: Job) -> None:
@@ -242,7 +243,8 @@ class Contest:
     def _train(self, candidates: list[Candidate], job: Job) -> None:
         for candidate in candidates:
             # Several candidates share work through the job, which would be lost between workers.
-            if self.workers and job.shards is None and len(candidates) == 1 and not candidate.course:
+            is_alone = len(candidates) == 1 and not candidate.course and not candidate.rung
+            if self.workers and job.shards is None and is_alone:
                 handle = self.workers.submit(run_candidate, candidate.family, self.workers.put(job), self.folds)
                 self._submitted.append(_Submitted(candidate, handle))
             else:
@@ -256,9 +258,10 @@ class Contest:
         try:
             trained = train()
         except (Skipped, InputError) as error:
-            self._skip(candidate.family, error, self._can_do_without(candidate))
+            self._skip(candidate.family, error, self.can_do_without(candidate))
             return
-        self.trained.append(replace(trained, optional=candidate.optional, trust=candidate.trust or trained.trust))
+        trust = candidate.trust or trained.trust
+        self.trained.append(replace(trained, optional=candidate.optional, trust=trust, rung=candidate.rung))
         say(f"Trained {trained.name} in {trained.seconds:.1f} s.")
 
     def _skip(self, family: Family, error: Skipped | InputError, dispensable: bool) -> None:
@@ -269,7 +272,7 @@ class Contest:
         self.skipped.append(SkippedCandidate(family.describe(), reason))
         say(f"Skipped {family.describe()}.")
 
-    def _solved(self) -> bool:
+    def is_solved(self) -> bool:
         rule = plain_rule(self.job)
         for trained in self.trained:
             rows = trained.evidence(self.job)

@@ -15,6 +15,7 @@ from tellwhich.predictors.blend import Blend
 from tellwhich.search.lineup import Candidate
 from tellwhich.search.options import Options
 from tellwhich.search.recipes import RecipeChooser
+from tellwhich.search.room import bytes_per_ngram
 from tellwhich.search.run import Run, Runner, TrainedModel, run_training
 from tellwhich.search.students import Students
 from tellwhich.teaching.imitating import Imitation, imitation
@@ -22,7 +23,6 @@ from tellwhich.teaching.imitating import Imitation, imitation
 LABELLING_SHARE = 0.55  # Of the budget, kept for the teacher to label the pool.
 ENOUGH_POOL_ROWS = 2000  # With fewer, the user is told that more are needed.
 STUDENT_BYTES = 8_000_000  # Of n-grams and weights, which keeps the whole file under 10 MB.
-BYTES_PER_NGRAM, BYTES_PER_WEIGHT = 8, 2
 
 
 def run_distilling(data: Dataset, options: Options, started: float) -> TrainedModel:
@@ -32,7 +32,7 @@ def run_distilling(data: Dataset, options: Options, started: float) -> TrainedMo
             "Add rows with an empty label, or name a file of texts with --unlabelled.",
         )
     left_for_teacher = (1 - options.reserved_share) * (1 - LABELLING_SHARE)
-    teacher = run_training(data, replace(options, reserved_share=1 - left_for_teacher), started)
+    teacher = run_training(data, replace(options, reserved_share=1 - left_for_teacher, max_size=None), started)
     say("Distilling the full model into a fast one.")
     teachers: dict[int | None, Blend] = {None: teacher.blend.stage(-1)}
     fold_of_row = np.zeros(0, np.int64)
@@ -76,7 +76,7 @@ def _without_each_fold(run: Run) -> dict[int | None, Blend]:
 
 def _student(data: Dataset) -> Family:
     """Of the linear families, logistic regression makes the most of a teacher's doubts."""
-    most_ngrams = STUDENT_BYTES // (BYTES_PER_NGRAM + BYTES_PER_WEIGHT * len(data.classes))
+    most_ngrams = STUDENT_BYTES // bytes_per_ngram(len(data.classes))
     return family_named("logistic", {"top_k": most_ngrams, "select": "frequency"})
 
 

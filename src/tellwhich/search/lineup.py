@@ -1,9 +1,11 @@
 """Which families to try, in what order, and with what share of the time."""
 
+import math
 import platform
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,7 +15,7 @@ from tellwhich.data.dataset import Dataset
 from tellwhich.families import FAMILIES, family_named
 from tellwhich.families.protocol import Family
 from tellwhich.families.unused import unused_settings
-from tellwhich.features.encoder.checkpoint import ENGLISH, SECOND_ENGLISH
+from tellwhich.features.encoder.defaults import ENGLISH, LARGER, SECOND_ENGLISH
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.features.ngrams.weighting import Weighting
 from tellwhich.search.guide import advise
@@ -25,10 +27,25 @@ EXTRA_LINEAR_SHARE = 0.5  # Of the time that is left, so that some remains for t
 CHARACTER_NGRAMS = (2, 5)
 NO_NGRAMS = (0, 0)
 SECOND_ENCODER_SECONDS = 5
+SECOND_ENCODER_SHARE = 0.4  # The larger encoder usually gains more.
 # Finding out whether fine-tuning fits costs some ten seconds, so it is tried only with this many to spare.
 FINETUNE_SECONDS = 300
 ACCELERATED_FINETUNE_SECONDS = 60
+# On fewer single texts, fine-tuning the first encoder comes out no better than a frozen larger one.
+FINETUNE_ROWS = 20_000
 FINETUNE_PACKAGES = ("torch", "transformers", "onnxscript")
+
+
+class Rung(IntEnum):
+    """A candidate's place on the ladder. One that is on it is asked only where those below it are unsure.
+
+    The numbers are saved in plans.
+    """
+
+    NONE = 0
+    FIRST_ENCODER = 1  # Only where there is no time for it to cover every row.
+    LARGER_ENCODER = 2
+    FINETUNING = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,7 @@ class Candidate:
     course: Course | None = None  # What it learns from, if not simply the labelled rows.
     tests_guesses: bool = False  # Whether it enters again without any other tool's labels.
     trust: float | None = None  # In place of its family's.
+    rung: Rung = Rung.NONE
 
 
 def line_up(
@@ -108,15 +126,23 @@ def _default_contest(data: Dataset, settings: Mapping[str, Any]) -> list[Candida
     encoder = named_encoder or default_encoder(data.inputs.texts or data.unlabelled)
     with_encoder = {**settings, "encoder": encoder}
 
+    first = family_named("encoder", with_encoder)
     candidates = _linear_candidates(settings)
-    candidates.append(Candidate(family_named("encoder", with_encoder), optional=not named_encoder, tests_guesses=True))
+    candidates.append(Candidate(first, optional=not named_encoder, tests_guesses=True, rung=Rung.FIRST_ENCODER))
     if encoder == ENGLISH and not named_encoder:
         every_row = {"rows": len(data), "scored_rows": len(data)}
         second = family_named("encoder", {"encoder": SECOND_ENGLISH, **every_row, **settings})
-        candidates.append(Candidate(second, optional=True, least_seconds=SECOND_ENCODER_SECONDS, tests_guesses=True))
+        candidates.append(
+            Candidate(
+                second, SECOND_ENCODER_SHARE, optional=True, least_seconds=SECOND_ENCODER_SECONDS, tests_guesses=True
+            )
+        )
+    if not named_encoder:
+        larger = family_named("encoder", {**settings, "encoder": LARGER[encoder]})
+        candidates.append(Candidate(larger, optional=True, tests_guesses=True, rung=Rung.LARGER_ENCODER))
     if all(find_spec(package) for package in FINETUNE_PACKAGES):
         others = {name for candidate in candidates for name in setting_names(candidate.family)}
-        candidates.append(_finetune(with_encoder, others))
+        candidates.append(_finetune(data, with_encoder, others))
     return candidates
 
 
@@ -131,7 +157,7 @@ def _linear_candidates(settings: Mapping[str, Any]) -> list[Candidate]:
     return [Candidate(first, tests_guesses=True), *optional]
 
 
-def _finetune(settings: Mapping[str, Any], others: set[str]) -> Candidate:
+def _finetune(data: Dataset, settings: Mapping[str, Any], others: set[str]) -> Candidate:
     """`others` are the settings that some other candidate has too."""
     own = dict(settings)
     # Zero tokens lets the budget decide for an encoder, and leaves fine-tuning its own limit.
@@ -145,8 +171,12 @@ def _finetune(settings: Mapping[str, Any], others: set[str]) -> Candidate:
     if asked_for:
         return Candidate(family, optional=not settings.get("export"))
     if _has_gpu() and settings.get("device") != "cpu":
-        return Candidate(family, optional=True, least_seconds=ACCELERATED_FINETUNE_SECONDS)
-    return Candidate(family, optional=True, least_seconds=FINETUNE_SECONDS)
+        least_seconds: float = ACCELERATED_FINETUNE_SECONDS
+    elif data.inputs.pairs is not None or len(data) >= FINETUNE_ROWS:
+        least_seconds = FINETUNE_SECONDS
+    else:
+        least_seconds = math.inf
+    return Candidate(family, optional=True, least_seconds=least_seconds, rung=Rung.FINETUNING)
 
 
 def _has_gpu() -> bool:

@@ -35,6 +35,13 @@ class Options:
     reserved_share: float = 0.0  # Of the budget, for work that follows the run.
     distil: bool = False
     shared: SharedColumn | None = None  # Where the run is for one of several label columns.
+    max_size: float | None = None  # Of the model file, in MB.
+    beside: tuple[object, ...] = ()  # The models of earlier label columns, which go in the same file,
+    reserved_bytes: float = 0  # and what is kept for those of later ones.
+
+    @property
+    def most_bytes(self) -> float:
+        return math.inf if self.max_size is None else self.max_size * 1e6
 
     def deadline(self, data: Dataset, started: float) -> Deadline:
         """Blending, saving and the report need time too, and more of it the more rows and classes there are."""

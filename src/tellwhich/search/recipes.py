@@ -11,6 +11,8 @@ from tellwhich.predictors.recipe import Combination, Recipe, Rule
 from tellwhich.search.calibration import WEIGHT_SPREAD, Calibration, Calibrator
 from tellwhich.search.contest import TrainedCandidate
 from tellwhich.search.decisions import fit_rule, plain_rule
+from tellwhich.search.lineup import Rung
+from tellwhich.search.pricing import worthwhile_cut
 from tellwhich.search.rowless import in_need_of_room, with_room_for_rowless
 from tellwhich.teaching.course import WithPool
 
@@ -24,6 +26,11 @@ WORTHWHILE_GAIN = 0.003  # The share of the log loss that a member must remove, 
 CLEAR_GAIN = 3 * WORTHWHILE_GAIN  # A member that removes more stays, whatever the metric says.
 CASCADE_LOSS = 0.0013  # Less than the 0.2 points promised, since the cut is chosen on the rows that measure it.
 PASSED_ON_SHARES = np.linspace(0.9, 0.025, 36)  # The shares of rows that a stage may pass on, as they are tried.
+FEWEST_ASKED_ROWS = 100  # With fewer, a rung's weights cannot be told.
+# A larger model must raise the held-out log-likelihood by so much, which three useless heads do one time in a hundred
+# at most. It must also be expected to mend this share of all rows.
+CLEAR_LOG_LIKELIHOOD = 5.7
+CLEAR_MENDED_SHARE = 0.002
 
 
 @dataclass(frozen=True)
@@ -42,37 +49,54 @@ class RecipeChooser:
     metric: str
 
     def choose(self, members: list[int], rows: np.ndarray) -> Choice:
+        rungs = {self.candidates[member].rung for member in members} - {Rung.NONE}
+        off_ladder = self._on_rung(Rung.NONE, members)
         rows = self._teachable(rows)
         if not len(rows):
-            return self._equal_weights(members)
+            return self._equal_weights(off_ladder)
         rows = self._in_proportion_to_weights(rows)
         sample = self._calibration_sample(rows)
-        calibrator = self._calibrator(members, sample)
-        full = self._pruned(calibrator, members, sample)
-        logits = self._logits(full.combination, rows)
-        rule = fit_rule(self.metric, logits, self.job.targets.labels[rows])
-        recipe = Recipe((full.combination,), (), rule)
+        calibrator = self._calibrator(off_ladder, sample)
+        full = self._pruned(calibrator, off_ladder, sample)
+        rule = fit_rule(self.metric, self._logits(full.combination, rows), self.job.targets.labels[rows])
+        choice = Choice(Recipe((full.combination,), (), rule), full.weights)
+        for rung in sorted(rungs):
+            choice = self._with_later_stage(choice, members, rung, rows)
         if len(rows) < EVIDENCE_ROWS:
-            return Choice(recipe, full.weights)
+            return choice
 
-        earlier_stages = self._members_of_earlier_stages(members, full.combination)
+        recipe = choice.recipe
+        logits, _ = self.run(recipe, rows)
+        earlier_stages = self._members_of_earlier_stages(off_ladder, full.combination)
         for number, cheaper in enumerate(earlier_stages, 1):
             stage = self._pruned(calibrator, cheaper, sample).combination
             floor = self._merit(rule, logits, rows) - CASCADE_LOSS * number / len(earlier_stages)
             recipe = self._with_earlier_stage(recipe, stage, floor, rows)
-        return Choice(recipe, full.weights)
+        return Choice(recipe, choice.weights)
 
     def run(self, recipe: Recipe, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each row's logits and last stage."""
+        """Return each row's logits and last stage.
+
+        A rung scored the rows that one blend was unsure of, and another recipe may pass on a few more. Those keep the
+        answer that they had, so they show none of its gain.
+        """
 
         def scorer(places: np.ndarray) -> Callable[[int], np.ndarray]:
             return lambda member: self.candidates[member].scores[rows[places]]
 
-        return recipe.run(len(rows), scorer)
+        logits, last_stages = recipe.run(len(rows), scorer)
+        unscored = np.isnan(logits[:, 0])
+        if unscored.any():
+            shorter = Recipe(recipe.stages[:-1], recipe.cuts[:-1], recipe.rule)
+            logits[unscored], _ = self.run(shorter, rows[unscored])
+        return logits, last_stages
 
     def outcome(self, recipe: Recipe, rows: np.ndarray) -> Outcome:
         logits, _ = self.run(recipe, rows)
         return recipe.rule.outcome(self.job.targets.labels[rows], logits)
+
+    def _on_rung(self, rung: Rung, members: list[int]) -> list[int]:
+        return [member for member in members if self.candidates[member].rung == rung]
 
     def _teachable(self, rows: np.ndarray) -> np.ndarray:
         """Keep the rows whose class is in more than one fold. The others were scored by models that never saw it."""
@@ -158,6 +182,36 @@ class RecipeChooser:
             merit_of_fewer = self._merit_with_best_rule(fewer.combination, rows)
             return merit_of_fewer < self._merit_with_best_rule(more.combination, rows)
         return False
+
+    def _with_later_stage(self, choice: Choice, members: list[int], rung: Rung, rows: np.ndarray) -> Choice:
+        """Put a rung's members last, for the rows that are still unsure, if they earn their place."""
+        recipe = choice.recipe
+        entrants = self._on_rung(rung, members)
+        below = [member for member in members if member in recipe.members or not self.candidates[member].predictor.cost]
+        logits, last_stages = self.run(recipe, rows)
+        is_scored = np.logical_and.reduce([self.candidates[member].scored[rows] for member in below + entrants])
+        can_be_asked = is_scored & (last_stages == len(recipe.cuts))
+        asked, logits = rows[can_be_asked], logits[can_be_asked]
+        if len(asked) < FEWEST_ASKED_ROWS:
+            return choice
+
+        sample = self._calibration_sample(asked)
+        calibrator = self._calibrator(below + entrants, sample)
+        without, stage = calibrator.fit(below), self._pruned(calibrator, below + entrants, sample)
+        if not set(entrants) & set(stage.weights):
+            return choice
+        later_logits = self._logits(stage.combination, asked)
+        cut, mended = worthwhile_cut(recipe.rule, logits, later_logits)
+        if not mended:
+            return choice
+        longer = Recipe((*recipe.stages, stage.combination), (*recipe.cuts, cut), recipe.rule)
+        if rung >= Rung.LARGER_ENCODER:
+            is_real = len(sample) * (without.loss - stage.loss) > CLEAR_LOG_LIKELIHOOD
+            is_large = mended > CLEAR_MENDED_SHARE * len(rows)
+            before, after = (self._merit(own.rule, self.run(own, rows)[0], rows) for own in (recipe, longer))
+            if not (is_real and is_large and after > before):
+                return choice
+        return Choice(longer, stage.weights)
 
     def _members_of_earlier_stages(self, members: list[int], last_stage: Combination) -> list[list[int]]:
         """Return who may be in each stage before the last, working backwards: each does without the dearest so far.

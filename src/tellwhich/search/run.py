@@ -31,9 +31,11 @@ from tellwhich.predictors.blend import Blend
 from tellwhich.search.assembling import FEW_ROWS, assemble, notes_on_members
 from tellwhich.search.blending import Blended, blend_candidates
 from tellwhich.search.contest import FOLDS, Contest, Folds, TrainedCandidate
-from tellwhich.search.lineup import Candidate, line_up
+from tellwhich.search.ladder import Ladder
+from tellwhich.search.lineup import Candidate, Rung, line_up
 from tellwhich.search.options import Options
 from tellwhich.search.recipes import EVIDENCE_ROWS
+from tellwhich.search.room import Room
 from tellwhich.search.rowless import rowless_classes
 from tellwhich.search.students import Students, students_for
 from tellwhich.search.tuning import tune_candidates
@@ -171,7 +173,7 @@ def run_training(
     deadline = options.deadline(data, started)
     for_students = deadline if students_suffice else Deadline.after(STUDENTS_SHARE * deadline.seconds_left)
     with single_threaded_blas():
-        students = students_for(runner.choosing, options, usual, for_students)
+        students = students_for(runner.choosing, options, usual, for_students, runner.room)
         if not students.course or not students_suffice:
             return runner.contest(students, usual)
         if has_rowless or options.plan or len(data) < FEWEST_COMPARED_ROWS:
@@ -198,6 +200,14 @@ class Runner:
             return data
         return data.with_weights(data.targets().weights).with_origins(np.full(len(data), Origin.RANDOM, np.int8))
 
+    @cached_property
+    def room(self) -> Room:
+        return Room.of(self.data, self.options)
+
+    def _shrunk(self, candidates: list[Candidate], beside_bytes: int = 0) -> list[Candidate]:
+        room = replace(self.room, reserved_bytes=self.room.reserved_bytes + beside_bytes)
+        return [room.shrunk(candidate, len(self.data.classes)) for candidate in candidates]
+
     def students_alone(self, students: Students) -> TrainedModel:
         if can_be_scored(self.data) or len(self.data) >= EVIDENCE_ROWS:
             return self.contest(students)
@@ -215,7 +225,9 @@ class Runner:
         return taught if can_be_scored(self.data) else self.untested(students)
 
     def untested(self, students: Students) -> TrainedModel:
-        students = replace(students, notes=[*self.notes, *students.notes])
+        # With nothing to choose by, every student is kept, so they must all fit at once.
+        candidates = self._shrunk(students.candidates, sum(own.family.least_bytes for own in students.candidates))
+        students = replace(students, candidates=candidates, notes=[*self.notes, *students.notes])
         model = train_untested(self.data, self.options, students, self.started)
         return TrainedModel.of(model, self.data.using_unlabelled(), self.options, run=None)
 
@@ -225,7 +237,7 @@ class Runner:
         contest = self._finished_contest(store, students, list(others), folds)
         job = contest.job
         status("Blending")
-        blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric)
+        blended = blend_candidates(contest.trained, job, contest.folds.of_row, options.metric, self.room)
         model, familiar = assemble(self.choosing, store, contest, students, blended, options.metric, self.started)
 
         data = self.data.using_unlabelled() if students.course else self.data
@@ -254,7 +266,7 @@ class Runner:
         contest = Contest(job, folds, self.workers, follows_plan=options.plan is not None, notes=notes)
         if options.tune and others:
             others, contest.trials = tune_candidates(others, contest, options.metric, options.settings)
-        contest.run([*students.candidates, *others])
+        Ladder(contest, options, self.room).run(self._shrunk([*students.candidates, *others]))
         return contest
 
 
@@ -276,7 +288,8 @@ def _planned_candidates(plan: Plan, job: Job, taught: bool) -> list[Candidate]:
         steps = list(plan.steps)
     candidates: list[Candidate] = []
     for step in steps:
-        candidate = Candidate(family_named(step.family, step.settings), optional=bool(candidates) and step.optional)
+        family = family_named(step.family, step.settings)
+        candidate = Candidate(family, optional=bool(candidates) and step.optional, rung=Rung(step.rung))
         if step.course != WithoutGuesses.name:
             candidates.append(candidate)
         elif job.rows_of(Origin.GUESSED) and not job.shards:

@@ -1,9 +1,10 @@
 """Whether a run learns from its unlabelled rows and class names, and which candidates do."""
 
 from dataclasses import asdict, dataclass, field, replace
+from itertools import accumulate
 
 from tellwhich.base.deadline import Deadline, Skipped
-from tellwhich.base.display import quantity
+from tellwhich.base.display import megabytes, quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.settings import with_settings
 from tellwhich.data.dataset import Dataset
@@ -11,11 +12,12 @@ from tellwhich.data.phrases import class_phrases
 from tellwhich.families import family_named
 from tellwhich.families.encoder.family import NAMES_ROWS_PER_CLASS, FrozenEncoder
 from tellwhich.families.protocol import Family
-from tellwhich.features.encoder.checkpoint import ENGLISH, SECOND_ENGLISH
+from tellwhich.features.encoder.defaults import ENGLISH, SECOND_ENGLISH
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.model.record import PlannedCandidate
 from tellwhich.search.lineup import CONTEST_EPOCHS, Candidate
 from tellwhich.search.options import Options
+from tellwhich.search.room import Room
 from tellwhich.search.rowless import rowless_classes
 from tellwhich.teaching.course import WithPool
 from tellwhich.teaching.self_training import SelfTraining, self_training
@@ -25,6 +27,11 @@ STUDENT_C = 2.0  # Of the SVM. It is above the usual, since most of its rows cou
 # The students' shares of a blend before there is any evidence: the first encoder's, a later one's, and any other's.
 FIRST_TRUST, LATER_TRUST, OTHER_TRUST = 6.0, 5.0, 4.0
 INSIGHT_POWER = 1.5
+NGRAM_STUDENT_BYTES = 500_000  # The least that is kept for it.
+
+
+class _NoRoom(Skipped):
+    """Not even the first encoder fits in the file."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Students:
     encoders: tuple[PlannedCandidate, ...] = ()  # The teacher's.
 
 
-def students_for(data: Dataset, options: Options, usual: list[Candidate], deadline: Deadline) -> Students:
+def students_for(data: Dataset, options: Options, usual: list[Candidate], deadline: Deadline, room: Room) -> Students:
     """`usual` are the candidates for the labelled rows alone. A class without rows leaves no choice but to teach."""
     rowless = rowless_classes(data)
     if rowless:
@@ -46,7 +53,7 @@ def students_for(data: Dataset, options: Options, usual: list[Candidate], deadli
         return Students(notes=[f"Did not learn from the unlabelled rows, since {reason}."])
 
     try:
-        found = self_training(data, _encoders(data, options), deadline, options.seed, options.cache)
+        found = self_training(data, _that_fit(_encoders(data, options), room), deadline, options.seed, options.cache)
     except (Skipped, InputError) as error:
         if rowless:
             raise _cannot_match(rowless, error) from error
@@ -93,6 +100,8 @@ def _require_teachable(data: Dataset, rowless: list[str]) -> None:
 
 def _cannot_match(rowless: list[str], error: Skipped | InputError) -> InputError:
     opening = f"No row has the label {listing(rowless, 4)}, and matching texts to a name takes a pretrained encoder"
+    if isinstance(error, _NoRoom):
+        return InputError(f"{opening}, but {error}.", "Raise it, or give --distil for a small model.")
     if isinstance(error, Skipped):
         return InputError(f"{opening}, but {error}.", "Raise --budget.")
     return InputError(
@@ -110,6 +119,15 @@ def _encoders(data: Dataset, options: Options) -> list[FrozenEncoder]:
     first = named or default_encoder([*data.texts, *data.unlabelled])
     names = [first, SECOND_ENGLISH] if first == ENGLISH and not named else [first]
     return [with_settings(FrozenEncoder(), {**options.settings, "head": "logistic", "encoder": name}) for name in names]
+
+
+def _that_fit(encoders: list[FrozenEncoder], room: Room) -> list[FrozenEncoder]:
+    """Return the first few that the file has room for, beside an n-gram student."""
+    sizes = list(accumulate((encoder.least_bytes for encoder in encoders), initial=NGRAM_STUDENT_BYTES))[1:]
+    fitting = [encoder for encoder, size_bytes in zip(encoders, sizes, strict=True) if room.may_hold([], size_bytes)]
+    if not fitting:
+        raise _NoRoom(f"that takes {megabytes(sizes[0])}, which is past --max-size")
+    return fitting
 
 
 def _families(found: SelfTraining, options: Options, usual: list[Candidate], deadline: Deadline) -> list[Family]:

@@ -52,7 +52,7 @@ def record_with_newest(model: TrainedModel, older: np.ndarray, newest: np.ndarra
     say("Training again on the older rows alone, to score the newest fifth.")
     # The newest rows take no part in choosing this second model, but the plan that fitted the budget is kept.
     plan = replace(record.plan, metric=model.metric)
-    options = Options(metric=plan.metric, seed=plan.seed, cache=run.options.cache, plan=plan)
+    options = Options(metric=plan.metric, seed=plan.seed, cache=run.options.cache, plan=plan, max_size=plan.max_size)
     older_data = run.data.take(older).with_unlabelled(run.data.unlabelled_rows)
     try:
         older_model = (run_distilling if plan.distil else run_training)(older_data, options, time.time())

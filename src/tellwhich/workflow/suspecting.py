@@ -79,7 +79,7 @@ def _cross_validate(run: Run) -> tuple[np.ndarray, Outcome]:
     rows = job.targets.may_score(np.arange(len(job)))
     if len(blended.rows) == len(rows):
         return blended.rows, blended.outcome
-    stand_ins = [candidate for candidate in run.candidates if candidate.scored[rows].all()]
+    stand_ins = [candidate for candidate in run.candidates if not candidate.rung and candidate.scored[rows].all()]
     if not stand_ins:
         every_fold = replace(run.folds, scored=run.folds.count)
         stand_ins = [run_candidate(family_named("svm", {"epochs": CONTEST_EPOCHS}), job, every_fold)]

@@ -20,12 +20,14 @@ from tellwhich.data.renaming import renames_of
 from tellwhich.data.shards import Shard, Shards, deal_into_shards
 from tellwhich.evaluation.metrics import metric_named
 from tellwhich.families import family_named
+from tellwhich.model.archive import file_bytes
 from tellwhich.model.classifier import AnyModel, Model, load
 from tellwhich.model.joint import JointModel
 from tellwhich.model.record import Plan, Record
 from tellwhich.search.distilling import run_distilling
 from tellwhich.search.nesting import joined
 from tellwhich.search.options import Options
+from tellwhich.search.room import too_large
 from tellwhich.search.run import TrainedModel, run_training
 from tellwhich.search.sharing import SharedRows
 from tellwhich.workflow.by_time import record_with_newest, split_by_time
@@ -37,6 +39,7 @@ from tellwhich.workflow.sources import Data, any_source_of
 DEFAULT_BUDGET_SECONDS = 120
 FURTHER_COLUMN_EFFORT = 0.25  # Of the first label column's time, since the embeddings serve them all.
 LEAST_COLUMN_SECONDS = 0.1  # The first linear candidate finishes whatever the time.
+LATER_COLUMN_BYTES = 5_000_000
 # Of the budget, for the second model that `time` asks for, which has four fifths of the rows.
 SECOND_MODEL_SHARE = 0.45
 
@@ -45,6 +48,7 @@ def train(
     data: Data,
     *,
     budget: float | None = None,
+    max_size: float | None = None,
     fast: bool = False,
     family: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -70,15 +74,12 @@ def train(
     `classes` are names, a mapping from names to descriptions, or a table of both; with them no row needs a label.
     `unlabelled` is more texts to learn from: a list, a table or files. With `distil`, a fast model learns from the
     full one's labels for those. `rename` maps old names of classes to new ones. Several `label` columns that are not
-    of 0 and 1 give a JointModel.
+    of 0 and 1 give a JointModel. `max_size` is the most megabytes that the saved file may take.
     """
     started = time.time()
     families = (family,) if isinstance(family, str) else tuple(family or ())
     settings = {**(settings or {}), **({"encoder": str(encoder)} if encoder else {})}
-    if budget is not None and not budget > 0:
-        raise InputError(f"A budget of {budget} seconds leaves no time.", "Give a number above zero.")
-    if seed is not None and not 0 <= seed < 2**32:
-        raise InputError(f"The seed cannot be {seed}.", "Give a whole number from 0 to 4294967295.")
+    _require_in_range(budget, max_size, seed)
     if distil and fast:
         raise InputError("--distil makes a fast model from the full one, which --fast would skip.", "Leave out --fast.")
     if plan is not None and (budget or fast or families or settings or tune or metric):
@@ -93,12 +94,13 @@ def train(
 
     def options_for(planned: Model | None) -> Options:
         if planned:
-            options = _options_of_plan(planned, seed, cache)
+            options = _options_of_plan(planned, seed, cache, max_size)
             return replace(options, distil=distil or options.distil)
         is_unlimited = (families or fast) and not tune
         seconds = budget or (math.inf if is_unlimited else DEFAULT_BUDGET_SECONDS * _effort(len(columns)))
         asked_metric = "auto" if metric in (None, "auto") else metric_named(str(metric))
-        return Options(seconds, fast, families, settings, tune, asked_metric, seed or 0, cache, distil=distil)
+        options = Options(seconds, fast, families, settings, tune, asked_metric, seed or 0, cache)
+        return replace(options, distil=distil, max_size=max_size)
 
     options = [options_for(column.planned) for column in columns]
     renames, extras = renames_of(rename), Extras.of(classes, unlabelled, multi_label)
@@ -113,9 +115,23 @@ def train(
         partial(_train, gathering, own, workers=workers, scheduler=scheduler)
         for gathering, own in zip(gatherings, datasets, strict=True)
     ]
+    model: AnyModel
     if len(runs) == 1:
-        return runs[0](options[0], started)
-    return _train_jointly(runs, datasets, options, started, may_share=not (workers or scheduler))
+        model = runs[0](options[0], started)
+    else:
+        model = _train_jointly(runs, datasets, options, started, may_share=not (workers or scheduler))
+    if options[0].max_size and (size_bytes := file_bytes(model.as_saved())) > options[0].most_bytes:
+        raise too_large(size_bytes, options[0].most_bytes)
+    return model
+
+
+def _require_in_range(budget: float | None, max_size: float | None, seed: int | None) -> None:
+    if budget is not None and not budget > 0:
+        raise InputError(f"A budget of {budget} seconds leaves no time.", "Give a number above zero.")
+    if max_size is not None and not 0 < max_size < math.inf:
+        raise InputError(f"A model cannot be kept to {max_size} MB.", "Give a number above zero, or leave it out.")
+    if seed is not None and not 0 <= seed < 2**32:
+        raise InputError(f"The seed cannot be {seed}.", "Give a whole number from 0 to 4294967295.")
 
 
 def _effort(columns: int) -> float:
@@ -137,18 +153,25 @@ def _train_jointly(
         columns_left = len(runs) - len(models)
         seconds = max(ending.seconds_left, LEAST_COLUMN_SECONDS) / (columns_left if models else _effort(columns_left))
         own = replace(options[place], budget_seconds=seconds, shared=shared.column(place) if may_share else None)
-        model = runs[place](own, time.time())
+        model = runs[place](_with_room_shared(own, list(models.values()), columns_left - 1), time.time())
         # What was shared would hold far more memory than the model does.
         run = model.run and replace(model.run, options=options[place])
         models[place] = replace(model, options=options[place], run=run)
     return joined([models[place] for place in range(len(runs))], shared.places)
 
 
-def _options_of_plan(earlier: Model, seed: int | None, cache: bool) -> Options:
+def _with_room_shared(options: Options, earlier: list[TrainedModel], later_columns: int) -> Options:
+    """All the columns' models go in one file. Each later one is kept an equal part of it, or enough for n-grams."""
+    columns = len(earlier) + 1 + later_columns
+    reserved_bytes = later_columns * min(options.most_bytes / columns, LATER_COLUMN_BYTES)
+    return replace(options, beside=tuple(model.as_saved() for model in earlier), reserved_bytes=reserved_bytes)
+
+
+def _options_of_plan(earlier: Model, seed: int | None, cache: bool, max_size: float | None) -> Options:
     plan = _replayed(earlier.record)
     seed = plan.seed if seed is None else seed
     options = Options(metric=plan.metric, seed=seed, cache=cache, plan=plan, distil=plan.distil)
-    return replace(options, columns=earlier.columns, clean=earlier.clean)
+    return replace(options, columns=earlier.columns, clean=earlier.clean, max_size=max_size or plan.max_size)
 
 
 def _replayed(record: Record) -> Plan:
@@ -187,6 +210,7 @@ def _train(
             model = run_distilling(data, options, started)
         else:
             model = run_training(data, options, started, shards, cluster)
+    model = replace(model, record=replace(model.record, plan=replace(model.record.plan, max_size=options.max_size)))
     if not by_time:
         return model
     return replace(model, record=record_with_newest(model, *by_time))

@@ -9,15 +9,15 @@ from tellwhich.base.deadline import Deadline, Skipped
 from tellwhich.base.progress import status
 from tellwhich.data.inputs import Inputs
 from tellwhich.families.encoder import planning
-from tellwhich.families.encoder.planning import FEWEST_ROWS, EmbeddingRequest, fewest_rows, row_order
+from tellwhich.families.encoder.planning import LEAST_USEFUL_ROWS, EmbeddingRequest, fewest_rows, rows_in_turn
 from tellwhich.families.protocol import Job
 from tellwhich.features.encoder.embedding_cache import run_cached
 from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.features.privacy.shuffling import shuffled_inputs
 from tellwhich.features.store import FeatureStore, stored
 
-LEAST_USEFUL_ROWS = FEWEST_ROWS // 2  # If the time runs out before so many are done, they are given up.
 HEAD_RESERVE = 0.6  # The share of the heads' forecast time for which embedding is cut short.
+FOCUS_TURNS = 6  # With a focus, the rows to learn from and those to score take so many turns.
 # Larger batches are embedded faster; smaller ones notice the deadline sooner.
 FIRST_BATCH_ROWS = 32
 FEWEST_BATCH_ROWS, MOST_BATCH_ROWS = 8, 4096
@@ -25,14 +25,15 @@ FEWEST_BATCH_SECONDS, MOST_BATCH_SECONDS = 0.3, 3.0
 MOST_BATCH_GROWTH = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Embedded:
     """Each array of pooled layers holds the texts, and then any second texts."""
 
     done: EmbeddingRequest  # The request that gives just this.
     rows: np.ndarray
-    for_learning: np.ndarray  # Of all the rows: the mean of their shuffles.
-    for_scoring: np.ndarray  # Of the first `done.scored_rows`, as they were written.
+    for_learning: np.ndarray  # Of those rows: the mean of their shuffles.
+    scored_rows: np.ndarray
+    for_scoring: np.ndarray  # Of those, as they were written.
     shortened: float  # The share of texts whose middle was left out.
 
     def of_part(self, places: np.ndarray, job_rows: int) -> "Embedded":
@@ -40,7 +41,7 @@ class Embedded:
         new_place = np.full(job_rows, -1)
         new_place[places] = np.arange(len(places))
         kept = new_place[self.rows] >= 0
-        scored = kept[: self.done.scored_rows]
+        scored = new_place[self.scored_rows] >= 0
         if not scored.any():
             raise Skipped("none of its rows was among those that there was time for")
         texts_per_row = len(self.for_learning) // len(self.rows)
@@ -48,28 +49,29 @@ class Embedded:
             replace(self.done, rows=int(kept.sum()), scored_rows=int(scored.sum())),
             new_place[self.rows[kept]],
             self.for_learning if kept.all() else self.for_learning[np.tile(kept, texts_per_row)],
-            self.for_scoring if kept.all() else self.for_scoring[np.tile(scored, texts_per_row)],
+            new_place[self.scored_rows[scored]],
+            self.for_scoring if scored.all() else self.for_scoring[np.tile(scored, texts_per_row)],
             self.shortened,
         )
 
 
 @stored
 def finished_embeddings(store: FeatureStore) -> dict[tuple[object, ...], Embedded]:
-    """Return the embeddings of these rows that have been paid for, by the key of each one's request."""
+    """Return the embeddings of these rows that have been paid for, by each one's focus and request."""
     return {}
 
 
 def embed_rows(job: Job, request: EmbeddingRequest, head_tokens: int) -> Embedded:
-    """Embed the first rows in `row_order`, doing first what the heads need most, in case the time runs out."""
-    order = row_order(job)
-    rows = order[: request.rows]
+    """Embed the first `rows_in_turn`, doing first what the heads need most, in case the time runs out."""
+    order, scoring_order = rows_in_turn(job)
+    rows, scored_rows = order[: request.rows], scoring_order[: request.scored_rows]
     first_shuffle, *more_shuffles = _texts_to_learn_from(job, request, order)
     embedder = _Embedder(job, request, head_tokens)
     learning = _Pass(embedder, first_shuffle)
-    scoring = _Pass(embedder, job.inputs.take(rows[: request.scored_rows]))
-    for milestone in (LEAST_USEFUL_ROWS, fewest_rows(job), len(rows)):
-        learning.reach(milestone)
-        scoring.reach(milestone)
+    scoring = _Pass(embedder, job.inputs.take(scored_rows))
+    for to_learn_from, to_score in _milestones(job, request):
+        learning.reach(to_learn_from)
+        scoring.reach(to_score)
     if len(scoring.pooled) < min(request.scored_rows, LEAST_USEFUL_ROWS) or not len(learning.pooled):
         raise Skipped("it ran out of time")
 
@@ -82,8 +84,23 @@ def embed_rows(job: Job, request: EmbeddingRequest, head_tokens: int) -> Embedde
             shuffles += 1
 
     done = replace(request, rows=len(total), scored_rows=len(scoring.pooled), shuffles=shuffles)
-    for_learning = _by_text(total / shuffles)
-    return Embedded(done, rows[: done.rows], for_learning, _by_text(scoring.pooled), embedder.shortened_share())
+    return Embedded(
+        done,
+        rows[: done.rows],
+        _by_text(total / shuffles),
+        scored_rows[: done.scored_rows],
+        _by_text(scoring.pooled),
+        embedder.shortened_share(),
+    )
+
+
+def _milestones(job: Job, request: EmbeddingRequest) -> list[tuple[int, int]]:
+    """Return how many rows to have reached after each turn: to learn from, and to score."""
+    least = (LEAST_USEFUL_ROWS, LEAST_USEFUL_ROWS)
+    if not job.focus:
+        return [least, (fewest_rows(job), fewest_rows(job)), (request.rows, request.rows)]
+    turns = range(1, FOCUS_TURNS + 1)
+    return [least, *((request.rows * turn // FOCUS_TURNS, request.scored_rows * turn // FOCUS_TURNS) for turn in turns)]
 
 
 def _texts_to_learn_from(job: Job, request: EmbeddingRequest, order: np.ndarray) -> list[Inputs]:
@@ -119,7 +136,8 @@ class _Embedder:
         self.encoder = request.encoder
         self.max_tokens = request.max_tokens
         self.head_tokens = head_tokens
-        self.heads_start = job.deadline.at - HEAD_RESERVE * planning.head_seconds(request.rows, job.outputs)
+        self.heads_start = job.deadline.at - HEAD_RESERVE * planning.head_seconds(request, job.outputs)
+        self.batch_rows = FIRST_BATCH_ROWS
         self.out_of_time = False
         self.known: dict[int, np.ndarray] = {}  # By the hash of a text's tokens.
         self.texts = 0
@@ -131,16 +149,16 @@ class _Embedder:
         shape = (len(inputs), texts_per_row, len(self.encoder.layers), self.encoder.transformer.width)
         pooled = np.empty(shape, np.float32)
         done = 0
-        batch_rows = FIRST_BATCH_ROWS
         while done < len(inputs) and not self.out_of_time:
             status(f"Embedding with {self.encoder.name}: {len(self.known):,} texts so far")
-            batch = inputs.take(range(done, min(done + batch_rows, len(inputs))))
+            batch = inputs.take(range(done, min(done + self.batch_rows, len(inputs))))
             started = time.perf_counter()
             tokens = self.encoder.subwords.tokens(batch.every_text(), self.max_tokens)
             by_text = self._layers_of(tokens).reshape(texts_per_row, len(batch), *shape[2:])
             pooled[done : done + len(batch)] = by_text.swapaxes(0, 1)
             done += len(batch)
-            batch_rows = self._next_batch_rows(len(batch), sum(map(len, tokens)), time.perf_counter() - started)
+            seconds = time.perf_counter() - started
+            self.batch_rows = self._next_batch_rows(len(batch), sum(map(len, tokens)), seconds)
         return pooled[:done]
 
     def shortened_share(self) -> float:

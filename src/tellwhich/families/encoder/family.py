@@ -10,26 +10,40 @@ import numpy as np
 from tellwhich.base.deadline import Deadline
 from tellwhich.base.settings import require_within
 from tellwhich.data.origins import Origin
-from tellwhich.families.encoder.embedding import LEAST_USEFUL_ROWS, Embedded, embed_rows, finished_embeddings
+from tellwhich.families.encoder.embedding import Embedded, embed_rows, finished_embeddings
 from tellwhich.families.encoder.head_learners import (
     HeadInputs,
     KernelHeadLearner,
     LogisticHeadLearner,
     NamesHeadLearner,
 )
+from tellwhich.families.encoder.heads import KernelRidge
 from tellwhich.families.encoder.landmarks import landmark_tokens, landmarks_for
-from tellwhich.families.encoder.planning import HEAD_FITS_AT_ONCE, MOST_ROWS, EmbeddingRequest, plan_embedding
+from tellwhich.families.encoder.planning import (
+    HEAD_FITS_AT_ONCE,
+    LEAST_USEFUL_ROWS,
+    MOST_ROWS,
+    EmbeddingRequest,
+    plan_embedding,
+    seconds_for_every_row,
+)
 from tellwhich.families.protocol import LEAST_NOTED_SHARE, Family, Fit, Job, Learner, SideSettings
 from tellwhich.features.encoder.checkpoint import needs_download
+from tellwhich.features.encoder.defaults import PINNED
 from tellwhich.features.encoder.frozen import Encoder, load_encoder
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.features.privacy.shuffling import KEPT_ORDER_NOTE
+from tellwhich.features.store import FeatureStore, stored
 from tellwhich.predictors.dense import EncoderVectors
 
 LOADING_SECONDS = 3
 DOWNLOADING_SECONDS = 20
 KERNEL_ROWS, KERNEL_ROWS_PER_CLASS = 600, 15  # With fewer, there are too few landmarks, and the head is linear.
 NAMES_ROWS_PER_CLASS = 200  # With more, the labels' names have nothing to add.
+# A smooth head is a kernel head with so many times the ridge. It suits labels that people would disagree on, as in
+# sentiment, and the plain one suits fine distinctions. The blend chooses between them.
+SMOOTHING = 20
+KERNEL_HEADS = ("kernel", "smooth")
 LAST_LAYER_WEIGHT = 2.0  # In a mixture, since it is the layer that the encoder was trained to be read at.
 
 
@@ -39,14 +53,14 @@ class FrozenEncoder(SideSettings, Family):
     needs_calibration = True
     encoder: str = ""  # A hub name or a folder; by default one that suits the language.
     pooling: Literal["auto", "mean", "cls"] = "auto"
-    head: Literal["auto", "kernel", "logistic", "names"] = "auto"  # `auto` enters each that suits the data.
-    layers: Literal["auto", "last", "mixed"] = "auto"  # `auto` mixes them for the kernel head only.
+    head: Literal["auto", "kernel", "smooth", "logistic", "names"] = "auto"  # `auto` enters each that suits.
+    layers: Literal["auto", "last", "mixed"] = "auto"  # `auto` mixes them for the kernel heads only.
     max_tokens: int = 0
     rows: int = 0
     scored_rows: int = 0
     shuffles: int = 4  # At most.
     keep_order: bool = False
-    ridge: float = 0.3
+    ridge: float = 0.2
     c: float = 30.0
     quantise: bool = True
 
@@ -62,6 +76,10 @@ class FrozenEncoder(SideSettings, Family):
     def suits_few_rows(self) -> bool:
         return self.head == "logistic"
 
+    @property
+    def least_bytes(self) -> int:
+        return PINNED[self.encoder].model_bytes if self.encoder in PINNED else 0
+
     def loaded(self) -> Encoder:
         return load_encoder(self.encoder, self.pooling, self.quantise)
 
@@ -76,7 +94,7 @@ class FrozenEncoder(SideSettings, Family):
         if job.wider:
             done = job.wider.embeddings.get(request.encoder.identity)
             return done.done if done else self._for_wider(job).planned_request(_wider_job(job))
-        if request.key in finished_embeddings(job.store):
+        if (job.focus, request.key) in finished_embeddings(job.store):
             return request
         return plan_embedding(job, request, partial(self.head_tokens, job))
 
@@ -89,9 +107,10 @@ class FrozenEncoder(SideSettings, Family):
             return self._part_of_wider(job)
         request = self.planned_request(replace(job, deadline=Deadline()))
         embeddings = finished_embeddings(job.store)
-        if request.key not in embeddings:
-            embeddings[request.key] = embed_rows(job, request, self.head_tokens(job, request.rows))
-        return embeddings[request.key]
+        key = job.focus, request.key
+        if key not in embeddings:
+            embeddings[key] = embed_rows(job, request, self.head_tokens(job, request.rows))
+        return embeddings[key]
 
     def _for_wider(self, job: Job) -> "FrozenEncoder":
         """To ask for all of a job's rows is to ask for all of the wider job's."""
@@ -118,13 +137,13 @@ class FrozenEncoder(SideSettings, Family):
 
     def head_tokens(self, job: Job, rows: int) -> int:
         """Return about how many tokens the head may embed, beyond those of so many rows."""
-        if self.head not in ("auto", "kernel"):
+        if self.head not in ("auto", *KERNEL_HEADS):
             return 0
         return landmark_tokens(job, rows)
 
     def layer_shares(self, layers: int) -> tuple[float, ...]:
         """Return each of so many pooled layers' share of the vector that the head reads."""
-        mixed = self.layers == "mixed" or (self.layers == "auto" and self.head == "kernel")
+        mixed = self.layers == "mixed" or (self.layers == "auto" and self.head in KERNEL_HEADS)
         weights = np.ones(layers) if mixed else np.zeros(layers)
         weights[-1] = LAST_LAYER_WEIGHT
         return tuple((weights / weights.sum()).tolist())
@@ -137,10 +156,21 @@ class FrozenEncoder(SideSettings, Family):
         scored_a_part = LEAST_USEFUL_ROWS <= self.scored_rows < rows  # Fewer were all the rows that might score.
         return replace(self, rows=every_row, scored_rows=self.scored_rows if scored_a_part else every_row)
 
-    def planned(self, job: Job, fits: int) -> list[Family]:
+    def seconds_for_every_row(self, job: Job) -> float:
+        if self.rows or self.scored_rows:  # Whoever set those has chosen how much it does.
+            return 0.0
+        named = self._ready(job)
+        return seconds_for_every_row(job, named.request(), partial(named.head_tokens, job))
+
+    def _ready(self, job: Job) -> "FrozenEncoder":
+        """Return the family with its encoder named, or raise `Skipped` if there is no time even to fetch that."""
         job.deadline.require(LOADING_SECONDS)
         named = replace(self, encoder=self.encoder or default_encoder(job.inputs.texts))
         job.deadline.require(DOWNLOADING_SECONDS if needs_download(named.encoder) else 0)
+        return named
+
+    def planned(self, job: Job, fits: int) -> list[Family]:
+        named = self._ready(job)
         settled = named.settled_by(named.planned_request(job))
         if self.head != "auto":
             return [settled]
@@ -150,7 +180,7 @@ class FrozenEncoder(SideSettings, Family):
         rows_per_class = self.rows / len(job.classes)
         candidates: list[Family] = []
         if self.rows >= KERNEL_ROWS and (rows_per_class >= KERNEL_ROWS_PER_CLASS or job.multi_label):
-            candidates.append(replace(self, head="kernel"))
+            candidates += [replace(self, head="kernel"), replace(self, head="smooth")]
         candidates.append(replace(self, head="logistic"))
         if rows_per_class < NAMES_ROWS_PER_CLASS and job.inputs.pairs is None and all(job.phrases()):
             candidates.append(replace(self, head="names"))
@@ -193,42 +223,67 @@ class EncoderLearner(Learner):
         self.job = job
         known = len(finished_embeddings(job.store))
         embedded = family.embedded(job)
-        # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted.
+        # The first head is never stopped. It takes seconds, and without it all the embedding would be wasted. Nor is
+        # any with a focus, where the embedding is meant to go on until only the heads' time is left.
         is_first_head = len(finished_embeddings(job.store)) > known
-        self.deadline = Deadline() if is_first_head else job.deadline
+        self.deadline = Deadline() if is_first_head or job.focus else job.deadline
         self.deadline.check()
 
         request = embedded.done
-        self.rows = embedded.rows
-        self.scorable_rows = embedded.rows[: embedded.done.scored_rows]
+        self.learnable_rows = embedded.rows
+        self.scorable_rows = embedded.scored_rows
+        self.rows = np.union1d(embedded.rows, embedded.scored_rows)
         self.settled = family.settled_by(embedded.done)
-        self.notes = _notes(request, len(job) - job.rows_of(Origin.UNLABELLED), embedded.shortened)
-        centres = embedded.for_learning.mean(axis=0)
-        shares = family.layer_shares(len(request.encoder.layers))
-        source = EncoderVectors(request.encoder, request.max_tokens, centres, shares, family.side(job))
-        self.head = _head_learner(family, HeadInputs.of(job, source, embedded))
+        self.notes = _notes(request, job, embedded.shortened)
+        self.head = _head_learner(family, job, embedded)
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
         self.deadline.check()
-        return self.head.fit(self.job.without_repeats(train), scored)
+        return self.head.fit(self.job.without_repeats(train[np.isin(train, self.learnable_rows)]), scored)
 
 
-def _head_learner(family: FrozenEncoder, inputs: HeadInputs) -> Learner:
+def _head_learner(family: FrozenEncoder, job: Job, embedded: Embedded) -> Learner:
     """A kernel head that can have no landmarks becomes a logistic one."""
+    request = embedded.done
+    shares = family.layer_shares(len(request.encoder.layers))
+    centres = embedded.for_learning.mean(axis=0)
+    source = EncoderVectors(request.encoder, request.max_tokens, centres, shares, family.side(job))
+    inputs = HeadInputs.of(job, source, embedded)
     if family.head == "names":
         return NamesHeadLearner(inputs)
-    if family.head == "kernel":
-        landmarks = landmarks_for(inputs.job, inputs.source, len(inputs.rows))
-        if landmarks is not None:
-            return KernelHeadLearner(inputs, landmarks, family.ridge)
+    if family.head in KERNEL_HEADS and (regression := _regression(inputs, embedded)):
+        return KernelHeadLearner(inputs, regression, family.ridge * (SMOOTHING if family.head == "smooth" else 1))
     return LogisticHeadLearner(inputs, family.c)
 
 
-def _notes(done: EmbeddingRequest, total: int, shortened: float) -> tuple[str, ...]:
+def _regression(inputs: HeadInputs, embedded: Embedded) -> KernelRidge | None:
+    """Kernel heads that differ only in their ridge share nearly all of their work, and their landmarks."""
+    job, source = inputs.job, inputs.source
+    latest = _latest_regression(job.store)
+    key = (embedded, source.shares, source.side, job.targets)
+    if regression := latest.get(key):
+        return regression
+    latest.clear()  # Each is as large as the embeddings.
+    landmarks = landmarks_for(job, source, len(inputs.rows))
+    if landmarks is None:
+        return None
+    regression = latest[key] = KernelRidge(inputs.vectors, landmarks, job.targets.take(inputs.rows))
+    return regression
+
+
+@stored
+def _latest_regression(store: FeatureStore) -> dict[tuple[object, ...], KernelRidge]:
+    return {}
+
+
+def _notes(done: EmbeddingRequest, job: Job, shortened: float) -> tuple[str, ...]:
     name = done.encoder.name
     notes = []
+    total = len(job) - job.rows_of(Origin.UNLABELLED)
     if done.rows < total:
-        notes.append(f"{name} learned from {done.rows:,} of the {total:,} rows. A larger --budget would give it more.")
+        # With a focus, the contest says what more time would bring.
+        advice = "." if job.focus else ". A larger --budget would give it more."
+        notes.append(f"{name} learned from {done.rows:,} of the {total:,} rows{advice}")
     if shortened >= LEAST_NOTED_SHARE:
         notes.append(
             f"{shortened:.1%} of texts pass {done.max_tokens} tokens; of those, {name} reads the start and the end."

@@ -8,7 +8,7 @@ from tellwhich.base.deadline import Skipped
 from tellwhich.families.encoder import heads
 from tellwhich.families.encoder.embedding import Embedded
 from tellwhich.families.protocol import Fit, Job, Learner
-from tellwhich.predictors.dense import EncoderVectors, KernelHead, Layers, Rounded, unit_length
+from tellwhich.predictors.dense import EncoderVectors, KernelHead, Layers, unit_length
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +19,40 @@ class HeadInputs:
     source: EncoderVectors
     rows: np.ndarray
     vectors: np.ndarray  # To learn from, in the order of `rows`: the embeddings, then the side features.
-    scored_vectors: np.ndarray  # Likewise, of the first rows' texts as they were written.
+    scored_vectors: np.ndarray  # Likewise, of the rows that can be scored, as they were written.
     side_width: int
     places: np.ndarray  # For each of the job's rows that was embedded, its place in `rows`.
+    scored_places: np.ndarray  # Likewise, in `scored_vectors`.
 
     @classmethod
     def of(cls, job: Job, source: EncoderVectors, embedded: Embedded) -> "HeadInputs":
-        side_matrix = source.side.matrix(job.store)[embedded.rows]
-        vectors = source.vectors(embedded.for_learning, side_matrix)
-        scored_vectors = source.vectors(embedded.for_scoring, side_matrix[: embedded.done.scored_rows])
-        places = np.zeros(len(job), np.int64)
-        places[embedded.rows] = np.arange(len(embedded.rows))
-        return cls(job, source, embedded.rows, vectors, scored_vectors, side_matrix.shape[1], places)
+        side_matrix = source.side.matrix(job.store)
+        return cls(
+            job,
+            source,
+            embedded.rows,
+            source.vectors(embedded.for_learning, side_matrix[embedded.rows]),
+            source.vectors(embedded.for_scoring, side_matrix[embedded.scored_rows]),
+            side_matrix.shape[1],
+            _places(embedded.rows, len(job)),
+            _places(embedded.scored_rows, len(job)),
+        )
 
     def vectors_of(self, rows: np.ndarray) -> np.ndarray:
         return self.vectors[self.places[rows]]
 
     def scored_vectors_of(self, rows: np.ndarray) -> np.ndarray:
-        return self.scored_vectors[self.places[rows]]
+        return self.scored_vectors[self.scored_places[rows]]
 
     def linear_fit(self, weights: np.ndarray, bias: np.ndarray, scored: np.ndarray) -> Fit:
         linear = Layers(self.source, (("identity", weights, bias),))
         return Fit(linear, linear.apply(self.scored_vectors_of(scored)))
+
+
+def _places(rows: np.ndarray, job_rows: int) -> np.ndarray:
+    places = np.zeros(job_rows, np.int64)
+    places[rows] = np.arange(len(rows))
+    return places
 
 
 class LogisticHeadLearner(Learner):
@@ -55,10 +67,10 @@ class LogisticHeadLearner(Learner):
 
 
 class KernelHeadLearner(Learner):
-    def __init__(self, inputs: HeadInputs, landmarks: Rounded, ridge: float) -> None:
+    def __init__(self, inputs: HeadInputs, regression: heads.KernelRidge, ridge: float) -> None:
         self.inputs = inputs
+        self.regression = regression
         self.ridge = ridge
-        self.regression = heads.KernelRidge(inputs.vectors, landmarks, inputs.job.targets.take(inputs.rows))
 
     def fit(self, train: np.ndarray, scored: np.ndarray) -> Fit:
         weights, bias = self.regression.fit(self.inputs.places[train], self.ridge)

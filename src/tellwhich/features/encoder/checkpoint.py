@@ -7,20 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from tellwhich.base.errors import InputError
-from tellwhich.features.encoder.hub import Repository, cached_path, require_hub_name
+from tellwhich.features.encoder.defaults import PINNED
+from tellwhich.features.encoder.hub import WEIGHTS, Repository, cached_path, require_hub_name
 from tellwhich.features.encoder.prefixes import folder_prefix, hub_prefix
 from tellwhich.features.encoder.sentence_settings import SentenceSettings, read_sentence_settings
 from tellwhich.features.encoder.subwords import Subwords
 
-ENGLISH = "intfloat/e5-small-v2"
-SECOND_ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-REVISIONS = {
-    ENGLISH: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
-    SECOND_ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-}
-WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
+SHARD_INDEX = "model.safetensors.index.json"
 # All that is read of the default encoders. Each pools by the mean, and takes as many tokens as it has positions.
 PINNED_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", WEIGHTS]
 
@@ -38,6 +31,7 @@ class Checkpoint:
     prefix: str
     sentence: SentenceSettings
     stamps: tuple[tuple[int, int], ...]  # Each file's size, and when it was changed.
+    halves_tokens: bool = False  # As `Pinned` has it.
 
     def subwords(self, reserved: tuple[int, ...] = ()) -> Subwords:
         path = self.folder / "tokenizer.json"
@@ -70,7 +64,7 @@ def find_checkpoint(name: str) -> Checkpoint:
     find = _in_folder(local) if local else _repository(name).path
     config = _required(name, find, "config.json")
     tokenizer = _required(name, find, "tokenizer.json")
-    pinned = name in REVISIONS and not local
+    pinned = name in PINNED and not local
     try:
         sentence = read_sentence_settings(lambda file: _json_in(find(file)), pinned)
         weights = _weights(name, find)
@@ -84,7 +78,10 @@ def find_checkpoint(name: str) -> Checkpoint:
     if prefix is None:
         prefix = folder_prefix(local, weights) if local else hub_prefix(name)
     stamps = tuple(_stamp(path) for path in (config, tokenizer, *weights))
-    return Checkpoint(Path(name).name, config.parent, _json_in(config), weights, prefix, sentence, stamps)
+    halves_tokens = pinned and PINNED[name].halves_tokens
+    return Checkpoint(
+        Path(name).name, config.parent, _json_in(config), weights, prefix, sentence, stamps, halves_tokens
+    )
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -93,9 +90,9 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 
 def needs_download(name: str) -> bool:
-    if name not in REVISIONS or _local_folder(name):
+    if name not in PINNED or _local_folder(name):
         return False
-    return cached_path(name, WEIGHTS, REVISIONS[name]) is None
+    return cached_path(name, WEIGHTS, PINNED[name].revision) is None
 
 
 def _local_folder(name: str) -> Path | None:
@@ -115,8 +112,8 @@ def _in_folder(folder: Path) -> Finder:
 
 
 def _repository(name: str) -> Repository:
-    if name in REVISIONS:
-        return Repository(name, REVISIONS[name], PINNED_FILES)
+    if name in PINNED:
+        return Repository(name, PINNED[name].revision, PINNED_FILES)
     require_hub_name(name)
     return Repository.named(name)
 

@@ -75,7 +75,7 @@ def load_encoder(name: str, pooling: str = "auto", quantise: bool = True) -> Enc
     return _built(checkpoint, pooling, quantise)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)  # As many as one contest enters.
 def _built(checkpoint: Checkpoint, pooling: str, quantise: bool) -> Encoder:
     transformer = Transformer.load(checkpoint, quantise)
     layers = {max(1, transformer.layers * quarters // 4) for quarters in POOLED_QUARTERS}

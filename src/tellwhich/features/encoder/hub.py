@@ -4,17 +4,20 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from tellwhich.base.display import megabytes
 from tellwhich.base.errors import InputError
 from tellwhich.base.files import replacing
 from tellwhich.base.progress import say
 
+WEIGHTS = "model.safetensors"
+_SHARD = re.compile(r"model-\d+-of-\d+\.safetensors")
 CONNECT_SECONDS = 4
 RETRY_SECONDS = (1, 2, 4, 8)  # The waits before a busy hub is asked again.
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -116,9 +119,17 @@ class Repository:
             if not self._downloading:
                 # One quick question first, since a download would retry for a long time on a machine that is offline.
                 _described(self.name, self.commit)
-                say(f"Downloading {self.name}, which happens only once.")
+                say(f"Downloading {self.name} ({megabytes(self._weights_bytes())}), which happens only once.")
                 self._downloading = True
             return Path(str(hf_hub_download(self.name, file, revision=self.commit, force_download=again)))
+
+    def _weights_bytes(self) -> int:
+        """The weights are nearly all of a download. They are in one file, or else in numbered shards."""
+        from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+        files = [WEIGHTS] if WEIGHTS in self.files else list(filter(_SHARD.fullmatch, self.files))
+        urls = [hf_hub_url(self.name, file, revision=self.commit) for file in files]
+        return sum(_patiently(partial(get_hf_file_metadata, url)).size or 0 for url in urls)
 
 
 def _listing_path(name: str) -> Path:
@@ -132,19 +143,24 @@ def _listing_hash(commit: str, files: list[str]) -> str:
 
 
 def _described(name: str, revision: str | None) -> Any:
-    """Return the hub's description of a model. Its client retries downloads, but not this."""
     from huggingface_hub import model_info
+
+    return _patiently(partial(model_info, name, revision=revision, timeout=CONNECT_SECONDS))
+
+
+def _patiently(ask: Callable[[], Any]) -> Any:
+    """Ask a busy hub again. Its client retries downloads, but not questions."""
     from huggingface_hub.errors import HfHubHTTPError
 
     for seconds in RETRY_SECONDS:
         try:
-            return model_info(name, revision=revision, timeout=CONNECT_SECONDS)
+            return ask()
         except HfHubHTTPError as error:
             status = error.response.status_code
             if status != HTTPStatus.TOO_MANY_REQUESTS and status < HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise
         time.sleep(seconds)
-    return model_info(name, revision=revision, timeout=CONNECT_SECONDS)
+    return ask()
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tellwhich.features.encoder.checkpoint import ENGLISH, MULTILINGUAL
+from tellwhich.features.encoder.defaults import ENGLISH, MULTILINGUAL
 
 # These two bound the time that the choice takes.
 SAMPLED_TEXTS = 1000

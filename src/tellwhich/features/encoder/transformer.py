@@ -7,7 +7,7 @@ import numpy as np
 from tellwhich.base.errors import InputError, listing
 from tellwhich.features.encoder.checkpoint import Checkpoint
 from tellwhich.features.encoder.graph_builder import RUNTIME_DOMAIN, STANDARD_DOMAIN, GraphBuilder
-from tellwhich.features.encoder.weights import BERT_NAMES, DISTILBERT_NAMES, read_weights
+from tellwhich.features.encoder.weights import BERT_NAMES, DISTILBERT_NAMES, read_weights, token_vectors
 
 SHAPES = ("bert", "distilbert", "roberta", "xlm-roberta", "camembert")
 _ROBERTA_SHAPES = ("roberta", "xlm-roberta", "camembert")
@@ -56,8 +56,7 @@ class Transformer:
 
     def graph_input(self, tokens: np.ndarray) -> np.ndarray:
         """Return a vector for each token in a batch of token ids of one length."""
-        vectors = self.weights["tokens"][tokens] * self.weights["tokens.scale"][tokens, None]
-        return vectors + self.weights["positions"][: tokens.shape[1]]
+        return token_vectors(self.weights, tokens) + self.weights["positions"][: tokens.shape[1]]
 
     def graph(self, pooled_layers: tuple[int, ...], pooling: str) -> bytes:
         """Return a graph whose output, of shape (texts, layers, width), pools each of these layers, counted from 1."""

@@ -1,6 +1,10 @@
 """A checkpoint's tensors under our own names, rounded to bytes if asked. The names are part of the file format."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -37,6 +41,7 @@ _LAYER_PARTS = {
     "down": ("down",),
     "down_norm": ("down_norm",),
 }
+_TOKENS, _TOKEN_TYPES = "embeddings.word_embeddings.weight", "embeddings.token_type_embeddings.weight"
 # What stands before `embeddings.`, or before the number of a layer, differs between checkpoints.
 _NAME_START = re.compile(r"^(\w+\.)?(?=embeddings\.)|^(\w+\.)?(encoder|transformer)\.layer\.")
 
@@ -44,6 +49,10 @@ _NAME_START = re.compile(r"^(\w+\.)?(?=embeddings\.)|^(\w+\.)?(encoder|transform
 # on every processor (ONNX Runtime's quantisation guide, "reduce_range").
 WEIGHT_LEVELS = 63
 TOKEN_LEVELS = 127  # Tokens' vectors are only looked up, so they can have all eight bits.
+# In four bits there are eight levels on each side of zero, and none for zero itself.
+HALF_BYTE_LEVELS = 8
+HALF_BYTE_STEP = 0.37  # Of a row's root mean square. For a bell curve 0.335 loses least; these rows have longer tails.
+PART_ROWS = 16_384  # Of the tokens' vectors, which together can take most of a gigabyte.
 _LEAST_PEAK = np.float32(1e-12)  # Keeps the scale of a row of zeros above zero.
 
 
@@ -54,11 +63,12 @@ def read_weights(
 
     A tensor that is missing raises KeyError.
     """
-    tensors = _tensors(checkpoint)
-    weights = _with_scale("tokens", tensors["embeddings.word_embeddings.weight"], TOKEN_LEVELS, quantise)
+    tensors = _Tensors(checkpoint)
+    parts = [_token_weights(part, quantise, checkpoint.halves_tokens) for part in tensors.in_parts(_TOKENS)]
+    weights = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     # Every token is of the first type, so that type's vector can be added here, once.
-    token_types = tensors.get("embeddings.token_type_embeddings.weight", np.zeros(1, np.float32))
+    token_types = tensors[_TOKEN_TYPES] if _TOKEN_TYPES in tensors else np.zeros(1, np.float32)
     weights["positions"] = tensors["embeddings.position_embeddings.weight"][first_position:] + token_types[0]
     weights["norm"] = tensors["embeddings.LayerNorm.weight"]
     weights["norm.bias"] = tensors["embeddings.LayerNorm.bias"]
@@ -86,18 +96,63 @@ def _with_scale(name: str, matrix: np.ndarray, levels: int, quantise: bool) -> d
     return {f"{name}.scale": scale, name: scaled.astype(np.int8)}
 
 
-def _tensors(checkpoint: Checkpoint) -> dict[str, np.ndarray]:
-    import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, which some checkpoints are saved in.
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
+def _token_weights(vectors: np.ndarray, quantise: bool, in_halves: bool) -> dict[str, np.ndarray]:
+    """In halves, each byte holds two values. Every token stays, so the table tells nothing about any text."""
+    if not (quantise and in_halves):
+        return _with_scale("tokens", vectors, TOKEN_LEVELS, quantise)
+    scale = HALF_BYTE_STEP * np.sqrt(np.mean(vectors**2, axis=1)) + _LEAST_PEAK
+    levels = np.floor(vectors / scale[:, None]) + HALF_BYTE_LEVELS
+    first, second = np.hsplit(levels.clip(0, 2 * HALF_BYTE_LEVELS - 1).astype(np.uint8), 2)
+    return {"tokens.halves": first << 4 | second, "tokens.scale": scale}
 
-    tensors: dict[str, np.ndarray] = {}
-    try:
+
+def token_vectors(weights: dict[str, np.ndarray], tokens: np.ndarray) -> np.ndarray:
+    if "tokens.halves" in weights:
+        halves = weights["tokens.halves"][tokens]
+        levels = np.concatenate([halves >> 4, halves & 0b1111], axis=-1) - np.float32(HALF_BYTE_LEVELS - 0.5)
+    else:
+        levels = weights["tokens"][tokens]
+    return levels * weights["tokens.scale"][tokens, None]
+
+
+class _Tensors:
+    """A checkpoint's tensors by their plain names. Each is read when it is asked for, so that few are held at once."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._encoder = checkpoint.name
+        self._places: dict[str, tuple[Path, str]] = {}
         for path in checkpoint.weights:
-            tensors |= load_file(path)
-    except SafetensorError as error:
-        raise InputError(f"The weights of {checkpoint.name} are damaged ({error}).", "Download them again.") from error
-    return {_plain_name(name): tensor.astype(np.float32, copy=False) for name, tensor in tensors.items()}
+            with self._opened(path) as file:
+                self._places |= {_plain_name(name): (path, name) for name in file.keys()}  # noqa: SIM118  It is no dict.
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._places
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return np.concatenate(list(self.in_parts(name)))
+
+    def in_parts(self, name: str) -> Iterator[np.ndarray]:
+        """Yield its rows, `PART_ROWS` at a time."""
+        path, own_name = self._places[name]
+        with self._opened(path) as file:
+            rows = file.get_slice(own_name).get_shape()[0]
+        for start in range(0, rows, PART_ROWS):
+            with self._opened(path) as file:  # What has been read stays in memory until the file is closed.
+                part = file.get_slice(own_name)[start : min(start + PART_ROWS, rows)].astype(np.float32)
+            yield part
+
+    @contextmanager
+    def _opened(self, path: Path) -> Iterator[Any]:
+        import ml_dtypes  # noqa: F401  Teaches NumPy bfloat16, which some checkpoints are saved in.
+        from safetensors import SafetensorError, safe_open
+
+        try:
+            with safe_open(path, "np") as file:
+                yield file
+        except SafetensorError as error:
+            raise InputError(
+                f"The weights of {self._encoder} are damaged ({error}).", "Download them again."
+            ) from error
 
 
 def _plain_name(name: str) -> str:

@@ -18,6 +18,10 @@ LEAST_ROOM_COLUMNS = 20_000  # However many outputs there are, so many columns a
 _WARNING_FILTERS = threading.Lock()  # They belong to the process, so folds in threads must take turns with them.
 
 
+def most_columns(outputs: int) -> int:
+    return min(MOST_COLUMNS, max(LEAST_ROOM_COLUMNS, MOST_WEIGHTS // outputs))
+
+
 @dataclass(frozen=True)
 class Weighting:
     """The settings that every n-gram family shares."""
@@ -45,8 +49,7 @@ class Weighting:
 
     def least_count(self, frequencies: np.ndarray, outputs: int) -> int:
         """Return `min_count`, raised as far as the size of the model demands."""
-        affordable = max(LEAST_ROOM_COLUMNS, MOST_WEIGHTS // outputs)
-        room = max(self.top_k, min(MOST_COLUMNS, affordable))
+        room = max(self.top_k, most_columns(outputs))
         if len(frequencies) <= room:
             return self.min_count
         # For each count from zero up, how many n-grams are at least that frequent.

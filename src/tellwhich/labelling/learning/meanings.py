@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tellwhich.base.errors import InputError
-from tellwhich.features.encoder.checkpoint import ENGLISH, SECOND_ENGLISH
+from tellwhich.features.encoder.defaults import ENGLISH, SECOND_ENGLISH
 from tellwhich.features.encoder.embedding_cache import run_cached
 from tellwhich.features.encoder.frozen import Encoder, load_encoder
 from tellwhich.features.encoder.language import default_encoder
