@@ -105,7 +105,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def tiny_checkpoint(folder, shape):
+def tiny_checkpoint(folder, shape, layers=2):
     """Write a randomly initialised Hugging Face model whose tokens are the sample words."""
     import tokenizers
     import torch
@@ -119,7 +119,7 @@ def tiny_checkpoint(folder, shape):
     tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
     special = {f"{name}_token": f"[{name.upper()}]" for name in ("cls", "pad", "sep", "unk", "mask")}
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, **special).save_pretrained(folder)
-    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 66}
+    sizes = {"hidden_size": 64, "num_hidden_layers": layers, "num_attention_heads": 2, "max_position_embeddings": 66}
     sizes["hidden_dim" if shape == "distilbert" else "intermediate_size"] = 96
     config = transformers.AutoConfig.for_model(
         shape, vocab_size=len(vocabulary), pad_token_id=1, initializer_range=0.06, **sizes

@@ -107,6 +107,14 @@ def test_the_kernel_head_learns_how_two_columns_act_together(checkpoint):
     assert tellwhich.evaluate(model, exclusive_or(200, 1)).to_dict()["accuracy"] > 0.85  # A line gets at most 0.75.
 
 
+def test_the_smooth_head_is_the_kernel_head_with_twenty_times_the_ridge(checkpoint):
+    data = topics(300)
+    smooth = tellwhich.train(data, family="encoder", encoder=checkpoint, settings={"head": "smooth", "ridge": 0.25})
+    assert np.array_equal(
+        smooth.blend.members[0].weights, kernel_model(data, checkpoint, ridge=5).blend.members[0].weights
+    )
+
+
 def test_texts_that_share_no_word_still_get_a_kernel_head(checkpoint):
     model = kernel_model(tellwhich.Dataset(FILLER[:60], ["a", "b"] * 30), checkpoint)
     assert model.predict_proba(FILLER[:2]).sum(axis=1) == pytest.approx(1)

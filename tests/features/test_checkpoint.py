@@ -5,6 +5,7 @@ import json
 import shutil
 import threading
 import time
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -15,7 +16,10 @@ from samples import topics
 
 import tellwhich
 from tellwhich import InputError
+from tellwhich.features.encoder.checkpoint import find_checkpoint
 from tellwhich.features.encoder.frozen import load_encoder
+from tellwhich.features.encoder.transformer import Transformer
+from tellwhich.features.encoder.weights import token_vectors
 
 TEXTS = topics(4).texts
 NAME, COMMIT = "owner/model", "c0ffee" * 6 + "abcd"
@@ -212,6 +216,28 @@ def test_one_of_the_hub_s_original_models_needs_no_owner(hub):
     with pytest.raises(InputError, match="could not be downloaded"):  # This hub does not have it.
         load_encoder("distilbert-base-uncased")
     assert "/api/models/distilbert-base-uncased" in hub.asked
+
+
+@pytest.mark.parametrize("sharded", [False, True])
+def test_a_download_is_announced_with_its_size(sharded, hub, folder, caplog):
+    if sharded:
+        shard(folder)
+    size_bytes = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
+    with caplog.at_level("INFO", "tellwhich"):
+        load_encoder(NAME)
+    assert f"Downloading {NAME} ({size_bytes / 1e6:.1f} MB)" in caplog.text
+
+
+def test_tokens_in_four_bits_take_half_the_room_and_lose_what_a_bell_curve_should(checkpoint):
+    usual = find_checkpoint(checkpoint)
+    exact, bytewise, halved = (
+        Transformer.load(source, quantise).weights
+        for source, quantise in [(usual, False), (usual, True), (replace(usual, halves_tokens=True), True)]
+    )
+    assert 2 * halved["tokens.halves"].nbytes == bytewise["tokens"].nbytes
+    errors = token_vectors(halved, np.arange(len(exact["tokens"]))) - exact["tokens"]
+    # Sixteen even levels lose at least 0.0115 of a bell curve's variance (Max 1960).
+    assert np.mean(errors**2) / np.mean(exact["tokens"] ** 2) == pytest.approx(0.0115, rel=0.15)
 
 
 def test_a_model_is_downloaded_only_once(hub, folder):

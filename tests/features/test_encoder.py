@@ -199,3 +199,10 @@ copy = shutil.copytree(find_checkpoint(ENGLISH).folder, {str(tmp_path / "copy")!
 assert find_checkpoint(copy).prefix == "query: "
 """
     subprocess.run([sys.executable, "-c", script], env={k: v for k, v in online.items() if v}, check=True)
+
+
+def test_an_embedding_is_the_same_to_the_last_bit_in_any_batch(checkpoint):
+    """A plan is replayed in other batches than the clock first chose, and a head would magnify any difference."""
+    encoder = load_encoder(checkpoint)
+    tokens = np.random.default_rng(0).integers(5, 300, (12, 20)).tolist()
+    assert np.array_equal(encoder.run(tokens), np.concatenate([encoder.run([own]) for own in tokens]))

@@ -5,12 +5,16 @@ A name ends in its format version, except in version 1. Run from the tests folde
 
 import json
 import tempfile
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from samples import paraphrases, tagged, tiny_checkpoint, topics, two_columns
 
 import tellwhich
+from tellwhich.features.encoder.checkpoint import find_checkpoint
 from tellwhich.model.archive import FORMAT_VERSION
 
 
@@ -18,6 +22,14 @@ def with_guesses(data):
     """Every text has a guess, and a person has labelled a third of them."""
     origins = ["guessed"] * len(data) + ["random"] * 40 + ["picked"] * 10
     return tellwhich.Dataset(data.texts + data.texts[:50], data.labels + data.labels[:50], origins=origins)
+
+
+def in_halves(encoder):
+    """Return a patch that has this encoder's tokens rounded to four bits, as the multilingual ones' are."""
+    return patch(
+        "tellwhich.features.encoder.frozen.find_checkpoint",
+        lambda _: replace(find_checkpoint(encoder), halves_tokens=True),
+    )
 
 
 def every_probability(model, inputs):
@@ -47,11 +59,13 @@ def main():
             topics(600),
             {"family": ["svm", "encoder"], "encoder": encoder, "settings": {"head": "kernel", "top_k": 18}},
         ),
+        "halves": (plain, {"family": "encoder", "encoder": encoder, "settings": {"head": "smooth"}, "max_size": 1}),
     }
     for name, (data, options) in recipes.items():
         path = Path(__file__).with_name(f"{name}-{FORMAT_VERSION}.tellwhich")
         if not path.exists():
-            model = tellwhich.train(data, **options)
+            with in_halves(encoder) if name == "halves" else nullcontext():
+                model = tellwhich.train(data, **options)
             part = model.per_column[0].data.inputs.take(range(8))
             inputs = {"texts": [*part.texts[:7], "Ünknown 好"], "pairs": part.pairs, "features": part.features}
             answers = {

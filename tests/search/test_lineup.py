@@ -10,6 +10,9 @@ import tellwhich
 from tellwhich.families.neural import loop
 
 DATA = topics(60)
+# Unasked, fine-tuning needs mistakes to mend, and on a CPU pairs or very many rows.
+HARD = topics(600, clarity=0.5)
+HARD_PAIRS = tellwhich.Dataset(HARD.texts, HARD.labels, pairs=topics(600, seed=1, clarity=0).texts)
 
 
 @pytest.fixture
@@ -26,16 +29,21 @@ def fine_tuned(monkeypatch):
 
 
 def test_settings_reach_the_default_contest_s_fine_tuning(checkpoint, fine_tuned):
-    tellwhich.train(DATA, encoder=checkpoint, budget=math.inf, settings={"device": "cpu", "max_tokens": 20})
+    tellwhich.train(HARD_PAIRS, encoder=checkpoint, budget=math.inf, settings={"device": "cpu", "max_tokens": 20})
     assert [(family.device, family.max_tokens) for family in fine_tuned] == [("cpu", 20)]
 
 
 def test_a_gpu_that_may_not_be_used_does_not_bring_fine_tuning_in(checkpoint, fine_tuned, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda program: f"/usr/bin/{program}")
-    tellwhich.train(DATA, encoder=checkpoint, budget=250, settings={"device": "cpu"})
+    tellwhich.train(HARD, encoder=checkpoint, budget=250, settings={"device": "cpu"})
     assert not fine_tuned
-    tellwhich.train(DATA, encoder=checkpoint, budget=250)
+    tellwhich.train(HARD, encoder=checkpoint, budget=250)
     assert fine_tuned
+
+
+def test_a_cpu_spends_no_time_on_fine_tuning_a_few_single_texts(checkpoint, fine_tuned):
+    tellwhich.train(HARD, encoder=checkpoint, budget=math.inf, settings={"device": "cpu"})
+    assert not fine_tuned
 
 
 def test_a_setting_that_only_fine_tuning_has_brings_it_in(checkpoint, fine_tuned, tmp_path):
@@ -68,7 +76,7 @@ def test_fast_shortens_the_training_of_a_linear_family():
 
 @pytest.mark.parametrize("zero", [0, "0"])
 def test_the_budget_may_be_left_to_decide_the_default_contest_s_tokens(zero, checkpoint, fine_tuned):
-    tellwhich.train(DATA, encoder=checkpoint, budget=math.inf, settings={"max_tokens": zero})
+    tellwhich.train(HARD_PAIRS, encoder=checkpoint, budget=math.inf, settings={"max_tokens": zero})
     assert [family.max_tokens for family in fine_tuned] == [256]
 
 

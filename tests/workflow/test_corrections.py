@@ -162,6 +162,8 @@ def test_labels_added_to_predictions_are_not_written_over(old, model_file):
     write_csv("new.csv", [[text] for text in old.texts], ["text"])
     for data in ("old.csv", "new.csv"):  # Labels that only passed through are still in their own file.
         call("predict", model_file, data, "-o", "out.csv")
-    pd.read_csv("out.csv").assign(label="login").to_csv("out.csv", index=False)
-    with pytest.raises(tellwhich.InputError, match="would be lost"):
-        call("predict", model_file, "new.csv", "-o", "out.csv")
+    labelled = pd.read_csv("out.csv").assign(label="login")
+    for columns in (["prediction", "confidence", "label"], ["prediction", "label", "confidence"]):
+        labelled[["text", *columns]].to_csv("out.csv", index=False)
+        with pytest.raises(tellwhich.InputError, match="would be lost"):
+            call("predict", model_file, "new.csv", "-o", "out.csv")

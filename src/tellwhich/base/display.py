@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+LABEL_CHARACTERS = 40  # Of a longer label, a table or a chart shows only so many.
 # Control characters, line and paragraph separators, marks that turn the direction of writing, and lone surrogates.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLUMN_GAP = 2  # Spaces before each column, the first included.

@@ -71,7 +71,8 @@ def command(
     _require_reading_to_apply(reading, bool(say))
     on_cluster = workers is not None or scheduler is not None
     parts = _format_of_parts(parts, output, on_cluster, is_sheet=bool(to_label) or only_review)
-    destination = Destination(output, _suffix_of_output(output, parts, as_json), bool(parts), raw, only_review)
+    suffix = _suffix_of_output(output, parts, as_json)
+    destination = Destination(output, bool(parts), raw, only_review)
     _require_place(output, bool(parts), [model, *paths])
 
     loaded, request = _for_label_column(load(model), label, on_cluster), Request.of(paths, **reading)
@@ -82,7 +83,7 @@ def command(
         loaded.per_column[0].automation(precision)  # An impossible one is refused before any row is read.
     follow = output is None and not to_label and not on_cluster
     table = table_of_texts(loaded, say) if say else request.open(loaded.columns, labelled=False, follow=follow)
-    answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), destination.suffix)
+    answering = Answering(loaded, table, request, AnswerOptions(precision, top_k, explain), suffix)
     reasons = [] if say or is_quiet() else answering.reasons
     if table.live:  # The end may never come.
         show(reasons, err=True)

@@ -23,6 +23,11 @@ _SCALE_STEPS = range(3, 12)  # From a scale of three to one from 0 to 10.
 _SLIPS = re.compile(r"[\s_]+|(?<=\w)-(?=\w)|\.$")
 
 
+def tags_in(label: Label) -> tuple[str, ...]:
+    """Return a row's classes, whether it has one or several."""
+    return (label,) if isinstance(label, str) else label
+
+
 def label_key(label: str) -> str:
     """Return what all spellings of a label share: case, outer spaces and a whole number's `.0` do not count."""
     key = unicodedata.normalize("NFC", label.strip().casefold())
@@ -137,11 +142,13 @@ def standard_spellings(counts: Counter[str]) -> tuple[dict[str, str], list[str]]
     for spelling, _ in trimmed.most_common():
         commonest.setdefault(label_key(spelling), spelling)
     standard = {spelling: commonest[label_key(spelling)] for spelling in counts}
+    return standard, spelling_notices(standard)
+
+
+def spelling_notices(standard: dict[str, str]) -> list[str]:
     changed = [spelling for spelling, label in standard.items() if label and label != spelling]
-    if not changed:
-        return standard, []
     kept = dict.fromkeys(standard[spelling] for spelling in changed)
-    return standard, [f"Read {listing(changed, 6)} as other spellings of {listing(kept, 6)}."]
+    return [f"Read {listing(changed, 6)} as other spellings of {listing(kept, 6)}."] if changed else []
 
 
 def look_alikes(classes: Sequence[str]) -> list[str]:

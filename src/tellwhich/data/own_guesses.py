@@ -11,7 +11,7 @@ import numpy as np
 
 from tellwhich.data.batches import Batch
 from tellwhich.data.extracting import label_cells
-from tellwhich.data.labels import label_key, tags_or_classes
+from tellwhich.data.labels import label_key, tags_in, tags_or_classes
 from tellwhich.data.origins import Origin, origin_column, origins_in
 from tellwhich.data.sheets import coded_column, own_guess_column
 
@@ -57,6 +57,6 @@ def _names_in(batch: Batch, column: str) -> list[Names | None]:
     cells = tags_or_classes(label_cells(batch, column))
     names_of_cell: dict[object, Names | None] = {None: None}
     for cell in set(cells) - {None}:
-        names = {label_key(name): name for name in ([cell] if isinstance(cell, str) else cell) if name.strip()}
+        names = {label_key(name): name for name in tags_in(cell) if name.strip()}
         names_of_cell[cell] = names if names or isinstance(cell, tuple) else None
     return [names_of_cell[cell] for cell in cells]

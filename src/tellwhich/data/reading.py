@@ -23,7 +23,7 @@ from tellwhich.data.finding import Finder
 from tellwhich.data.formats import open_frame, open_table
 from tellwhich.data.given import is_frame
 from tellwhich.data.inputs import Inputs
-from tellwhich.data.labels import label_key, tags_or_classes
+from tellwhich.data.labels import label_key, tags_in, tags_or_classes
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.provenance import also_drawn_in, blank_label_cells, is_lopsided, provenance_of
@@ -248,7 +248,7 @@ def _dataset_with_columns_chosen(table: Table, batch: Batch, request: Request, r
     renames = request.renames or (remembered.renames if remembered else ())
     if renames:  # An old name counts as met even in a row with no text.
         cells = filter(None, set(tags_or_classes(labels)))
-        met = {label_key(tag) for cell in cells for tag in ([cell] if isinstance(cell, str) else cell)}
+        met = {label_key(tag) for cell in cells for tag in tags_in(cell)}
         account = replace(account, renamed=frozenset(met.intersection(label_key(old) for old, _ in renames)))
     return data.with_account(account).renamed(renames)
 

@@ -11,14 +11,22 @@ import numpy as np
 
 from tellwhich.base import limits
 from tellwhich.base.display import quantity
-from tellwhich.base.errors import InputError, listing
+from tellwhich.base.errors import InputError
 from tellwhich.base.threads import fetched_ahead
 from tellwhich.data.amounts import require_one_convention, unread_notices
 from tellwhich.data.batches import Batch, concatenated
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import labels_in
 from tellwhich.data.indicators import IndicatorVector
-from tellwhich.data.labels import Label, label_key, look_alikes, natural_order, tags_or_classes
+from tellwhich.data.labels import (
+    Label,
+    label_key,
+    look_alikes,
+    natural_order,
+    spelling_notices,
+    tags_in,
+    tags_or_classes,
+)
 from tellwhich.data.overflow import Overflow
 from tellwhich.data.reading import Request, Sample, dataset_of, even_batches, kept_notices, pipe_refusal
 from tellwhich.data.source import can_be_read_twice
@@ -96,7 +104,7 @@ class Remainder:
         spelling = {label: self.classes[label_key(label)] for label in data.classes}
         labels: list[Label]
         if self.sample.multi_label:
-            labels = [tuple(spelling[tag] for tag in _tags(label)) for label in data.labels]
+            labels = [tuple(spelling[tag] for tag in tags_in(label)) for label in data.labels]
             self.class_counts.update(chain.from_iterable(labels))
             self.rows_without_tags += labels.count(())
         elif all(own == standard for own, standard in spelling.items()):
@@ -126,7 +134,7 @@ class Remainder:
         if all(label_key(label) in self.classes for label in data.classes):
             return
         for number, label in zip(data.rows.ids.tolist(), data.labels, strict=True):
-            for tag in _tags(label):
+            for tag in tags_in(label):
                 if label_key(tag) not in self.classes:
                     self.classes[label_key(tag)], self.first_rows[tag] = tag, number
             if len(self.classes) > limits.CLASSES:
@@ -154,9 +162,7 @@ class Remainder:
             sample = sample.with_labels(sample.labels, natural_order(self.classes.values()))
         notices = [*self.table.notices_with(self.columns.label), *self.overflow.notices()]
         standard = {spelling: self.classes.get(label_key(spelling), spelling) for spelling in sorted(self.spellings)}
-        if changed := [spelling for spelling, label in standard.items() if label != spelling]:
-            targets = dict.fromkeys(standard[spelling] for spelling in changed)
-            notices.append(f"Read {listing(changed, 6)} as other spellings of {listing(targets, 6)}.")
+        notices += spelling_notices(standard)
         if self.rows_relabelled:
             notices.append(
                 f"Left out {quantity(self.rows_relabelled, 'label')} of texts that a later file labels again."
@@ -173,9 +179,5 @@ def _is_one_class(cell: Any) -> bool:
     return len(cell.tags) == 1 if isinstance(cell, IndicatorVector) else not isinstance(cell, list | tuple)
 
 
-def _tags(label: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (label,) if isinstance(label, str) else label
-
-
 def _spellings_in(labels: list[Any]) -> set[str]:
-    return {tag for label in set(tags_or_classes(labels)) if label for tag in _tags(label)}
+    return {tag for label in set(tags_or_classes(labels)) if label for tag in tags_in(label)}

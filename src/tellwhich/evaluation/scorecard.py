@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import Block, Grid, Shown, percent, short_names
+from tellwhich.base.display import LABEL_CHARACTERS, Block, Grid, Shown, percent, short_names
 from tellwhich.evaluation.curves import Ranking, Reliability, auc_estimate, rankings
 from tellwhich.evaluation.intervals import Estimate, estimate, mean_estimate
 from tellwhich.evaluation.metrics import METRICS, Outcome, Tally, commonest_guess, shown
@@ -24,7 +24,6 @@ RATES = {
 }
 SHOWN_MATRIX_CLASSES = 12  # With more, the most confused pairs are shown in place of the matrix.
 SHOWN_PAIRS = 10
-LABEL_CHARACTERS = 40
 MATRIX_LABEL_CHARACTERS = 14  # There, each label also heads a column.
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from tellwhich.data.cells import ListedTags, unique_names
-from tellwhich.data.labels import Label
+from tellwhich.data.labels import Label, tags_in
 from tellwhich.data.origins import ORIGIN_COLUMN, OWN_GUESS_PREFIX, Origin, origin_column
 from tellwhich.data.sheets import coded_column, own_guess_column
 from tellwhich.data.tags import written_value
@@ -29,7 +29,7 @@ class Guess:
 
     @property
     def names(self) -> list[str]:
-        return [self.label] if isinstance(self.label, str) else list(self.label)
+        return list(tags_in(self.label))
 
 
 class _Cells(NamedTuple):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tellwhich.base.display import short_names
+from tellwhich.base.display import LABEL_CHARACTERS, short_names
 from tellwhich.base.errors import listing
 from tellwhich.data.inputs import Inputs
 from tellwhich.evaluation.review import Automation, TrackRecord
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 WATCHED_ROWS = 5_000  # More would say little, since a model's own record is seldom larger.
 KEPT_CHARACTERS, SEARCHED_CHARACTERS, SHOWN_CHARACTERS = 10_000, 1_000, 110  # Of each text.
 SHOWN_LABELS, SHOWN_WORDS, SHOWN_EXAMPLES = 4, 8, 3
-LABEL_CHARACTERS = 40
 FEWEST_STOCK_COPIES, STOCK_SHARE = 10, 0.01
 # A word is new if it was rare in training, although at its rate here it would have been in so many texts.
 FEWEST_NEW_USES, LEAST_NEW_SHARE, MISSED_USES = 5, 0.01, 10

@@ -14,7 +14,8 @@ NO_SCORE = (
     "Until then, a confidence only says which answers are surer than others, and --precision promises nothing.",
 )
 RARE_CLASS_NOTE = "Accuracy would have all but ignored a rare class, so this model aims for macro-F1 instead."
-# Two of a candidate's outcomes, which need explaining.
+# Some of a candidate's outcomes.
+SKIPPED = "skipped"
 OF_THE_BLEND = "of the blend"
 IN_EARLY_STAGE = "in an early stage"
 
@@ -91,9 +92,7 @@ class Record:
     guesser: GradedGuesser | None = None
     teacher: Estimate | None = None  # Of the model that this one was distilled from.
 
-    def blocks(
-        self, estimate: Estimate | None, accuracy: float | None = None, multi_label: bool = False
-    ) -> list[Block]:
+    def blocks(self, estimate: Estimate | None, accuracy: float | None, multi_label: bool) -> list[Block]:
         """`accuracy` is given beside an estimate of any other metric."""
         if estimate is None or self.baseline is None:
             return [*self.notes, *NO_SCORE]
@@ -111,7 +110,8 @@ class Record:
             *(note for note in self.notes if note != RARE_CLASS_NOTE),
             what_labels_would_bring(estimate, self.rows - self.guessed_rows, len(self.class_counts), self.scored_rows),
         ]
-        return [grid, *filter(None, sentences), "", *glossary(*self._terms(metric))]
+        terms = [*self.terms_of_candidates(), METRICS[metric], "95% interval"]
+        return [grid, *filter(None, sentences), "", *glossary(*terms)]
 
     def _why_not_accuracy(self, metric: str, accuracy: float | None, multi_label: bool) -> str:
         """It is empty where the metric is accuracy."""
@@ -128,15 +128,15 @@ class Record:
         counted = "every label right" if multi_label else "the right label"
         return f"{why} Its plain accuracy, the share of texts that get {counted}, is {accuracy:.1%}."
 
-    def _terms(self, metric: str) -> list[str]:
-        """Return those that the table and the estimate use."""
+    def terms_of_candidates(self) -> list[str]:
+        """Return those that their table uses."""
         outcomes = [candidate.outcome for candidate in self.candidates]
         terms = ["candidate"]
         if any(outcome.endswith(OF_THE_BLEND) for outcome in outcomes):
             terms.append("blend")
         if IN_EARLY_STAGE in outcomes:
             terms.append("early stage")
-        return [*terms, METRICS[metric], "95% interval"]
+        return terms
 
     def other_scores(self) -> list[str]:
         sentences = []

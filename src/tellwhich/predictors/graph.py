@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.threads import in_threads
+from tellwhich.base.threads import MOST_THREADS, in_threads
 from tellwhich.data.inputs import Inputs
 from tellwhich.features.encoder.runtime import equal_length_batches, open_session
 from tellwhich.features.encoder.subwords import Subwords
@@ -17,7 +17,6 @@ from tellwhich.features.word_vectors.vectors import WordIndex
 
 Sequences = list[tuple[list[int], list[int]]]  # For each row, its token ids and their types.
 BATCH_TOKENS = 512
-MOST_THREADS = 64
 STANDARD_DOMAINS = ("", "ai.onnx")
 
 

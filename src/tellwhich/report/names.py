@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from tellwhich.base.display import quantity, short_names
+from tellwhich.base.display import LABEL_CHARACTERS, quantity, short_names
 from tellwhich.data.cells import Tags
-from tellwhich.evaluation.scorecard import LABEL_CHARACTERS, Scorecard
+from tellwhich.evaluation.scorecard import Scorecard
 from tellwhich.features.ngrams.words import spoken_words
 
 # A label of so few rows and so many words may be a text that was typed or pasted into the wrong cell.

@@ -8,7 +8,7 @@ from tellwhich.evaluation.metrics import METRICS, shown
 from tellwhich.evaluation.mistakes import confused_pairs
 from tellwhich.evaluation.scorecard import SHOWN_PAIRS, Scorecard
 from tellwhich.model.classifier import Model
-from tellwhich.model.record import IN_EARLY_STAGE, RARE_CLASS_NOTE, Record
+from tellwhich.model.record import RARE_CLASS_NOTE, SKIPPED, Record
 from tellwhich.pages.charts import Chart, bars
 from tellwhich.report.layout import FIRST_ROWS, MOST_UNFOLDED_ROWS, Section
 from tellwhich.report.learning_charts import learning_charts
@@ -131,12 +131,12 @@ def candidates(record: Record, metric: str, texts_per_second: list[float | None]
     head = ["candidate", "outcome", METRICS[metric], "training", "texts a second", "size"]
     rows = []
     for candidate, speed in zip(record.candidates, texts_per_second, strict=False):
-        if candidate.score is None:
+        if candidate.outcome == SKIPPED:
             continue
         row = [
             candidate.name,
             candidate.outcome,
-            shown(metric, candidate.score),
+            "-" if candidate.score is None else shown(metric, candidate.score),
             f"{candidate.seconds:.1f} s",
             _shown_speed(speed),
             megabytes(candidate.size_bytes),
@@ -145,12 +145,7 @@ def candidates(record: Record, metric: str, texts_per_second: list[float | None]
     blocks: list[Block] = ["Each was scored on rows that it had not seen.", Grid(head, rows, left=2)]
     late = ["the candidates' speeds"] if None in texts_per_second else []
     notes = names.discreet(note for note in record.notes if note != RARE_CLASS_NOTE)  # The page opens with that one.
-    terms = ["candidate"]
-    if len(rows) > 1:
-        terms.append("blend")
-    if any(candidate.outcome == IN_EARLY_STAGE for candidate in record.candidates):
-        terms.append("early stage")
-    return Section("Candidates", [*blocks, *notes], terms=terms, late=late)
+    return Section("Candidates", [*blocks, *notes], terms=record.terms_of_candidates(), late=late)
 
 
 def _shown_speed(texts_per_second: float | None) -> str:

@@ -31,6 +31,7 @@ from tellwhich.model.record import (
     IN_EARLY_STAGE,
     OF_THE_BLEND,
     RARE_CLASS_NOTE,
+    SKIPPED,
     CandidateSummary,
     Plan,
     PlannedCandidate,
@@ -174,7 +175,7 @@ def _summaries(contest: Contest, blended: Blended, blend_score: float) -> tuple[
         )
         for place, candidate in enumerate(contest.trained)
     ]
-    summaries += [CandidateSummary(skipped.name, "skipped") for skipped in contest.skipped]
+    summaries += [CandidateSummary(skipped.name, SKIPPED) for skipped in contest.skipped]
     return tuple(summaries)
 
 
@@ -198,6 +199,8 @@ def notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_me
     notes += [f"Skipped {skipped.name}: {skipped.reason}" for skipped in contest.skipped]
     members_notes = [note for member in blended.recipe.members for note in contest.trained[member].notes]
     notes += dict.fromkeys(members_notes)
+    if any(trained.spared is not None for trained in contest.trained):
+        notes.append("An encoder with no score of its own was tested only on texts that the others were unsure of.")
     if blended.shares_asked:
         notes.append(_note_on_cascade(blended.shares_asked))
     if asked_metric == "auto" and blended.metric == "macro-f1":

@@ -81,10 +81,11 @@ def _student(data: Dataset) -> Family:
 
 
 def _note(found: Imitation) -> str:
-    if found.rows < found.offered:
+    rows = len(found.course.pool)
+    if rows < found.offered:
         return (
-            f"The full model labelled a random {found.rows:,} of the {found.offered:,} different unlabelled texts. "
+            f"The full model labelled a random {rows:,} of the {found.offered:,} different unlabelled texts. "
             "A larger --budget may give it more."
         )
-    note = f"The full model labelled {quantity(found.rows, 'different unlabelled text')}."
-    return note if found.rows >= ENOUGH_POOL_ROWS else f"{note} A fast model needs thousands to come near it."
+    note = f"The full model labelled {quantity(rows, 'different unlabelled text')}."
+    return note if rows >= ENOUGH_POOL_ROWS else f"{note} A fast model needs thousands to come near it."

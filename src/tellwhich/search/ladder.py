@@ -21,9 +21,11 @@ from tellwhich.search.room import Room
 # Where a larger encoder could follow, the first has the greater of these: so many seconds, or this share of the time.
 FIRST_SECONDS, FIRST_SHARE = 120, 1 / 3
 WHOLE_SHARE = 0.7  # Of that time. If every row can be covered within it, the first encoder needs no focus.
+MOST_WHOLE_SHARE = 0.8  # It may then take a little more, to read further into long texts.
 FEWEST_MISTAKES = 50  # Among fewer, no gain could be clear.
 PROMISING_GAIN = 0.02  # The share of the log loss that the first encoder must remove, for a larger one to be tried.
 LARGER_LOADING_SECONDS = 5
+SPARE_SECONDS = 10  # A rung that leaves more was not cut short.
 LARGER_FEWEST_TEXTS = 3000  # With time to embed fewer, a larger encoder would not overtake the first.
 
 
@@ -101,11 +103,13 @@ class Ladder:
         if has_larger and FIRST_SECONDS < seconds_left < math.inf:
             candidate = replace(candidate, share=max(FIRST_SHARE, FIRST_SECONDS / seconds_left))
         own_seconds = candidate.share * seconds_left
-        if whole_seconds <= WHOLE_SHARE * own_seconds or not self._first_can_focus():
-            self._enter(replace(candidate, rung=Rung.NONE))
-            return
-        self._lacking_seconds = max(0, self._focused_seconds(Rung.FIRST_ENCODER) - own_seconds)
-        self._enter(candidate)
+        if 0 < whole_seconds <= WHOLE_SHARE * own_seconds:
+            self._enter(replace(candidate, rung=Rung.NONE, share=candidate.share * MOST_WHOLE_SHARE))
+        elif whole_seconds and self._first_can_focus():
+            self._lacking_seconds = max(0, self._focused_seconds(Rung.FIRST_ENCODER) - own_seconds)
+            self._enter(candidate)
+        else:
+            self._enter(replace(candidate, rung=Rung.NONE, share=1))
 
     def _first_can_focus(self) -> bool:
         """The rows of several label columns are embedded once for them all, and a teacher must answer every text."""
@@ -132,13 +136,16 @@ class Ladder:
         focus = self._focus(rung)
         embedding_seconds = LARGER_SLOWNESS * self._focused_seconds(rung)
         seconds_left = contest.job.deadline.seconds_left - LARGER_LOADING_SECONDS
-        self._lacking_seconds += max(0, embedding_seconds - seconds_left)
+        lacking_seconds = max(0, embedding_seconds - seconds_left)
         least_share = min(1, LARGER_FEWEST_TEXTS / (len(focus.learning) + len(focus.unsure)))
         if seconds_left > least_share * embedding_seconds:
             say(f"Trying a larger encoder. If it clearly helps, it adds {megabytes(size_bytes)}; --max-size caps that.")
             self._enter(candidate)
             self._larger_was_tried = True
             self._reason_to_stop = "it had tried all that was likely to help"
+            if contest.job.deadline.seconds_left > SPARE_SECONDS:  # It was quicker than was forecast.
+                lacking_seconds = 0
+        self._lacking_seconds += lacking_seconds
 
     def _has_mistakes_to_mend(self, rung: Rung) -> bool:
         """Say whether a rung could show a clear gain. A teacher is never given one, which would slow its labelling."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tellwhich.base.deadline import Deadline
-from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.model.record import Plan
 from tellwhich.search.sharing import SharedColumn
@@ -30,8 +29,6 @@ class Options:
     seed: int = 0
     cache: bool = True
     plan: Plan | None = None
-    columns: Columns | None = None  # Those that the plan's model read, and how it cleaned them.
-    clean: str | None = None
     reserved_share: float = 0.0  # Of the budget, for work that follows the run.
     distil: bool = False
     shared: SharedColumn | None = None  # Where the run is for one of several label columns.

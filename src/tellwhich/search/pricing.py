@@ -4,16 +4,18 @@ import numpy as np
 
 from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.predictors.recipe import Rule
+from tellwhich.search.lineup import Rung
 
-PRICE = 1 / 60  # In mistakes: a rung is asked where it mends more than this for each text.
+# In mistakes: a rung is asked where it mends more than this for each text. The later ones take longer over a text.
+PRICES = {Rung.FIRST_ENCODER: 1 / 60, Rung.LARGER_ENCODER: 1 / 40, Rung.FINETUNING: 1 / 40}
 
 
-def worthwhile_cut(rule: Rule, logits: np.ndarray, later_logits: np.ndarray) -> tuple[float, float]:
+def worthwhile_cut(rule: Rule, logits: np.ndarray, later_logits: np.ndarray, rung: Rung) -> tuple[float, float]:
     """Return the margin under which rows are best passed on, and how many mistakes that should mend among these."""
     margins = rule.margins(logits)
     least_sure_first = np.argsort(margins, kind="stable")
     mended = _expected_mends(rule, logits, later_logits)[least_sure_first].cumsum()
-    profits = mended - PRICE * np.arange(1, len(mended) + 1)
+    profits = mended - PRICES[rung] * np.arange(1, len(mended) + 1)
     last = int(profits.argmax())
     if profits[last] <= 0:
         return 0.0, 0.0

@@ -201,7 +201,7 @@ class RecipeChooser:
         if not set(entrants) & set(stage.weights):
             return choice
         later_logits = self._logits(stage.combination, asked)
-        cut, mended = worthwhile_cut(recipe.rule, logits, later_logits)
+        cut, mended = worthwhile_cut(recipe.rule, logits, later_logits, rung)
         if not mended:
             return choice
         longer = Recipe((*recipe.stages, stage.combination), (*recipe.cuts, cut), recipe.rule)

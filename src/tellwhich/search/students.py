@@ -12,8 +12,7 @@ from tellwhich.data.phrases import class_phrases
 from tellwhich.families import family_named
 from tellwhich.families.encoder.family import NAMES_ROWS_PER_CLASS, FrozenEncoder
 from tellwhich.families.protocol import Family
-from tellwhich.features.encoder.defaults import ENGLISH, SECOND_ENGLISH
-from tellwhich.features.encoder.language import default_encoder
+from tellwhich.features.encoder.language import matching_encoders
 from tellwhich.model.record import PlannedCandidate
 from tellwhich.search.lineup import CONTEST_EPOCHS, Candidate
 from tellwhich.search.options import Options
@@ -115,9 +114,7 @@ def _encoders(data: Dataset, options: Options) -> list[FrozenEncoder]:
     if options.plan and options.plan.pool_encoders:
         planned = [with_settings(FrozenEncoder(), own.settings) for own in options.plan.pool_encoders]
         return [replace(own, rows=max(own.rows, 2 * len(data)), scored_rows=0) for own in planned]
-    named = options.settings.get("encoder")
-    first = named or default_encoder([*data.texts, *data.unlabelled])
-    names = [first, SECOND_ENGLISH] if first == ENGLISH and not named else [first]
+    names = matching_encoders(options.settings.get("encoder"), [*data.texts, *data.unlabelled])
     return [with_settings(FrozenEncoder(), {**options.settings, "head": "logistic", "encoder": name}) for name in names]
 
 

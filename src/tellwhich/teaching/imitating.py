@@ -29,8 +29,7 @@ FoldOf = Callable[[np.ndarray], int | None]  # From held-out rows to their fold;
 @dataclass(frozen=True)
 class Imitation:
     course: WithPool
-    rows: int  # Of the user's unlabelled ones, how many the teachers had time for,
-    offered: int  # and how many differ.
+    offered: int  # How many different unlabelled rows there are. The course has those that there was time for.
 
 
 def imitation(
@@ -45,7 +44,7 @@ def imitation(
     def teacher(train: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         return guesses[fold_of(held_out)]
 
-    return Imitation(WithPool(pool.job, rows, teacher, weights=np.ones(len(rows))), len(rows), pool.offered)
+    return Imitation(WithPool(pool.job, rows, teacher, weights=np.ones(len(rows))), pool.offered)
 
 
 def _guesses(

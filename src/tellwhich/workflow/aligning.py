@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from tellwhich.base.errors import InputError, listing
-from tellwhich.data.labels import Label, label_key, natural_order
+from tellwhich.data.labels import Label, label_key, natural_order, tags_in
 from tellwhich.data.origins import NO_TAGS
 from tellwhich.data.tags import find_tag_separator, split_tags
 from tellwhich.data.targets import encode_labels
@@ -36,7 +36,7 @@ def require_some_known(truth: np.ndarray, classes: list[str], known: list[str], 
 
 def _as_tags(labels: list[Label], known: Sequence[str]) -> list[tuple[str, ...]]:
     # A test file may put something else between its tags than the training file did. The model's labels show what.
-    cells = list(chain.from_iterable([label] if isinstance(label, str) else label for label in labels))
+    cells = list(chain.from_iterable(map(tags_in, labels)))
     separator = find_tag_separator([*known, *cells])
 
     def split(label: Label) -> Sequence[str]:

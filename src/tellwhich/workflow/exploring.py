@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tellwhich.base.display import Block, Grid, Shown, percent, quantity, short_names, shorten
+from tellwhich.base.display import LABEL_CHARACTERS, Block, Grid, Shown, percent, quantity, short_names, shorten
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.labels import Label
 from tellwhich.data.reading import read_sample
@@ -25,7 +25,6 @@ SHOWN_CLASSES = 25
 SHOWN_CONFLICTS = 5
 SHOWN_OF_CONFLICT = 3  # Its rows, and its labels.
 SHOWN_GIVEAWAYS = 8
-LABEL_CHARACTERS = 40
 CONFLICT_CHARACTERS = 300  # Of the text that a conflict keeps.
 PERVASIVE_SHARE = 0.9  # Of a class's rows.
 MEASURED_CHARACTERS = 6_000_000  # Beyond this, lengths and wording are measured on a sample.
@@ -121,9 +120,6 @@ class Exploration(Shown):
         return f"Common terms, telling terms and giveaways are those of a random {self.wording_rows:,} of the rows."
 
     def on_guide(self) -> str:
-        """It is empty without labels."""
-        if not self.class_counts:
-            return ""
         measured = "first texts" if self.has_pairs else "texts"
         if self.rows >= MEASURED_ROWS:
             return f"{self.guide} Its median is of a sample of the {measured}."

@@ -107,9 +107,9 @@ def train(
     gatherings = [column.gathered(extras, renames) for column in columns]
     datasets = [gathering.data() for gathering in gatherings]
     require_old_names(renames, columns, datasets, extras.class_names)
-    for own, own_options in zip(datasets, options, strict=True):
-        if own_options.columns:
-            _require_as_planned(own, own_options.columns)
+    for column, own in zip(columns, datasets, strict=True):
+        if column.planned:
+            _require_as_planned(own, column.planned.columns)
         own.require_trainable()
     runs = [
         partial(_train, gathering, own, workers=workers, scheduler=scheduler)
@@ -170,8 +170,8 @@ def _with_room_shared(options: Options, earlier: list[TrainedModel], later_colum
 def _options_of_plan(earlier: Model, seed: int | None, cache: bool, max_size: float | None) -> Options:
     plan = _replayed(earlier.record)
     seed = plan.seed if seed is None else seed
-    options = Options(metric=plan.metric, seed=seed, cache=cache, plan=plan, distil=plan.distil)
-    return replace(options, columns=earlier.columns, clean=earlier.clean, max_size=max_size or plan.max_size)
+    max_size = max_size or plan.max_size
+    return Options(metric=plan.metric, seed=seed, cache=cache, plan=plan, distil=plan.distil, max_size=max_size)
 
 
 def _replayed(record: Record) -> Plan:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tellwhich.base.deadline import Deadline, Skipped
+from tellwhich.base.deadline import Skipped
 from tellwhich.base.progress import status
 from tellwhich.data.inputs import Inputs
 from tellwhich.families.encoder import planning
@@ -17,12 +17,14 @@ from tellwhich.features.privacy.shuffling import shuffled_inputs
 from tellwhich.features.store import FeatureStore, stored
 
 HEAD_RESERVE = 0.6  # The share of the heads' forecast time for which embedding is cut short.
-FOCUS_TURNS = 6  # With a focus, the rows to learn from and those to score take so many turns.
+FOCUS_TURNS = 10  # With a focus, the rows to learn from and those to score take so many turns.
 # Larger batches are embedded faster; smaller ones notice the deadline sooner.
 FIRST_BATCH_ROWS = 32
 FEWEST_BATCH_ROWS, MOST_BATCH_ROWS = 8, 4096
 FEWEST_BATCH_SECONDS, MOST_BATCH_SECONDS = 0.3, 3.0
 MOST_BATCH_GROWTH = 8
+LEAST_PROBED_SHARE = 0.7  # Of the probe's time for a token. A batch is not expected to be quicker than that.
+LEAST_SECONDS = 1e-6  # So that a coarse clock divides nothing by zero.
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +138,7 @@ class _Embedder:
         self.encoder = request.encoder
         self.max_tokens = request.max_tokens
         self.head_tokens = head_tokens
-        self.heads_start = job.deadline.at - HEAD_RESERVE * planning.head_seconds(request, job.outputs)
+        self.request = request
         self.batch_rows = FIRST_BATCH_ROWS
         self.out_of_time = False
         self.known: dict[int, np.ndarray] = {}  # By the hash of a text's tokens.
@@ -175,8 +177,12 @@ class _Embedder:
 
     def _next_batch_rows(self, rows: int, tokens: int, seconds: float) -> int:
         """Judge by the batch that is just done, and note if there is no time for another."""
-        head_token_seconds = self.head_tokens * seconds / tokens
-        seconds_left = Deadline(self.heads_start - head_token_seconds).seconds_left
+        # Texts that were cached or repeated took no time, which says nothing of the next ones.
+        probed_seconds = tokens * planning.probed_seconds_per_token(self.job, self.encoder)
+        seconds = max(seconds, LEAST_PROBED_SHARE * probed_seconds, LEAST_SECONDS)
+        so_far = replace(self.request, rows=min(self.request.rows, self.texts))
+        head_seconds = HEAD_RESERVE * planning.head_seconds(so_far, self.job.outputs)
+        seconds_left = self.job.deadline.seconds_left - head_seconds - self.head_tokens * seconds / tokens
         self.out_of_time = seconds_left <= 0
         batch_seconds = np.clip(seconds_left, FEWEST_BATCH_SECONDS, MOST_BATCH_SECONDS)
         most_rows = min(MOST_BATCH_GROWTH * rows, MOST_BATCH_ROWS)

@@ -27,7 +27,7 @@ LEAST_USEFUL_ROWS = FEWEST_ROWS // 2  # If the time runs out before so many are 
 
 FOCUS_SCORED_PER_ROW = 0.5  # With a focus and too little time, so many rows are scored for each that is learned from.
 # So many times the rows that are forecast to fit are asked for. The deadline then ends the work, and not the probe.
-FOCUS_OPTIMISM = 1.5
+FOCUS_OPTIMISM = 2
 
 # The mean of several shuffles of a text is a little better to learn from than one. They are drawn only while they come
 # to so few tokens, and all the embedding to such a share of the time, since another encoder is worth more.
@@ -286,6 +286,11 @@ def _with_shuffles(request: EmbeddingRequest, most_shuffles: int, forecast: _For
 
 def _effort(lengths: np.ndarray) -> np.ndarray:
     return lengths * (1 + lengths / ATTENTION_TOKENS)  # Attention grows with the square of the length.
+
+
+def probed_seconds_per_token(job: Job, encoder: Encoder) -> float:
+    """Return zero if no deadline has called for a probe."""
+    return _probed(job.store).get(encoder.identity, 0.0)
 
 
 @stored

@@ -11,7 +11,6 @@ IR_VERSION = 9
 # A token's values are rounded to an unsigned byte, with so many levels on each side of the one for zero.
 VALUE_LEVELS = 127
 ZERO_LEVEL = 128
-_REDUCTIONS = {"mean": "ReduceMean", "max": "ReduceMax"}
 _POOLED_PLACES = {"cls": 0, "lasttoken": -1}
 
 
@@ -53,8 +52,12 @@ class GraphBuilder:
         return self.op("Add", product, bias)
 
     def pooled(self, value: str, pooling: str) -> str:
-        if pooling in _REDUCTIONS:
-            return self.op(_REDUCTIONS[pooling], value, axes=[1])
+        if pooling == "mean":
+            # The order of the sum depends on the size of the batch, which in single precision would show.
+            precise = self.op("Cast", value, to=self._onnx.TensorProto.DOUBLE)
+            return self.op("Cast", self.op("ReduceMean", precise, axes=[1]), to=self._onnx.TensorProto.FLOAT)
+        if pooling == "max":
+            return self.op("ReduceMax", value, axes=[1])
         place = self._constant(np.array([_POOLED_PLACES[pooling]], np.int64))
         return self.op("Gather", value, place, axis=1)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tellwhich.features.encoder.defaults import ENGLISH, MULTILINGUAL
+from tellwhich.features.encoder.defaults import ENGLISH, MULTILINGUAL, SECOND_ENGLISH
 
 # These two bound the time that the choice takes.
 SAMPLED_TEXTS = 1000
@@ -29,6 +29,14 @@ def default_encoder(texts: Sequence[str]) -> str:
     if other > SHARE_OF_DECIDED * (english + other) and other > SHARE_OF_SAMPLE * len(leads):
         return MULTILINGUAL
     return ENGLISH
+
+
+def matching_encoders(named: str | None, texts: Sequence[str]) -> list[str]:
+    """Return the encoders with which to match texts to classes where labels are few."""
+    if named:
+        return [named]
+    first = default_encoder(texts)
+    return [first, SECOND_ENGLISH] if first == ENGLISH else [first]
 
 
 def _lead_over_english(text: str) -> float:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.labels import Label
-from tellwhich.features.ngrams.words import both_ends, is_punctuation, spoken_words
+from tellwhich.data.labels import tags_in
+from tellwhich.features.ngrams.words import between_spaces, both_ends, is_punctuation, spoken_words
 from tellwhich.features.ngrams.words import words as words_and_marks
 
 MOST_WORDS = 600  # Of each text, from both ends, where signatures and templates sit.
@@ -66,7 +66,7 @@ class Terms:
         # A text counts once, however often it was pasted in.
         _, distinct = np.unique(copies[rows], return_index=True)
         self._texts = [tuple(both_ends(_whole_words(texts[row]), MOST_WORDS)) for row in rows[distinct]]
-        self._labels = [_as_tuple(data.labels[row]) for row in rows[distinct]]
+        self._labels = [tags_in(data.labels[row]) for row in rows[distinct]]
         self._label_sizes = Counter(label for labels in self._labels for label in labels)
         self._classes = data.classes
         self._terms = self._count(_runs(text, 1) | _runs(text, 2) for text in self._texts)
@@ -113,7 +113,7 @@ class Terms:
     def giveaways(self) -> list[Giveaway]:
         """Return the templates first. A marker is looked for only where a label has no other giveaway."""
         long_runs = self._count(_runs(text, TEMPLATE_WORDS) for text in self._texts)
-        spaced_texts = [_between_spaces(text) for text in self._texts]
+        spaced_texts = [between_spaces(text) for text in self._texts]
         giveaways = []
         for label, size in self._label_sizes.items():
             own_name = self._own_name(label, spaced_texts)
@@ -131,7 +131,7 @@ class Terms:
         # The name's first words are a term, whose count is known. Most labels need no search of the texts.
         if self._terms.by_label[label][name[:2]] < GIVEAWAY_ROWS:
             return None
-        spaced_name = _between_spaces(name)
+        spaced_name = between_spaces(name)
         holders = [labels for labels, text in zip(self._labels, spaced_texts, strict=True) if spaced_name in text]
         inside = sum(label in labels for labels in holders)
         if not self._gives_away(label, inside, len(holders)):
@@ -186,18 +186,10 @@ def _whole_words(text: str) -> list[str]:
     return whole
 
 
-def _as_tuple(label: Label) -> tuple[str, ...]:
-    return (label,) if isinstance(label, str) else label
-
-
 def _runs(words: Phrase, length: int) -> set[Phrase]:
     """Return every run of so many words."""
     shifted = [words[start:] for start in range(length)]
     return set(zip(*shifted, strict=False))
-
-
-def _between_spaces(words: Phrase) -> str:
-    return f" {' '.join(words)} "
 
 
 def _spelled(words: Phrase) -> str:

@@ -44,5 +44,10 @@ def spoken_words(text: str) -> list[str]:
     return [word for word in words(text) if word.isalnum() or not is_punctuation(word)]
 
 
+def between_spaces(words: tuple[str, ...] | list[str]) -> str:
+    """With a space at each end too, one such string is found in another only as whole words."""
+    return f" {' '.join(words)} "
+
+
 def both_ends(tokens: Run, most: int) -> Run:
     return tokens if len(tokens) <= most else tokens[: most - most // 2] + tokens[len(tokens) - most // 2 :]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tellwhich.base.errors import require_extra
 from tellwhich.base.normalising import normalised
-from tellwhich.features.ngrams.words import spoken_words
+from tellwhich.features.ngrams.words import between_spaces, spoken_words
 
 PARTS_OF_SPEECH = ("NN", "VB", "JJ", "RB", "PR", "DT", "IN", "CD", "MD", "UH")  # Penn Treebank tags, by first letters.
 _SENTENCE = re.compile(r"[^\s.!?。！？।][^.!?。！？।]*")
@@ -20,7 +20,7 @@ def counted_features(
     texts: Sequence[str], counted: bool, word_list: tuple[str, ...], parts_of_speech: bool
 ) -> np.ndarray:
     """Return, as asked: words, sentences, exclamation marks and share of capitals; each listed word; each tag."""
-    phrases = [_between_spaces(spoken_words(phrase)) for phrase in word_list]
+    phrases = [between_spaces(spoken_words(phrase)) for phrase in word_list]
     tagger = _tagger() if parts_of_speech else None
 
     def row(text: str) -> list[float]:
@@ -28,7 +28,7 @@ def counted_features(
         values: list[float] = []
         if counted:
             values += _plain_counts(normalised(text), words)
-        spaced = _between_spaces(words)
+        spaced = between_spaces(words)
         values += [phrase in spaced for phrase in phrases]
         if tagger is not None:
             values += _tag_counts(text, tagger)
@@ -37,11 +37,6 @@ def counted_features(
     if not texts:
         return np.zeros((0, len(row(""))))
     return np.array([row(text) for text in texts], float)
-
-
-def _between_spaces(words: list[str]) -> str:
-    """With a space at each end too, one such string is found in another only as whole words."""
-    return f" {' '.join(words)} "
 
 
 def _plain_counts(text: str, words: list[str]) -> list[float]:

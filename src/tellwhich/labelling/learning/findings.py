@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tellwhich.evaluation.intervals import Estimate, estimate
-from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric
+from tellwhich.evaluation.metrics import Outcome, StandIns, confidence_in, default_metric
 from tellwhich.labelling.learning.pool import Pool
 from tellwhich.labelling.learning.ridge import Decider, Lessons, unseen_scores
 from tellwhich.labelling.learning.shares import shares_so_far
@@ -134,5 +134,5 @@ def _expected_score(decided: np.ndarray, probabilities: np.ndarray) -> float:
     It rests on every text, and so shows a small gain that the few tested ones cannot.
     """
     if decided.ndim == 1:
-        return float(probabilities[np.arange(len(decided)), decided].mean())
+        return float(confidence_in(decided, probabilities).mean())
     return float(2 * probabilities[decided].sum() / (decided.sum() + probabilities.sum()))

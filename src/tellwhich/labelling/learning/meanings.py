@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tellwhich.base.errors import InputError
-from tellwhich.features.encoder.defaults import ENGLISH, SECOND_ENGLISH
 from tellwhich.features.encoder.embedding_cache import run_cached
 from tellwhich.features.encoder.frozen import Encoder, load_encoder
-from tellwhich.features.encoder.language import default_encoder
+from tellwhich.features.encoder.language import matching_encoders
 from tellwhich.teaching.matching import View
 
 MOST_TEXTS = 100_000  # Their vectors take 150 MB, and a few minutes if the texts are short.
@@ -42,7 +41,7 @@ class Meanings:
     def work(self, may_go_on: Callable[[], bool]) -> None:
         """Load the encoders, and embed a batch for as long as `may_go_on` says."""
         try:
-            encoders = list(map(load_encoder, self._encoder_names()))
+            encoders = list(map(load_encoder, matching_encoders(self.named_encoder, self.texts)))
         except InputError as error:
             self.failure = error.cause
             return
@@ -61,12 +60,6 @@ class Meanings:
         """Return the query's vector and those of the texts so far, from the last encoder, which is best at topics."""
         store = self._stores[-1]
         return store.embedded([query])[0], store.vectors[: self.done]
-
-    def _encoder_names(self) -> list[str]:
-        if self.named_encoder:
-            return [self.named_encoder]
-        first = default_encoder(self.texts)
-        return [first, SECOND_ENGLISH] if first == ENGLISH else [first]
 
     def _end_of_batch(self) -> int:
         end, characters = self.done, 0

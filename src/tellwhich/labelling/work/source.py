@@ -16,7 +16,7 @@ from tellwhich.data.columns import Columns
 from tellwhich.data.dataset import Dataset
 from tellwhich.data.extracting import inputs_in, labels_in
 from tellwhich.data.finding import find_column
-from tellwhich.data.labels import natural_order
+from tellwhich.data.labels import natural_order, tags_in
 from tellwhich.data.origins import ORIGIN_COLUMN, Origin, origin_column
 from tellwhich.data.own_guesses import stated_origins
 from tellwhich.data.provenance import blank_label_cells
@@ -161,7 +161,7 @@ def _given_labels(table: Table, batch: Batch, request: Request, multi_label: boo
     data = data.take(data.origins != Origin.GUESSED)
 
     rows = _rows_of(data, batch)
-    labels = [(label,) if isinstance(label, str) else tuple(sorted(label)) for label in data.labels]
+    labels = [tuple(sorted(tags_in(label))) for label in data.labels]
     stated = stated_origins(batch)
     by_row = dict(zip(rows.tolist(), labels, strict=True)) | stated.searched_names
     return GivenLabels(

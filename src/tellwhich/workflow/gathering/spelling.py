@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tellwhich.data.dataset import Dataset
-from tellwhich.data.labels import Label, label_key
+from tellwhich.data.labels import Label, label_key, tags_in
 from tellwhich.data.tags import TAG_SEPARATORS, split_tags
 
 Tags = tuple[str, ...]
@@ -29,7 +29,7 @@ class Spelling:
 
     def tags_of(self, label: Label) -> Tags:
         if label not in self._tags:
-            pieces = [piece for tag in ([label] if isinstance(label, str) else label) for piece in self._split(tag)]
+            pieces = [piece for tag in tags_in(label) for piece in self._split(tag)]
             self._tags[label] = tuple(dict.fromkeys(self.standard(piece) for piece in pieces if piece.strip()))
         return self._tags[label]
 

@@ -21,8 +21,7 @@ from tellwhich.workflow.predicting.watching import Answered
 @dataclass(frozen=True)
 class Destination:
     path: str | None  # None is standard output.
-    suffix: str  # That of its format.
-    in_parts: bool = False  # Whether the path is a folder of files in that format.
+    in_parts: bool = False  # Whether the path is a folder of files.
     raw: bool = False  # Leave cells that a spreadsheet would run as formulas as they are.
     only_review: bool = False
 
@@ -89,6 +88,6 @@ def _write_review_sheet(answering: Answering, batches: Iterator[Answered], desti
 
 def _write(answering: Answering, batches: Iterable[Batch], output: Output, destination: Destination) -> None:
     if destination.path is None:
-        output.print(batches, destination.suffix)
+        output.print(batches, answering.suffix)
     else:
         output.write(keeping_answers(batches, destination.path, answering), destination.path)

@@ -22,6 +22,7 @@ from tellwhich.model.classifier import Model
 from tellwhich.workflow.predicting.answering import Answering
 
 HEADER_BYTES = 100_000
+UNTOUCHED_ENDINGS = (b",prediction,confidence", b",prediction,confidence,review,unfamiliar")
 
 
 class Sheet:
@@ -139,5 +140,5 @@ def _is_untouched_csv(path: Path) -> bool:
     """Say whether its header still ends in `predict`'s answers. To open a large table takes a fifth of a second."""
     with suppress(OSError), path.open("rb") as file:
         header = file.readline(HEADER_BYTES).rstrip()
-        return header.endswith((b",confidence", b",unfamiliar")) and b"origin" not in header.lower()
+        return header.endswith(UNTOUCHED_ENDINGS) and b"origin" not in header.lower()
     return False

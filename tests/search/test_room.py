@@ -1,0 +1,88 @@
+"""`--max-size` caps the file."""
+
+import random
+
+import pytest
+from samples import NAMES, run, tagged, topics, two_columns, write_csv
+
+import tellwhich
+from tellwhich.features.encoder import defaults
+from tellwhich.search import lineup
+
+
+def wordy(data):
+    """Give each text so many rare words that the n-grams take most of a model."""
+    chance = random.Random(0)
+    texts = [
+        " ".join([text, *("".join(chance.choices("cfghjnpqstvw", k=4)) for _ in range(30))]) for text in data.texts
+    ]
+    return tellwhich.Dataset(texts, data.labels)
+
+
+def saved_megabytes(model, folder):
+    model.save(folder / "m")
+    return (folder / "m").stat().st_size / 1e6
+
+
+@pytest.mark.parametrize("share", [0.6, 0.9])
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (wordy(topics(1500)), {"fast": True}),
+        (wordy(topics(1500)), {}),
+        (wordy(tagged(1000)), {"family": ["svm", "naive-bayes"]}),
+    ],
+    ids=["fast", "default", "multi-label"],
+)
+def test_a_model_is_cut_down_to_fit_and_still_works(data, options, share, tmp_path):
+    whole = tellwhich.train(data, **options)
+    most = share * saved_megabytes(whole, tmp_path)
+    model = tellwhich.train(data, max_size=most, **options)
+    assert saved_megabytes(model, tmp_path) <= most
+    assert model.estimate.value > whole.estimate.value - 0.05
+    assert saved_megabytes(tellwhich.train(data, plan=model), tmp_path) <= most
+
+
+def test_a_cap_that_does_not_bind_changes_nothing():
+    data = topics(600)
+    free, capped = (tellwhich.train(data, max_size=most).predict_proba(data.texts) for most in (None, 50))
+    assert (free == capped).all()
+
+
+def test_an_encoder_that_does_not_fit_is_left_out(checkpoint, tmp_path):
+    options = {"family": ["svm", "encoder"], "encoder": checkpoint, "settings": {"top_k": 5, "select": "frequency"}}
+    assert saved_megabytes(tellwhich.train(topics(200), **options), tmp_path) > 0.1
+    model = tellwhich.train(topics(200), max_size=0.1, **options)
+    assert saved_megabytes(model, tmp_path) <= 0.1
+    assert "no room for it" in model.summary()
+
+
+def test_a_default_encoder_that_cannot_fit_is_not_even_fetched(monkeypatch):
+    monkeypatch.setattr(lineup, "default_encoder", lambda texts: defaults.ENGLISH)
+    summary = tellwhich.train(topics(200), max_size=20).summary()
+    assert "its 34.6 MB would take the model past --max-size" in summary
+    assert "downloaded" not in summary  # The tests are offline, so any attempt would be noted.
+
+
+def test_several_label_columns_share_the_cap(checkpoint, tmp_path):
+    data = tellwhich.read(two_columns(300), label=["Team", "Topic"])
+    whole = saved_megabytes(tellwhich.train(data, encoder=checkpoint), tmp_path)
+    assert saved_megabytes(tellwhich.train(data, encoder=checkpoint, max_size=0.8 * whole), tmp_path) <= 0.8 * whole
+
+
+def test_a_distilled_model_is_capped_and_its_teacher_is_not(checkpoint, tmp_path):
+    options = {"family": "encoder", "encoder": checkpoint, "unlabelled": wordy(topics(400, seed=1)).texts}
+    model = tellwhich.train(topics(200), distil=True, max_size=0.13, **options)
+    assert saved_megabytes(model, tmp_path) <= 0.13
+
+
+def test_names_alone_need_room_for_an_encoder():
+    with pytest.raises(tellwhich.InputError, match="past --max-size"):
+        tellwhich.train(tellwhich.Dataset(topics(200).texts, [None] * 200), classes=NAMES, max_size=5)
+
+
+@pytest.mark.parametrize(("size", "words"), [("0.001", "takes at least"), ("0", "above zero"), ("nan", "above zero")])
+def test_a_cap_that_nothing_fits_is_refused(size, words, here):
+    write_csv("t.csv", topics(100))
+    assert words in run("train", "t.csv", "--fast", "--max-size", size, status=2).stderr
+    assert not (here / "t.tellwhich").exists()
