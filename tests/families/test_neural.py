@@ -17,6 +17,7 @@ from tellwhich.families.neural.progress_file import BestEpoch, Progress, Snapsho
 from tellwhich.families.protocol import Job
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
+from tellwhich.search import lineup
 from tellwhich.search.guide import advise
 
 DATA = topics(300, clarity=1)
@@ -143,7 +144,8 @@ def test_a_failing_gpu_costs_the_default_contest_only_its_fine_tuning(step, fail
     settings = {"encoder": checkpoint}
     with pytest.raises(tellwhich.InputError, match=f"{cause}.*set device to cpu"):
         tellwhich.train(DATA, family="finetune", settings=settings)
-    model = tellwhich.train(DATA, budget=math.inf, settings=settings)
+    monkeypatch.setattr(lineup, "FINETUNE_ROWS", 0)
+    model = tellwhich.train(topics(700, clarity=0.6), budget=math.inf, settings=settings)
     assert [note for note in model.record.notes if note.startswith("Skipped finetune") and cause in note]
     assert accuracy(model, topics(200, seed=1, clarity=1)) > 0.75
 

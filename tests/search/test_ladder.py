@@ -98,6 +98,9 @@ def test_a_larger_encoder_that_clearly_helps_answers_only_the_hard_texts(ladder,
     assert model.estimate.low < right < model.estimate.high
     assert model.record.scored_rows > 0.98 * len(data)  # All but near-copies, though it embedded only some as written.
     assert "A larger --budget would change little" in model.summary()
+    assert "The slowest members take" in model.summary()
+    later = tellwhich.train(tricky(6000), plan=model, cache=False)
+    assert later.record.scored_rows > 0.97 * 6000
 
     model.save(tmp_path / "m")
     for same in (tellwhich.load(tmp_path / "m"), tellwhich.train(data, plan=tmp_path / "m", cache=False)):
@@ -150,6 +153,13 @@ def test_a_wrong_probe_neither_wastes_the_budget_nor_overruns_it(error, slow, mo
     started = time.time()
     train(tricky(12_000), budget=120)
     assert 100 < time.time() - started <= 120
+
+
+def test_no_time_is_kept_for_a_larger_encoder_that_has_no_room(slow, checkpoints, monkeypatch):
+    monkeypatch.setitem(defaults.PINNED, checkpoints[1], defaults.Pinned("", model_bytes=100_000_000))
+    started = time.time()
+    train(tricky(16_000), budget=200, max_size=50)  # The rows alone would take 200 s.
+    assert time.time() - started > 180
 
 
 def test_a_second_run_that_finds_its_first_rows_in_the_cache_still_ends_in_time(slow):

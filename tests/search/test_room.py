@@ -1,6 +1,7 @@
 """`--max-size` caps the file."""
 
 import random
+import re
 
 import pytest
 from samples import NAMES, run, tagged, topics, two_columns, write_csv
@@ -43,6 +44,19 @@ def test_a_model_is_cut_down_to_fit_and_still_works(data, options, share, tmp_pa
     assert saved_megabytes(tellwhich.train(data, plan=model), tmp_path) <= most
 
 
+def test_extra_columns_count_towards_the_cap(tmp_path):
+    texts, labels = wordy(topics(1200)).texts, [f"class {row % 40}" for row in range(1200)]
+    data = tellwhich.Dataset(texts, labels, features={"shop": [f"shop {row % 150}" for row in range(1200)]})
+    assert saved_megabytes(tellwhich.train(data, fast=True, max_size=0.4), tmp_path) <= 0.4
+
+
+def test_the_size_that_a_refusal_asks_for_is_enough(tmp_path):
+    with pytest.raises(tellwhich.InputError) as refusal:
+        tellwhich.train(wordy(topics(600)), fast=True, max_size=0.001)
+    enough = float(re.search(r"at least ([\d.]+) MB", str(refusal.value))[1])
+    assert saved_megabytes(tellwhich.train(wordy(topics(600)), fast=True, max_size=enough), tmp_path) <= enough
+
+
 def test_a_cap_that_does_not_bind_changes_nothing():
     data = topics(600)
     free, capped = (tellwhich.train(data, max_size=most).predict_proba(data.texts) for most in (None, 50))
@@ -55,12 +69,15 @@ def test_an_encoder_that_does_not_fit_is_left_out(checkpoint, tmp_path):
     model = tellwhich.train(topics(200), max_size=0.1, **options)
     assert saved_megabytes(model, tmp_path) <= 0.1
     assert "no room for it" in model.summary()
+    enough = float(re.search(r"With --max-size ([\d.]+),", model.summary())[1])
+    assert 0.1 < saved_megabytes(tellwhich.train(topics(200), max_size=enough, **options), tmp_path) <= enough
 
 
 def test_a_default_encoder_that_cannot_fit_is_not_even_fetched(monkeypatch):
     monkeypatch.setattr(lineup, "default_encoder", lambda texts: defaults.ENGLISH)
     summary = tellwhich.train(topics(200), max_size=20).summary()
     assert "its 34.6 MB would take the model past --max-size" in summary
+    assert "--max-size leaves no room for a larger model" in summary
     assert "downloaded" not in summary  # The tests are offline, so any attempt would be noted.
 
 

@@ -161,9 +161,9 @@ class Family:
         """What it is known to add to a model file, whatever it learns from."""
         return 0
 
-    def seconds_for_every_row(self, job: Job) -> float:
-        """Return about how long it would take with no deadline, or zero if it has no way to do less with a focus."""
-        return 0.0
+    def seconds_for_every_row(self, job: Job) -> float | None:
+        """Return about how long it would take with no deadline, or None if it cannot choose to do less."""
+        return None
 
     def replayed(self, rows: int) -> "Family":
         """Return the family for other data, given that these settings were planned for so many rows."""

@@ -78,6 +78,9 @@ class Recipe:
     def members(self) -> list[int]:
         return sorted({member for stage in self.stages for member in stage.members})
 
+    def without_last_stage(self) -> "Recipe":
+        return Recipe(self.stages[:-1], self.cuts[:-1], self.rule)
+
     def run(self, size: int, scorer: Callable[[np.ndarray], ScoresOf]) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's logits and last stage. Given some rows, `scorer` returns a way to get a member's scores."""
         rows = np.arange(size)  # Those that no stage has decided yet.

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from tellwhich.base.display import quantity
+from tellwhich.base.display import megabytes, quantity
 from tellwhich.base.errors import listing
 from tellwhich.base.threads import in_threads
 from tellwhich.base.version import VERSION
@@ -17,7 +17,7 @@ from tellwhich.data.dataset import Dataset
 from tellwhich.data.origins import Origin, counted_others
 from tellwhich.data.shards import Shard
 from tellwhich.evaluation.intervals import effective_draws, estimate
-from tellwhich.evaluation.metrics import commonest_guess
+from tellwhich.evaluation.metrics import METRICS, commonest_guess, shown
 from tellwhich.evaluation.review import TrackRecord
 from tellwhich.families.protocol import Family, Job
 from tellwhich.features.ngrams.packing import packed_store
@@ -44,6 +44,7 @@ from tellwhich.search.contest import Contest, TrainedCandidate
 from tellwhich.search.grading import graded_guesser
 from tellwhich.search.lineup import Rung
 from tellwhich.search.recipes import RecipeChooser
+from tellwhich.search.room import enough_megabytes
 from tellwhich.search.rowless import rowless_classes
 from tellwhich.search.students import Students
 
@@ -89,6 +90,7 @@ def assemble(
         baseline=commonest_guess(outcome.truth, outcome.classes).measure(blended.metric),
         notes=(
             *notes_on_members(data, contest, blended, asked_metric),
+            *_notes_on_size(contest, blended),
             *_notes_on_origins(data),
             *_notes_on_rowless(data),
             *_notes_on_evidence(store, blended),
@@ -180,9 +182,9 @@ def _summaries(contest: Contest, blended: Blended, blend_score: float) -> tuple[
 
 
 def _part_in_blend(member: int, candidates: list[TrainedCandidate], blended: Blended) -> str:
-    if member in blended.without_room:
-        return "no room for it"
     if member not in blended.recipe.members:
+        if blended.forgone and member in blended.forgone.members:
+            return "no room for it"
         rung = candidates[member].rung
         rung_joined = any(candidates[other].rung == rung for other in blended.recipe.members)
         return "no clear gain" if rung >= Rung.LARGER_ENCODER and not rung_joined else "added nothing"
@@ -210,6 +212,25 @@ def notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_me
         if contest.trained[0].family.streams:
             subject = "The linear model learned from every row; any other members"
         notes.append(f"The file is too large for memory. {subject} learned from a random {len(data):,}.")
+    return notes
+
+
+def _notes_on_size(contest: Contest, blended: Blended) -> list[str]:
+    """Say what the cap on the file has cost, and what its largest part has bought."""
+    metric, recipe = blended.metric, blended.recipe
+    notes = []
+    if forgone := blended.forgone:
+        size = enough_megabytes(forgone.file_bytes)
+        notes.append(f"With --max-size {size}, its {METRICS[metric]} would have been {shown(metric, forgone.score)}.")
+    last_stage = [contest.trained[member] for member in recipe.stages[-1].members]
+    if largest := [member.predictor for member in last_stage if member.rung >= Rung.LARGER_ENCODER]:
+        chooser = RecipeChooser(contest.trained, contest.job, contest.folds.of_row, metric)
+        rows, _ = blended.evidence
+        without = chooser.outcome(recipe.without_last_stage(), rows).measure(metric)
+        notes.append(
+            f"The slowest members take {megabytes(stored_bytes(largest))}. Without them, as --max-size would leave "
+            f"it, its {METRICS[metric]} would be about {shown(metric, without)}."
+        )
     return notes
 
 

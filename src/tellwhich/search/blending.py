@@ -24,6 +24,15 @@ THREADED_SCORES = 50_000  # Up to this many scores in all, the recipes are chose
 
 
 @dataclass(frozen=True)
+class Forgone:
+    """The blend that there was no room for."""
+
+    members: frozenset[int]
+    file_bytes: float
+    score: float
+
+
+@dataclass(frozen=True)
 class Blended:
     recipe: Recipe
     metric: str
@@ -33,7 +42,7 @@ class Blended:
     groupings: tuple[np.ndarray, ...]  # Of the evidence.
     weights: dict[int, float]  # Of the last stage's members, on a common scale.
     shares_asked: tuple[float, ...]  # The share of rows that reach each stage after the first.
-    without_room: frozenset[int] = frozenset()  # The members that it would have had in a larger file.
+    forgone: Forgone | None = None
 
     @cached_property
     def evidence(self) -> tuple[np.ndarray, Outcome]:
@@ -50,11 +59,13 @@ def blend_candidates(
     chooser = RecipeChooser(candidates, job, fold_of_row, first_metric)
     members = list(range(len(candidates)))
     blended = _widest_blend(chooser, members, metric == "auto")
-    if room.holds_more([candidates[member].predictor for member in blended.recipe.members]):
+    used = [candidates[member].predictor for member in blended.recipe.members]
+    if room.holds(used):
         return blended
-    fewer = _best_that_fit(chooser, room, blended.evidence[0])
-    without_room = frozenset(blended.recipe.members) - set(fewer)
-    return replace(_widest_blend(chooser, fewer, metric == "auto"), without_room=without_room)
+    rows, outcome = blended.evidence
+    smaller = _widest_blend(chooser, _best_that_fit(chooser, room, rows), metric == "auto")
+    forgone = Forgone(frozenset(blended.recipe.members), room.file_bytes(used), outcome.measure(smaller.metric))
+    return replace(smaller, forgone=forgone)
 
 
 def _widest_blend(chooser: RecipeChooser, members: list[int], may_change_metric: bool) -> Blended:

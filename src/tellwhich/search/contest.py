@@ -168,6 +168,8 @@ class Contest:
         remedy = "Raise --budget, or choose another family."
         if TOO_RELATED in reasons:
             remedy = "Add different texts, or check --group."
+        elif "--max-size" in reasons:
+            remedy = "Raise --max-size, or choose another family."
         return InputError(f"No candidate could finish. {reasons}", remedy)
 
     def can_do_without(self, candidate: Candidate) -> bool:

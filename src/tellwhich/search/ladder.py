@@ -29,15 +29,24 @@ SPARE_SECONDS = 10  # A rung that leaves more was not cut short.
 LARGER_FEWEST_TEXTS = 3000  # With time to embed fewer, a larger encoder would not overtake the first.
 
 
+@dataclass(frozen=True)
+class _Verdict:
+    """What the user is to be told of a rung's turn."""
+
+    lacking_seconds: float = 0.0  # How much more of the budget it could have used.
+    reason_to_stop: str = ""  # Why the contest need go no further, as a clause.
+
+
+NO_ROOM = _Verdict(reason_to_stop="--max-size leaves no room for a larger model")
+
+
 @dataclass
 class Ladder:
     contest: Contest
     options: Options
     room: Room
     _first: Family | None = None  # The first encoder, as it was before any plan.
-    _lacking_seconds: float = 0.0  # How much longer the encoders would have needed to learn from every row.
-    _larger_was_tried: bool = False
-    _reason_to_stop: str = ""
+    _verdicts: dict[Rung, _Verdict] = field(default_factory=dict)
     _aims: dict[Rung, tuple[Doubts, Focus]] = field(default_factory=dict)
     _blends: dict[tuple[int, ...], BlendSoFar] = field(default_factory=dict)  # By the identities of their candidates.
 
@@ -49,7 +58,7 @@ class Ladder:
                 if contest.can_do_without(candidate) and contest.is_solved():
                     contest.notes.append("Stopped early, since nearly every held-out row was already right.")
                     break
-                self._consider(candidate, any(own.rung == Rung.LARGER_ENCODER for own in candidates))
+                self._consider(candidate, candidates)
             else:
                 contest.notes += filter(None, [self._note_on_time()])
             contest.collect()
@@ -61,36 +70,44 @@ class Ladder:
             raise contest.none_finished()
         contest.trained = [self._with_spared_rows(trained) for trained in contest.trained]
 
-    def _consider(self, candidate: Candidate, has_larger: bool) -> None:
-        contest = self.contest
-        if candidate.course or contest.follows_plan:
-            self._enter(candidate)
-        elif not self._worth_trying(candidate):
+    def _consider(self, candidate: Candidate, line_up: list[Candidate]) -> None:
+        contest, size_bytes = self.contest, candidate.family.least_bytes
+        if not contest.follows_plan and not self._worth_trying(candidate):
             return
-        elif not self.room.may_hold([], candidate.family.least_bytes):
-            contest.bow_out(candidate, Skipped(self.room.why_not(candidate.family.least_bytes)))
-        elif candidate.rung == Rung.FIRST_ENCODER:
-            self._enter_first_encoder(candidate, has_larger)
-        elif candidate.rung == Rung.LARGER_ENCODER:
-            self._enter_larger_encoder(candidate)
-        elif not candidate.rung or self._has_mistakes_to_mend(candidate.rung):
+        if not candidate.course and not self.room.may_hold([], size_bytes):
+            contest.bow_out(candidate, Skipped(self.room.why_not(size_bytes)))
+            if candidate.rung and not contest.follows_plan:
+                self._verdicts[candidate.rung] = NO_ROOM
+        elif contest.follows_plan or not candidate.rung:
             self._enter(candidate)
+        elif candidate.rung == Rung.FIRST_ENCODER:
+            larger_sizes = [own.family.least_bytes for own in line_up if own.rung == Rung.LARGER_ENCODER]
+            larger_may_follow = any(self.room.may_hold([], size_bytes + larger) for larger in larger_sizes)
+            self._verdicts[candidate.rung] = self._enter_first_encoder(candidate, larger_may_follow)
+        elif self.options.distil:  # A larger teacher would label too few texts in its time.
+            return
+        elif candidate.rung == Rung.LARGER_ENCODER:
+            self._verdicts[candidate.rung] = self._enter_larger_encoder(candidate)
+        else:
+            self._verdicts[candidate.rung] = self._enter_finetuning(candidate)
 
     def _worth_trying(self, candidate: Candidate) -> bool:
         """A late extra is pointless where the encoder before it was not to be had, or could not cover every row."""
         contest = self.contest
         if not candidate.least_seconds:
             return True
-        if contest.job.deadline.seconds_left <= candidate.least_seconds or contest.one_was_unavailable:
+        if contest.one_was_unavailable or math.isinf(candidate.least_seconds):
             return False
         if candidate.rung:
             return not self._lacking_seconds
+        if contest.job.deadline.seconds_left < candidate.least_seconds:
+            return False
         return all(trained.scored.sum() >= contest.trained[0].scored.sum() for trained in contest.trained)
 
     def _enter(self, candidate: Candidate) -> None:
         self.contest.enter(candidate, self._focus(candidate.rung) if candidate.rung else None)
 
-    def _enter_first_encoder(self, candidate: Candidate, has_larger: bool) -> None:
+    def _enter_first_encoder(self, candidate: Candidate, larger_may_follow: bool) -> _Verdict:
         contest = self.contest
         seconds_left = contest.job.deadline.seconds_left
         status(f"Trying {candidate.family.describe()}")
@@ -98,18 +115,28 @@ class Ladder:
             whole_seconds = candidate.family.seconds_for_every_row(contest.job)
         except (Skipped, InputError) as error:
             contest.bow_out(candidate, error)
-            return
+            return _Verdict()
         self._first = candidate.family
-        if has_larger and FIRST_SECONDS < seconds_left < math.inf:
-            candidate = replace(candidate, share=max(FIRST_SHARE, FIRST_SECONDS / seconds_left))
-        own_seconds = candidate.share * seconds_left
-        if 0 < whole_seconds <= WHOLE_SHARE * own_seconds:
-            self._enter(replace(candidate, rung=Rung.NONE, share=candidate.share * MOST_WHOLE_SHARE))
-        elif whole_seconds and self._first_can_focus():
-            self._lacking_seconds = max(0, self._focused_seconds(Rung.FIRST_ENCODER) - own_seconds)
-            self._enter(candidate)
-        else:
-            self._enter(replace(candidate, rung=Rung.NONE, share=1))
+        off_ladder = replace(candidate, rung=Rung.NONE)
+        if whole_seconds is None:
+            self._enter(off_ladder)
+            return _Verdict()
+
+        share = 1.0
+        if larger_may_follow and FIRST_SECONDS < seconds_left < math.inf:
+            share = max(FIRST_SHARE, FIRST_SECONDS / seconds_left)
+        if whole_seconds <= WHOLE_SHARE * share * seconds_left:
+            self._enter(replace(off_ladder, share=MOST_WHOLE_SHARE * share))
+            return _Verdict()
+        if not self._first_can_focus():
+            self._enter(off_ladder)
+            return _Verdict(lacking_seconds=max(0, whole_seconds - seconds_left))
+
+        needed_seconds = self._focused_seconds(Rung.FIRST_ENCODER)
+        self._enter(replace(candidate, share=share))
+        if larger_may_follow and needed_seconds > FIRST_SECONDS:
+            needed_seconds /= FIRST_SHARE
+        return _Verdict(lacking_seconds=max(0, needed_seconds - seconds_left))
 
     def _first_can_focus(self) -> bool:
         """The rows of several label columns are embedded once for them all, and a teacher must answer every text."""
@@ -117,48 +144,63 @@ class Ladder:
             return False
         return len(self._blend_below(Rung.FIRST_ENCODER).evidence) >= EVIDENCE_ROWS
 
-    def _enter_larger_encoder(self, candidate: Candidate) -> None:
+    def _enter_larger_encoder(self, candidate: Candidate) -> _Verdict:
         contest, rung = self.contest, Rung.LARGER_ENCODER
         contest.collect()
-        has_an_encoder = any(trained.predictor.cost for trained in contest.trained)
-        if not self._first or not has_an_encoder or not self._has_mistakes_to_mend(rung):
-            return
+        if not self._first or not any(trained.predictor.cost for trained in contest.trained):
+            return _Verdict()
+        if reason := self._why_no_gain_could_show(rung):
+            return _Verdict(reason_to_stop=reason)
         if not self._first_encoder_paid():
-            self._reason_to_stop = "an encoder adds too little here for a larger one to help"
-            return
+            return _Verdict(reason_to_stop="an encoder adds too little here for a larger one to help")
         size_bytes = candidate.family.least_bytes
-        blend = self._blend_below(rung)
-        if not self.room.may_hold([contest.trained[own].predictor for own in blend.recipe.members], size_bytes):
+        members = [contest.trained[member].predictor for member in self._blend_below(rung).recipe.members]
+        if not self.room.may_hold(members, size_bytes):
             contest.bow_out(candidate, Skipped(self.room.why_not(size_bytes)))
-            return
+            return NO_ROOM
 
         # It is timed by the first encoder, so that it is not downloaded in vain.
         focus = self._focus(rung)
-        embedding_seconds = LARGER_SLOWNESS * self._focused_seconds(rung)
+        needed_seconds = LARGER_SLOWNESS * self._focused_seconds(rung)
         seconds_left = contest.job.deadline.seconds_left - LARGER_LOADING_SECONDS
-        lacking_seconds = max(0, embedding_seconds - seconds_left)
+        short_of_time = _Verdict(lacking_seconds=max(0, needed_seconds - seconds_left))
         least_share = min(1, LARGER_FEWEST_TEXTS / (len(focus.learning) + len(focus.unsure)))
-        if seconds_left > least_share * embedding_seconds:
-            say(f"Trying a larger encoder. If it clearly helps, it adds {megabytes(size_bytes)}; --max-size caps that.")
-            self._enter(candidate)
-            self._larger_was_tried = True
-            self._reason_to_stop = "it had tried all that was likely to help"
-            if contest.job.deadline.seconds_left > SPARE_SECONDS:  # It was quicker than was forecast.
-                lacking_seconds = 0
-        self._lacking_seconds += lacking_seconds
+        if seconds_left <= least_share * needed_seconds:
+            return short_of_time
+        say(f"Trying a larger encoder. If it clearly helps, it adds {megabytes(size_bytes)}; --max-size caps that.")
+        self._enter(candidate)
+        if not self._has_trained(rung):
+            return short_of_time
+        if short_of_time.lacking_seconds and contest.job.deadline.seconds_left < SPARE_SECONDS:
+            return short_of_time
+        return _Verdict(reason_to_stop="it had tried all that was likely to help")
 
-    def _has_mistakes_to_mend(self, rung: Rung) -> bool:
-        """Say whether a rung could show a clear gain. A teacher is never given one, which would slow its labelling."""
-        if self.options.distil:
-            return False
+    def _enter_finetuning(self, candidate: Candidate) -> _Verdict:
+        if reason := self._why_no_gain_could_show(Rung.FINETUNING):
+            return _Verdict(reason_to_stop=reason)
+        try:
+            self.contest.job.deadline.require(candidate.least_seconds)
+        except Skipped as reason_to_skip:
+            self.contest.bow_out(candidate, reason_to_skip)
+        else:
+            self._enter(candidate)
+        return _Verdict()
+
+    def _why_no_gain_could_show(self, rung: Rung) -> str:
+        """It is empty if one could."""
         blend = self._blend_below(rung)
         if len(blend.evidence) < EVIDENCE_ROWS:
-            self._reason_to_stop = f"a larger model needs {EVIDENCE_ROWS} scored rows to prove itself"
-            return False
+            return f"a larger model needs {EVIDENCE_ROWS} scored rows to prove itself"
         if (~blend.outcome(blend.evidence).right()).sum() < FEWEST_MISTAKES:
-            self._reason_to_stop = "too few mistakes are left for a larger model to prove itself"
-            return False
-        return True
+            return "too few mistakes are left for a larger model to prove itself"
+        return ""
+
+    def _has_trained(self, rung: Rung) -> bool:
+        return any(trained.rung == rung for trained in self.contest.trained)
+
+    @property
+    def _lacking_seconds(self) -> float:
+        return max((verdict.lacking_seconds for verdict in self._verdicts.values()), default=0)
 
     def _first_encoder_paid(self) -> bool:
         blend = self._blend_below(Rung.LARGER_ENCODER)
@@ -169,7 +211,7 @@ class Ladder:
         """Return how long the first encoder would take over all that matters to this rung."""
         assert self._first is not None
         job = replace(self.contest.focused_job(self._focus(rung)), deadline=Deadline())
-        return self._first.seconds_for_every_row(job)
+        return self._first.seconds_for_every_row(job) or 0
 
     def _focus(self, rung: Rung) -> Focus:
         if rung not in self._aims:
@@ -204,12 +246,11 @@ class Ladder:
 
     def _note_on_time(self) -> str:
         """It is empty unless this is the default contest, and it has had an encoder."""
-        contest = self.contest
         if self._lacking_seconds:
             blend = self._blend_below(Rung.FINETUNING)
             score = blend.outcome(blend.evidence).measure(self._metric)
             seconds = self._lacking_seconds / (1 - self.options.reserved_share)
-            return what_time_would_bring(self._metric, score, seconds, self._larger_was_tried)
-        if self._reason_to_stop and not contest.one_was_unavailable:
-            return f"A larger --budget would change little: the contest ended because {self._reason_to_stop}."
+            return what_time_would_bring(self._metric, score, seconds, self._has_trained(Rung.LARGER_ENCODER))
+        if self._verdicts and (reason := self._verdicts[max(self._verdicts)].reason_to_stop):
+            return f"A larger --budget would change little: the contest ended because {reason}."
         return ""

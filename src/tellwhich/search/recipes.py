@@ -87,8 +87,7 @@ class RecipeChooser:
         logits, last_stages = recipe.run(len(rows), scorer)
         unscored = np.isnan(logits[:, 0])
         if unscored.any():
-            shorter = Recipe(recipe.stages[:-1], recipe.cuts[:-1], recipe.rule)
-            logits[unscored], _ = self.run(shorter, rows[unscored])
+            logits[unscored], _ = self.run(recipe.without_last_stage(), rows[unscored])
         return logits, last_stages
 
     def outcome(self, recipe: Recipe, rows: np.ndarray) -> Outcome:

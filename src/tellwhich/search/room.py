@@ -12,6 +12,7 @@ from tellwhich.base.settings import with_settings
 from tellwhich.data.dataset import Dataset
 from tellwhich.evaluation import review
 from tellwhich.families.ngram import NgramFamily
+from tellwhich.families.protocol import Job
 from tellwhich.features.ngrams.packing import packed_store
 from tellwhich.features.ngrams.weighting import most_columns
 from tellwhich.features.similarity.familiarity import KnownWords
@@ -22,6 +23,8 @@ from tellwhich.search.lineup import Candidate
 from tellwhich.search.options import Options
 
 BYTES_PER_NGRAM, BYTES_PER_WEIGHT = 8, 2
+BYTES_PER_SIDE_WEIGHT, BYTES_PER_SIDE_NAME = 8, 30  # At most; and about.
+NGRAM_BYTES_BESIDE_ENCODER = 500_000  # With less, an encoder is taken not to fit.
 FEWEST_NGRAMS = 100  # A model with no room for so many would be of no use.
 # The manifest and the zip's own entries, with each candidate's settings and each class's name, count and biases.
 ACCOUNT_BYTES, ACCOUNT_BYTES_PER_CLASS = 10_000, 100
@@ -43,46 +46,69 @@ class Room:
             return cls()
         room = cls(options.most_bytes, _bytes_beside_members(data) + options.reserved_bytes, options.beside)
         least_bytes = LINEAR_SLACK_BYTES + FEWEST_NGRAMS * bytes_per_ngram(len(data.classes))
-        if not room.holds_more([], least_bytes):
+        if not room.holds([], least_bytes):
             raise too_large(room.file_bytes([]) + least_bytes, options.most_bytes)
         return room
 
     def file_bytes(self, members: Sequence[Predictor]) -> float:
         return self.reserved_bytes + stored_bytes([*self.beside, *members])
 
-    def holds_more(self, members: Sequence[Predictor], more_bytes: int = 0) -> bool:
+    def holds(self, members: Sequence[Predictor], more_bytes: int = 0) -> bool:
         return math.isinf(self.most_bytes) or self.file_bytes(members) + more_bytes <= self.most_bytes
 
+    def added_by(self, encoder_bytes: int) -> int:
+        """An encoder may take no room at all, if another label column has it. The blend checks that in the end."""
+        return 0 if encoder_bytes <= stored_bytes(self.beside) else encoder_bytes
+
     def may_hold(self, members: Sequence[Predictor], encoder_bytes: int) -> bool:
-        """Say whether an encoder is worth trying. It may take no room at all, if another label column has it."""
-        return self.holds_more(members, encoder_bytes) or encoder_bytes <= stored_bytes(self.beside)
+        return self.holds(members, self.added_by(encoder_bytes))
 
     def why_not(self, more_bytes: int) -> str:
         return f"its {megabytes(more_bytes)} would take the model past --max-size"
 
-    def shrunk(self, candidate: Candidate, outputs: int) -> Candidate:
-        """Return a linear candidate with only as many of the commonest n-grams as fit."""
-        family = candidate.family
-        if math.isinf(self.most_bytes) or not isinstance(family, NgramFamily) or not family.streams:
-            return candidate
-        fitting = int(self.most_bytes - self.file_bytes([]) - LINEAR_SLACK_BYTES) // bytes_per_ngram(outputs)
-        if fitting >= (family.top_k or most_columns(outputs)):
-            return candidate
-        select = family.select if family.top_k else "frequency"
-        return replace(candidate, family=with_settings(family, {"top_k": fitting, "select": select}))
+    def with_shrunk_ngrams(self, candidates: list[Candidate], job: Job, encoders: int) -> list[Candidate]:
+        """Return the candidates, with each linear one cut down to fit beside up to so many of their encoders."""
+        if math.isinf(self.most_bytes):
+            return candidates
+        free_bytes = int(self.most_bytes - self.file_bytes([]))
+        sizes = dict.fromkeys(self.added_by(candidate.family.least_bytes) for candidate in candidates)
+        for size_bytes in list(filter(None, sizes))[:encoders]:
+            if free_bytes - size_bytes >= NGRAM_BYTES_BESIDE_ENCODER:
+                free_bytes -= size_bytes
+        return [_shrunk(candidate, job, free_bytes) for candidate in candidates]
 
 
 UNLIMITED = Room()
+
+
+def _shrunk(candidate: Candidate, job: Job, free_bytes: int) -> Candidate:
+    """Return a linear candidate with only as many of the commonest n-grams as fit."""
+    family, outputs = candidate.family, job.outputs
+    if not isinstance(family, NgramFamily) or not family.streams:
+        return candidate
+    side = family.side(job)
+    side_columns = side.matrix(job.store.take(range(1))).shape[1]
+    side_bytes = stored_bytes(side) + side_columns * (outputs * BYTES_PER_SIDE_WEIGHT + BYTES_PER_SIDE_NAME)
+    fitting = max(FEWEST_NGRAMS, (free_bytes - side_bytes - LINEAR_SLACK_BYTES) // bytes_per_ngram(outputs))
+    if fitting >= (family.top_k or most_columns(outputs)):
+        return candidate
+    select = family.select if family.top_k else "frequency"
+    return replace(candidate, family=with_settings(family, {"top_k": fitting, "select": select}))
 
 
 def bytes_per_ngram(outputs: int) -> int:
     return BYTES_PER_NGRAM + BYTES_PER_WEIGHT * outputs
 
 
+def enough_megabytes(size_bytes: float) -> str:
+    """Return a --max-size that would do."""
+    return f"{math.ceil(size_bytes / 1e4) / 100:g}"
+
+
 def too_large(least_bytes: float, most_bytes: float) -> InputError:
     return InputError(
-        f"This model takes at least {megabytes(math.ceil(least_bytes))}, and --max-size is {most_bytes / 1e6:g} MB.",
-        "Raise it, or choose a smaller kind of model, such as --fast.",
+        f"This model takes at least {enough_megabytes(least_bytes)} MB, and --max-size is {most_bytes / 1e6:g} MB.",
+        "Raise it. The smallest models are those of --fast, on fewer rows.",
     )
 
 

@@ -204,10 +204,6 @@ class Runner:
     def room(self) -> Room:
         return Room.of(self.data, self.options)
 
-    def _shrunk(self, candidates: list[Candidate], beside_bytes: int = 0) -> list[Candidate]:
-        room = replace(self.room, reserved_bytes=self.room.reserved_bytes + beside_bytes)
-        return [room.shrunk(candidate, len(self.data.classes)) for candidate in candidates]
-
     def students_alone(self, students: Students) -> TrainedModel:
         if can_be_scored(self.data) or len(self.data) >= EVIDENCE_ROWS:
             return self.contest(students)
@@ -226,7 +222,8 @@ class Runner:
 
     def untested(self, students: Students) -> TrainedModel:
         # With nothing to choose by, every student is kept, so they must all fit at once.
-        candidates = self._shrunk(students.candidates, sum(own.family.least_bytes for own in students.candidates))
+        assert students.course is not None
+        candidates = self.room.with_shrunk_ngrams(students.candidates, students.course.job, len(students.candidates))
         students = replace(students, candidates=candidates, notes=[*self.notes, *students.notes])
         model = train_untested(self.data, self.options, students, self.started)
         return TrainedModel.of(model, self.data.using_unlabelled(), self.options, run=None)
@@ -266,7 +263,9 @@ class Runner:
         contest = Contest(job, folds, self.workers, follows_plan=options.plan is not None, notes=notes)
         if options.tune and others:
             others, contest.trials = tune_candidates(others, contest, options.metric, options.settings)
-        Ladder(contest, options, self.room).run(self._shrunk([*students.candidates, *others]))
+        # The first encoder is worth more than the rarest n-grams.
+        candidates = self.room.with_shrunk_ngrams([*students.candidates, *others], job, encoders=1)
+        Ladder(contest, options, self.room).run(candidates)
         return contest
 
 

@@ -16,7 +16,7 @@ from tellwhich.features.encoder.language import matching_encoders
 from tellwhich.model.record import PlannedCandidate
 from tellwhich.search.lineup import CONTEST_EPOCHS, Candidate
 from tellwhich.search.options import Options
-from tellwhich.search.room import Room
+from tellwhich.search.room import NGRAM_BYTES_BESIDE_ENCODER, Room
 from tellwhich.search.rowless import rowless_classes
 from tellwhich.teaching.course import WithPool
 from tellwhich.teaching.self_training import SelfTraining, self_training
@@ -26,7 +26,6 @@ STUDENT_C = 2.0  # Of the SVM. It is above the usual, since most of its rows cou
 # The students' shares of a blend before there is any evidence: the first encoder's, a later one's, and any other's.
 FIRST_TRUST, LATER_TRUST, OTHER_TRUST = 6.0, 5.0, 4.0
 INSIGHT_POWER = 1.5
-NGRAM_STUDENT_BYTES = 500_000  # The least that is kept for it.
 
 
 class _NoRoom(Skipped):
@@ -120,10 +119,14 @@ def _encoders(data: Dataset, options: Options) -> list[FrozenEncoder]:
 
 def _that_fit(encoders: list[FrozenEncoder], room: Room) -> list[FrozenEncoder]:
     """Return the first few that the file has room for, beside an n-gram student."""
-    sizes = list(accumulate((encoder.least_bytes for encoder in encoders), initial=NGRAM_STUDENT_BYTES))[1:]
-    fitting = [encoder for encoder, size_bytes in zip(encoders, sizes, strict=True) if room.may_hold([], size_bytes)]
+    sizes = list(accumulate(room.added_by(encoder.least_bytes) for encoder in encoders))
+    fitting = [
+        encoder
+        for encoder, size_bytes in zip(encoders, sizes, strict=True)
+        if not size_bytes or room.holds([], size_bytes + NGRAM_BYTES_BESIDE_ENCODER)
+    ]
     if not fitting:
-        raise _NoRoom(f"that takes {megabytes(sizes[0])}, which is past --max-size")
+        raise _NoRoom(f"its {megabytes(sizes[0])} would take the model past --max-size")
     return fitting
 
 

@@ -156,9 +156,9 @@ class FrozenEncoder(SideSettings, Family):
         scored_a_part = LEAST_USEFUL_ROWS <= self.scored_rows < rows  # Fewer were all the rows that might score.
         return replace(self, rows=every_row, scored_rows=self.scored_rows if scored_a_part else every_row)
 
-    def seconds_for_every_row(self, job: Job) -> float:
+    def seconds_for_every_row(self, job: Job) -> float | None:
         if self.rows or self.scored_rows:  # Whoever set those has chosen how much it does.
-            return 0.0
+            return None
         named = self._ready(job)
         return seconds_for_every_row(job, named.request(), partial(named.head_tokens, job))
 
@@ -233,7 +233,9 @@ class EncoderLearner(Learner):
         self.learnable_rows = embedded.rows
         self.scorable_rows = embedded.scored_rows
         self.rows = np.union1d(embedded.rows, embedded.scored_rows)
-        self.settled = family.settled_by(embedded.done)
+        if job.focus and request.scored_rows == len(job.focus.unsure):  # A plan then scores them all in a larger file.
+            request = replace(request, scored_rows=MOST_ROWS)
+        self.settled = family.settled_by(request)
         self.notes = _notes(request, job, embedded.shortened)
         self.head = _head_learner(family, job, embedded)
 

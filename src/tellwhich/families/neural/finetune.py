@@ -19,6 +19,7 @@ from tellwhich.families.neural.settings import LoopStyle
 from tellwhich.families.protocol import LEAST_NOTED_SHARE, NO_ROWS, Family, Fit, Job
 from tellwhich.families.stopping import Schedule
 from tellwhich.features.encoder.checkpoint import Checkpoint, find_checkpoint
+from tellwhich.features.encoder.defaults import PINNED
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.features.privacy.shuffling import KEPT_ORDER_NOTE, shuffled_inputs
 from tellwhich.features.side.columns import SideFeatures
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 SHUFFLES = 4  # Of each text. About one for each epoch is enough.
 TIMED_ROWS = 1000  # About so many are shuffled to forecast the rest.
+LEAST_GROWTH = 3.8  # Its weights have 32 bits, where most of a frozen encoder's have eight.
 OFFSET_POSITIONS = 2  # RoBERTa spends so many of its positions on an offset.
 USUAL_POSITIONS = 512 + OFFSET_POSITIONS  # For a checkpoint that states none.
 
@@ -67,6 +69,10 @@ class Finetune(NeuralFamily):
     @property
     def trust(self) -> float:
         return 6.0
+
+    @property
+    def least_bytes(self) -> int:
+        return int(LEAST_GROWTH * PINNED[self.encoder].model_bytes) if self.encoder in PINNED else 0
 
     def planned(self, job: Job, fits: int) -> list[Family]:
         require_extra("torch", "torch", "transformers", "onnxscript")
