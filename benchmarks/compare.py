@@ -25,6 +25,8 @@ from tools import TOOLS
 
 SUITE = "sst2 trec banking77 tweet_emotion subj bbc_news yelp5 zh_waimai es_tweet_sentiment ag_news newsgroups20 imdb"
 QUICK_SECONDS = 1.0  # What takes less is repeated until it adds up to this, and the median is kept.
+BUDGETS = {"tellwhich-30s": "--budget 30", "tellwhich": "default", "tellwhich-600s": "600"}  # As the plot names them.
+OUR_COLOUR, PEERS_COLOUR = "#2458c5", "#8a919c"
 
 
 def timed(function):
@@ -107,12 +109,22 @@ def report(results, sets):
 def plot(results, sets, path):
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(figsize=(7, 3.6), layout="constrained")
-    for name in (name for name in TOOLS if all(own in results.get(name, {}) for own in sets)):
-        seconds = statistics.geometric_mean(results[name][own]["training_seconds"] for own in sets)
-        accuracy = np.mean([results[name][own]["accuracy"] for own in sets])
-        axes.scatter(seconds, accuracy, s=50, color="#2458c5" if name.startswith("tellwhich") else "#8a919c")
-        axes.annotate(name, (seconds, accuracy), xytext=(7, -3), textcoords="offset points")
+    points = {
+        name: (
+            statistics.geometric_mean(results[name][own]["training_seconds"] for own in sets),
+            np.mean([results[name][own]["accuracy"] for own in sets]),
+        )
+        for name in TOOLS
+        if all(own in results.get(name, {}) for own in sets)
+    }
+    figure, axes = plt.subplots(figsize=(7, 4), layout="constrained")
+    axes.plot(*zip(*(points[name] for name in BUDGETS if name in points), strict=True), color=OUR_COLOUR)
+    for name, point in points.items():
+        axes.scatter(*point, s=50, color=OUR_COLOUR if name.startswith("tellwhich") else PEERS_COLOUR)
+        if name in BUDGETS:
+            axes.annotate(BUDGETS[name], point, xytext=(0, 8), textcoords="offset points", ha="center")
+        else:
+            axes.annotate(name, point, xytext=(7, -3), textcoords="offset points")
     axes.set(xscale="log", xlabel="training seconds (geometric mean)", ylabel="mean test accuracy, %")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.15)

@@ -1,21 +1,31 @@
 """Each tool behind the same few methods, with the settings and preprocessing that suit it."""
 
+import multiprocessing
 import pickle
 import random
 import re
+import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from tellwhich.base.threads import thread_count
 
 BUDGET_SECONDS = 120
+STATIC_MODELS = Path(tempfile.gettempdir(), "static-models")  # Distilling one takes minutes, so runs share them.
 _HAN = re.compile(r"([\u4e00-\u9fff])")
 _PUNCTUATION = re.compile(r"([^\w\s])")
 
 
 def spaced_han(text):
     return text if text.isascii() else _HAN.sub(r" \1 ", text)
+
+
+def folder_bytes(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
 class Tool:
@@ -172,6 +182,64 @@ class SentenceTransformers(Tool):
         return super().size_bytes() + sum(4 * parameter.numel() for parameter in self.encoder.parameters())
 
 
+def distil_static_model(name):
+    from model2vec.distill import distill
+
+    distill(name).save_pretrained(STATIC_MODELS / name)
+
+
+class Model2Vec(Tool):
+    """Its classifier as it comes, on a static model that is distilled beforehand from tellwhich's first encoder."""
+
+    def before_training(self, texts, labels):
+        from model2vec import StaticModel
+        from model2vec.train import StaticModelForClassification
+
+        from tellwhich.features.encoder.language import default_encoder
+
+        name = default_encoder(texts)
+        if not (STATIC_MODELS / name).exists():
+            # In another process, so that the encoder is no part of the peak memory.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                process.submit(distil_static_model, name).result()
+        static_model = StaticModel.from_pretrained(STATIC_MODELS / name)
+        self.new_classifier = partial(StaticModelForClassification.from_static_model, model=static_model)
+
+    def train(self, texts, labels):
+        self.model = self.new_classifier().fit(texts, labels).to_pipeline()
+
+    def predict(self, texts):
+        return self.model.predict(texts).tolist()
+
+    def size_bytes(self):
+        self.model.save_pretrained(self.folder / "model")
+        return folder_bytes(self.folder / "model")
+
+
+class AutoGluon(Tool):
+    """Its tabular predictor as it comes, told that the one column is text."""
+
+    def prepare(self, texts):
+        import pandas as pd
+
+        # It drops words of one character, so each Chinese one gets a second.
+        return pd.DataFrame({"text": [_HAN.sub(r" \1_ ", text) for text in texts]})
+
+    def train(self, texts, labels):
+        from autogluon.tabular import FeatureMetadata, TabularPredictor
+
+        as_text = FeatureMetadata({"text": "object"}, type_group_map_special={"text": ["text"]})
+        self.model = TabularPredictor("label", path=self.folder / "model", verbosity=0)
+        self.model.fit(texts.assign(label=labels), time_limit=BUDGET_SECONDS, feature_metadata=as_text)
+        self.model.persist()
+
+    def predict(self, texts):
+        return self.model.predict(texts).tolist()
+
+    def size_bytes(self):
+        return folder_bytes(Path(self.model.clone_for_deployment(str(self.folder / "deployed"))))
+
+
 TOOLS = {
     "tellwhich": Tellwhich,
     "tellwhich-30s": TellwhichHurried,
@@ -182,4 +250,6 @@ TOOLS = {
     "fasttext-autotune": FastTextAutotune,
     "scikit-learn": ScikitLearn,
     "sentence-transformers": SentenceTransformers,
+    "model2vec": Model2Vec,
+    "autogluon": AutoGluon,
 }
