@@ -1,5 +1,6 @@
 import os
 import tempfile
+import time
 
 # No test may touch the user's caches, or the network unless it says so.
 _scratch = tempfile.TemporaryDirectory()
@@ -19,6 +20,8 @@ from hypothesis import HealthCheck, settings  # noqa: E402
 from samples import tiny_checkpoint, topics  # noqa: E402
 
 import tellwhich  # noqa: E402
+from tellwhich.families.encoder import planning  # noqa: E402
+from tellwhich.features.encoder.frozen import Encoder  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -71,3 +74,22 @@ def tab(browser):
     page.on("request", lambda request: page.requests_made.append(request.url))
     yield page
     page.close()
+
+
+@pytest.fixture
+def embedding_clock(monkeypatch):
+    """Return a way to set a clock that moves only while texts are embedded, given each encoder's rate."""
+
+    def set_clock(tokens_per_second):
+        now, run = [1e9], Encoder.run
+
+        def slowly(self, tokens):
+            now[0] += sum(map(len, tokens)) / tokens_per_second(self)
+            return run(self, tokens)
+
+        monkeypatch.setattr(Encoder, "run", slowly)
+        monkeypatch.setattr(time, "time", lambda: now[0])
+        monkeypatch.setattr(time, "perf_counter", lambda: now[0] + time.monotonic() / 1e6)
+        monkeypatch.setattr(planning, "head_seconds", lambda *_: 0.0)
+
+    return set_clock

@@ -9,25 +9,14 @@ import tellwhich
 from tellwhich.base.deadline import Deadline, Skipped
 from tellwhich.families.encoder import planning
 from tellwhich.families.protocol import Job
-from tellwhich.features.encoder.frozen import Encoder
 from tellwhich.features.similarity.relations import Relations
 from tellwhich.features.store import FeatureStore
 from tellwhich.search import tuning
 
 
 @pytest.fixture
-def slow_encoder(monkeypatch):
-    """A clock that moves only while texts are embedded, by a twentieth of a second for a usual one."""
-    now, run = [1e9], Encoder.run
-
-    def slowly(self, tokens):
-        now[0] += sum(map(len, tokens)) / 11.5 / 20  # The sample texts have 11.5 tokens on average.
-        return run(self, tokens)
-
-    monkeypatch.setattr(Encoder, "run", slowly)
-    monkeypatch.setattr(time, "time", lambda: now[0])
-    monkeypatch.setattr(time, "perf_counter", lambda: now[0] + time.monotonic() / 1e6)
-    monkeypatch.setattr(planning, "head_seconds", lambda *_: 0.0)
+def slow_encoder(embedding_clock, monkeypatch):
+    embedding_clock(lambda encoder: 20 * 11.5)  # Twenty texts a second, since the samples have 11.5 tokens on average.
     monkeypatch.setattr(tuning, "MOST_TRIALS", 3)
 
 
@@ -70,7 +59,8 @@ def test_a_machine_that_slows_down_after_the_forecast_still_ends_in_time(checkpo
     ("seconds", "expected"),
     [
         (1e4, (512, 20_000, 20_000)),
-        (4000, (512, 20_000, 4000)),
+        (5000, (384, 20_000, 20_000)),  # Twice 20,000 texts take 6,360 s at 512 tokens, and 4,390 s at 384.
+        (2000, (256, 20_000, 4000)),
         (400, (256, 4390, 1200)),
         (170, (128, 4390, 1200)),
         (30, (64, 1271, 635)),

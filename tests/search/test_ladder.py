@@ -22,18 +22,18 @@ from tellwhich.search.lineup import Rung
 from tellwhich.search.pricing import PRICES, worthwhile_cut
 
 
-def with_decoys(data, seed, spellings=(str.upper, str.title)):
+def with_decoys(data, seed):
     """Add another class's cues to some texts. Only their case gives them away, and n-grams lose that."""
     chance, texts = random.Random(seed), []
     for text, label in zip(data.texts, data.labels, strict=True):
         decoys = chance.choices(CUES[chance.choice([name for name in NAMES if name != label])], k=3)
-        spelled = chance.choice(spellings)(" ".join(decoys))
+        spelled = chance.choice([str.upper, str.title])(" ".join(decoys))
         texts.append(f"{text} {spelled}" if chance.random() < 0.35 else text)
     return tellwhich.Dataset(texts, data.labels)
 
 
-def tricky(rows, seed=0, **options):
-    return with_decoys(topics(rows, seed, clarity=0.97), seed, **options)
+def tricky(rows, seed=0):
+    return with_decoys(topics(rows, seed, clarity=0.97), seed)
 
 
 @pytest.fixture(scope="module")
@@ -65,19 +65,13 @@ def ladder(checkpoints, monkeypatch):
     return asked
 
 
+def tokens_per_second(encoder):
+    return 400 if encoder.transformer.layers == 3 else 1000
+
+
 @pytest.fixture
-def slow(ladder, monkeypatch):
-    """A clock that moves only while texts are embedded: a second for 1,000 tokens, or 400 in the larger encoder."""
-    now, run = [1e9], Encoder.run
-
-    def slowly(self, tokens):
-        now[0] += sum(map(len, tokens)) / (400 if self.transformer.layers == 3 else 1000)
-        return run(self, tokens)
-
-    monkeypatch.setattr(Encoder, "run", slowly)
-    monkeypatch.setattr(time, "time", lambda: now[0])
-    monkeypatch.setattr(time, "perf_counter", lambda: now[0] + time.monotonic() / 1e6)
-    monkeypatch.setattr(planning, "head_seconds", lambda *_: 0.0)
+def slow(ladder, embedding_clock):
+    embedding_clock(tokens_per_second)
 
 
 def train(data, **options):
@@ -147,9 +141,7 @@ def test_with_little_time_the_first_encoder_takes_the_hard_rows_and_the_estimate
 
 @pytest.mark.parametrize("error", [0.3, 1.6], ids=["hopeful", "gloomy"])
 def test_a_wrong_probe_neither_wastes_the_budget_nor_overruns_it(error, slow, monkeypatch):
-    monkeypatch.setattr(
-        planning, "_probe", lambda encoder, _: error / (400 if encoder.transformer.layers == 3 else 1000)
-    )
+    monkeypatch.setattr(planning, "_probe", lambda encoder, _: error / tokens_per_second(encoder))
     started = time.time()
     train(tricky(12_000), budget=120)
     assert 100 < time.time() - started <= 120
@@ -160,6 +152,25 @@ def test_no_time_is_kept_for_a_larger_encoder_that_has_no_room(slow, checkpoints
     started = time.time()
     train(tricky(16_000), budget=200, max_size=50)  # The rows alone would take 200 s.
     assert time.time() - started > 180
+
+
+def test_no_time_is_kept_for_a_larger_encoder_that_could_not_use_it(slow):
+    started = time.time()
+    train(tricky(16_000), budget=170)  # The 50 s beyond the first encoder's 120 would do for 1,500 texts of the 3,000.
+    assert time.time() - started > 150
+
+
+def test_a_contest_that_leaves_half_of_its_time_unused_does_not_ask_for_more(slow):
+    started = time.time()
+    summary = train(topics(16_000, clarity=0.6), budget=400).summary()
+    assert time.time() - started < 200
+    assert "an encoder adds too little" in summary
+
+
+def test_a_larger_encoder_that_is_slower_than_forecast_asks_for_more_time(ladder, embedding_clock):
+    embedding_clock(lambda encoder: 400 if encoder.transformer.layers == 3 else 4000)
+    model = train(tricky(3000), budget=150)  # It is forecast to take 30 s, and would take over 120.
+    assert "s more of --budget" in model.summary()
 
 
 def test_a_second_run_that_finds_its_first_rows_in_the_cache_still_ends_in_time(slow):

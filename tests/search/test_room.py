@@ -44,6 +44,14 @@ def test_a_model_is_cut_down_to_fit_and_still_works(data, options, share, tmp_pa
     assert saved_megabytes(tellwhich.train(data, plan=model), tmp_path) <= most
 
 
+def test_members_that_were_scored_on_different_rows_can_be_compared_under_a_cap(tmp_path):
+    # The trees are scored on one fold. They are too poor for the best blend, which is then scored on all the rows.
+    data = wordy(topics(3000, clarity=0.6))
+    options = {"family": ["svm", "nbsvm", "logistic", "gbdt"], "settings": {"rounds": 1, "depth": 1}}
+    most = 0.7 * saved_megabytes(tellwhich.train(data, **options), tmp_path)
+    assert saved_megabytes(tellwhich.train(data, max_size=most, **options), tmp_path) <= most
+
+
 def test_extra_columns_count_towards_the_cap(tmp_path):
     texts, labels = wordy(topics(1200)).texts, [f"class {row % 40}" for row in range(1200)]
     data = tellwhich.Dataset(texts, labels, features={"shop": [f"shop {row % 150}" for row in range(1200)]})

@@ -8,6 +8,10 @@ from dataclasses import dataclass
 class Skipped(Exception):
     """A candidate cannot run, or has overrun its time. The message says why."""
 
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.remedy = remedy  # Where more time would not help.
+
 
 @dataclass(frozen=True)
 class Deadline:

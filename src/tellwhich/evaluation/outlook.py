@@ -7,8 +7,8 @@ from tellwhich.evaluation.intervals import Estimate
 # The shares of its mistakes that a model usually loses when its labels double. It gains most while each class has few.
 SHARES_SAVED, SHARES_SAVED_WITH_FEW = (0.03, 0.15), (0.05, 0.25)
 FEW_ROWS_PER_CLASS = 30
-# Likewise when the encoders are given all the time that they can use; and if the larger one has had some already.
-SHARES_SAVED_BY_TIME, SHARES_SAVED_BY_THE_REST = (0.0, 0.12), (0.0, 0.05)
+# The most that it loses when the encoders are given all the time they can use; and if the larger has had some already.
+SHARE_SAVED_BY_TIME, SHARE_SAVED_BY_THE_REST = 0.12, 0.05
 LEAST_POINTS = 0.5
 WIDE_INTERVAL = 0.1
 TO_HALVE = 3  # An interval's width falls as the root of the rows, so three times as many more rows halve it.
@@ -35,8 +35,8 @@ def what_time_would_bring(metric: str, score: float, lacking_seconds: float, lar
     sentence = f"About {60 * minutes:,} s more of --budget would let the encoders learn all that they can"
     if metric == "log-loss":
         return f"{sentence}."
-    low, high = SHARES_SAVED_BY_THE_REST if larger_was_tried else SHARES_SAVED_BY_TIME
-    return f"{sentence}, which would probably gain {_in_points(low * (1 - score), high * (1 - score))}."
+    share = SHARE_SAVED_BY_THE_REST if larger_was_tried else SHARE_SAVED_BY_TIME
+    return f"{sentence}, which would probably gain {_in_points(0, share * (1 - score))}."
 
 
 def _in_points(low: float, high: float) -> str:

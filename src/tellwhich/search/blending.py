@@ -9,7 +9,7 @@ import numpy as np
 from tellwhich.base.threads import in_threads
 from tellwhich.data.folds import assign_folds, regrouped
 from tellwhich.data.origins import Origin
-from tellwhich.evaluation.metrics import Outcome, StandIns, default_metric
+from tellwhich.evaluation.metrics import Outcome, StandIns
 from tellwhich.families.protocol import Job
 from tellwhich.predictors.recipe import Recipe
 from tellwhich.search.contest import TrainedCandidate
@@ -55,15 +55,14 @@ def blend_candidates(
     candidates: list[TrainedCandidate], job: Job, fold_of_row: np.ndarray, metric: str, room: Room = UNLIMITED
 ) -> Blended:
     """`metric` may be `auto`: micro-F1 for multi-label data, and accuracy unless that would ignore a rare class."""
-    first_metric = default_metric(job.multi_label) if metric == "auto" else metric
-    chooser = RecipeChooser(candidates, job, fold_of_row, first_metric)
+    chooser = RecipeChooser.of(candidates, job, fold_of_row, metric)
     members = list(range(len(candidates)))
     blended = _widest_blend(chooser, members, metric == "auto")
     used = [candidates[member].predictor for member in blended.recipe.members]
     if room.holds(used):
         return blended
-    rows, outcome = blended.evidence
-    smaller = _widest_blend(chooser, _best_that_fit(chooser, room, rows), metric == "auto")
+    _, outcome = blended.evidence
+    smaller = _widest_blend(chooser, _best_that_fit(chooser, room), metric == "auto")
     forgone = Forgone(frozenset(blended.recipe.members), room.file_bytes(used), outcome.measure(smaller.metric))
     return replace(smaller, forgone=forgone)
 
@@ -86,21 +85,23 @@ def _widest_blend(chooser: RecipeChooser, members: list[int], may_change_metric:
 
 def score_alone(chooser: RecipeChooser, member: int) -> float | None:
     """Return one candidate's score on its own, or None if it was scored only on hard rows."""
-    if chooser.candidates[member].spared is not None:
+    candidate = chooser.candidates[member]
+    if candidate.spared is not None:
         return None
-    chooser = replace(chooser, candidates=[replace(own, rung=Rung.NONE) for own in chooser.candidates])
-    rows = chooser.candidates[member].evidence(chooser.job)
-    recipe = chooser.choose([member], rows).recipe
-    return chooser.outcome(recipe, rows).measure(chooser.metric)
+    alone = replace(chooser, candidates=[replace(candidate, rung=Rung.NONE)])
+    rows = candidate.evidence(chooser.job)
+    return alone.outcome(alone.choose([0], rows).recipe, rows).measure(chooser.metric)
 
 
-def _best_that_fit(chooser: RecipeChooser, room: Room, rows: np.ndarray) -> list[int]:
-    """Return the members whose blend has the least log loss on these rows, of those that there is room for."""
+def _best_that_fit(chooser: RecipeChooser, room: Room) -> list[int]:
+    """Return the members whose blend has the least log loss, of those that there is room for."""
+    selections = _fullest_selections(chooser.candidates, room)
+    rows = chooser.evidence([member for members in selections for member in members])
 
     def loss(members: list[int]) -> float:
         return chooser.outcome(chooser.choose(members, rows).recipe, rows).measure("log-loss")
 
-    return min(_fullest_selections(chooser.candidates, room), key=loss)
+    return min(selections, key=loss)
 
 
 def _fullest_selections(candidates: list[TrainedCandidate], room: Room) -> list[list[int]]:
@@ -132,8 +133,7 @@ def _fullest_selections(candidates: list[TrainedCandidate], room: Room) -> list[
 def _blend(chooser: RecipeChooser, members: list[int]) -> Blended:
     """Choose a recipe on all the evidence, and rehearse that choice without each part of the rows to score it."""
     job = chooser.job
-    covered_by_all = np.logical_and.reduce([chooser.candidates[member].covered for member in members])
-    rows = np.flatnonzero(covered_by_all)
+    rows = chooser.covered_rows(members)
     evidence_places = job.relations.one_per_text(rows)
     evidence = rows[evidence_places]
 

@@ -27,7 +27,6 @@ FOLDS = 5
 SOLVED_ERROR = 0.002
 SOLVED_ROWS = 1000
 HOLDOUT_FITS = 2  # One that is scored, and the final one.
-TOO_RELATED = "it has too few unrelated rows to fill the folds"
 
 
 @dataclass(frozen=True)
@@ -89,6 +88,7 @@ class TrainedCandidate:
 class SkippedCandidate:
     name: str
     reason: str
+    remedy: str  # As a `Skipped` has it.
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def split_for(learner: Learner, job: Job, folds: Folds, rows: np.ndarray, fold: 
     """As `Folds.split`, with only the held-out rows that the learner can score. Raises `Skipped` if either is empty."""
     train, scored = folds.split(job, rows, fold)
     if not len(train) or not len(scored):
-        raise Skipped(TOO_RELATED)
+        raise Skipped("it has too few unrelated rows to fill the folds", "Add different texts, or check --group.")
     if learner.scorable_rows is not None:
         scored = scored[np.isin(scored, learner.scorable_rows)]
         if not len(scored):
@@ -165,11 +165,8 @@ class Contest:
 
     def none_finished(self) -> InputError:
         reasons = " ".join(f"{skipped.name}: {skipped.reason}" for skipped in self.skipped)
-        remedy = "Raise --budget, or choose another family."
-        if TOO_RELATED in reasons:
-            remedy = "Add different texts, or check --group."
-        elif "--max-size" in reasons:
-            remedy = "Raise --max-size, or choose another family."
+        remedies = (skipped.remedy for skipped in self.skipped if skipped.remedy)
+        remedy = next(remedies, "Raise --budget, or choose another family.")
         return InputError(f"No candidate could finish. {reasons}", remedy)
 
     def can_do_without(self, candidate: Candidate) -> bool:
@@ -271,7 +268,8 @@ class Contest:
         if isinstance(error, InputError) and not dispensable:
             raise error
         reason = str(error).removesuffix(".") + "."
-        self.skipped.append(SkippedCandidate(family.describe(), reason))
+        remedy = error.remedy if isinstance(error, Skipped) else ""  # An `InputError`'s is in its message.
+        self.skipped.append(SkippedCandidate(family.describe(), reason, remedy))
         say(f"Skipped {family.describe()}.")
 
     def is_solved(self) -> bool:

@@ -9,7 +9,7 @@ from tellwhich.evaluation.metrics import Outcome
 from tellwhich.families.encoder.planning import LEAST_USEFUL_ROWS, row_order
 from tellwhich.families.protocol import Focus, Job
 from tellwhich.predictors.recipe import Recipe
-from tellwhich.search.contest import Contest, TrainedCandidate
+from tellwhich.search.contest import TrainedCandidate
 from tellwhich.search.lineup import Rung
 from tellwhich.search.recipes import RecipeChooser
 
@@ -25,24 +25,28 @@ class BlendSoFar:
 
     chooser: RecipeChooser
 
-    @classmethod
-    def of(cls, candidates: list[TrainedCandidate], contest: Contest, metric: str) -> "BlendSoFar":
-        return cls(RecipeChooser(candidates, contest.job, contest.folds.of_row, metric))
+    @property
+    def members(self) -> list[int]:
+        return list(range(len(self.chooser.candidates)))
 
     @cached_property
     def rows(self) -> np.ndarray:
         """Those that it can be scored on."""
-        return np.flatnonzero(np.logical_and.reduce([own.covered for own in self.chooser.candidates]))
+        return self.chooser.covered_rows(self.members)
 
     @cached_property
     def evidence(self) -> np.ndarray:
-        return self.rows[self.chooser.job.relations.one_per_text(self.rows)]
+        return self.chooser.evidence(self.members)
 
     @cached_property
     def recipe(self) -> Recipe:
-        return self.chooser.choose(list(range(len(self.chooser.candidates))), self.evidence).recipe
+        return self.chooser.choose(self.members, self.evidence).recipe
 
-    def outcome(self, rows: np.ndarray) -> Outcome:
+    @cached_property
+    def outcome(self) -> Outcome:
+        return self.outcome_on(self.evidence)
+
+    def outcome_on(self, rows: np.ndarray) -> Outcome:
         return self.chooser.outcome(self.recipe, rows)
 
     def margins(self) -> np.ndarray:

@@ -7,16 +7,17 @@ from tellwhich.base.deadline import Deadline, Skipped
 from tellwhich.base.display import megabytes
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import say, status
-from tellwhich.evaluation.metrics import default_metric
 from tellwhich.evaluation.outlook import what_time_would_bring
+from tellwhich.families.encoder.family import FrozenEncoder
+from tellwhich.families.encoder.planning import MOST_ROWS
 from tellwhich.families.protocol import Family, Focus
 from tellwhich.features.encoder.defaults import LARGER_SLOWNESS
 from tellwhich.search.contest import Contest, TrainedCandidate
 from tellwhich.search.focusing import BlendSoFar, Doubts, focus_of
-from tellwhich.search.lineup import Candidate, Rung
+from tellwhich.search.lineup import NEVER, Candidate, Rung
 from tellwhich.search.options import Options
-from tellwhich.search.recipes import EVIDENCE_ROWS
-from tellwhich.search.room import Room
+from tellwhich.search.recipes import EVIDENCE_ROWS, RecipeChooser
+from tellwhich.search.room import Room, no_room_for
 
 # Where a larger encoder could follow, the first has the greater of these: so many seconds, or this share of the time.
 FIRST_SECONDS, FIRST_SHARE = 120, 1 / 3
@@ -27,6 +28,7 @@ PROMISING_GAIN = 0.02  # The share of the log loss that the first encoder must r
 LARGER_LOADING_SECONDS = 5
 SPARE_SECONDS = 10  # A rung that leaves more was not cut short.
 LARGER_FEWEST_TEXTS = 3000  # With time to embed fewer, a larger encoder would not overtake the first.
+KEPT_TIME_MARGIN = 1.25  # The hard rows that it will be given may be longer than the others.
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,15 @@ class _Verdict:
 
     lacking_seconds: float = 0.0  # How much more of the budget it could have used.
     reason_to_stop: str = ""  # Why the contest need go no further, as a clause.
+    kept_time_back: bool = False  # For the next rung.
 
 
 NO_ROOM = _Verdict(reason_to_stop="--max-size leaves no room for a larger model")
+
+
+def _least_for_larger(whole_seconds: float, whole_texts: int) -> float:
+    """Return the seconds under which a larger encoder is not worth starting, given what it would take for all texts."""
+    return LARGER_LOADING_SECONDS + whole_seconds * min(1, LARGER_FEWEST_TEXTS / whole_texts)
 
 
 @dataclass
@@ -75,7 +83,7 @@ class Ladder:
         if not contest.follows_plan and not self._worth_trying(candidate):
             return
         if not candidate.course and not self.room.may_hold([], size_bytes):
-            contest.bow_out(candidate, Skipped(self.room.why_not(size_bytes)))
+            contest.bow_out(candidate, no_room_for(size_bytes))
             if candidate.rung and not contest.follows_plan:
                 self._verdicts[candidate.rung] = NO_ROOM
         elif contest.follows_plan or not candidate.rung:
@@ -96,7 +104,7 @@ class Ladder:
         contest = self.contest
         if not candidate.least_seconds:
             return True
-        if contest.one_was_unavailable or math.isinf(candidate.least_seconds):
+        if contest.one_was_unavailable or candidate.least_seconds == NEVER:
             return False
         if candidate.rung:
             return not self._lacking_seconds
@@ -122,9 +130,7 @@ class Ladder:
             self._enter(off_ladder)
             return _Verdict()
 
-        share = 1.0
-        if larger_may_follow and FIRST_SECONDS < seconds_left < math.inf:
-            share = max(FIRST_SHARE, FIRST_SECONDS / seconds_left)
+        share = self._first_share(whole_seconds) if larger_may_follow else 1.0
         if whole_seconds <= WHOLE_SHARE * share * seconds_left:
             self._enter(replace(off_ladder, share=MOST_WHOLE_SHARE * share))
             return _Verdict()
@@ -135,8 +141,19 @@ class Ladder:
         needed_seconds = self._focused_seconds(Rung.FIRST_ENCODER)
         self._enter(replace(candidate, share=share))
         if larger_may_follow and needed_seconds > FIRST_SECONDS:
-            needed_seconds /= FIRST_SHARE
-        return _Verdict(lacking_seconds=max(0, needed_seconds - seconds_left))
+            needed_seconds += LARGER_SLOWNESS * needed_seconds  # A budget that long is shared with the larger one.
+        return _Verdict(lacking_seconds=max(0, needed_seconds - seconds_left), kept_time_back=share < 1)
+
+    def _first_share(self, whole_seconds: float) -> float:
+        """Return the first encoder's share of the time. None is kept back for a larger one that it would not do for."""
+        job = self.contest.job
+        seconds_left = job.deadline.seconds_left
+        if not FIRST_SECONDS < seconds_left < math.inf:
+            return 1.0
+        share = max(FIRST_SHARE, FIRST_SECONDS / seconds_left)
+        whole_texts = 2 * min(len(job), MOST_ROWS)  # Each row is embedded shuffled, and as it was written.
+        larger_seconds = _least_for_larger(LARGER_SLOWNESS * whole_seconds, whole_texts)
+        return share if (1 - share) * seconds_left > KEPT_TIME_MARGIN * larger_seconds else 1.0
 
     def _first_can_focus(self) -> bool:
         """The rows of several label columns are embedded once for them all, and a teacher must answer every text."""
@@ -154,26 +171,36 @@ class Ladder:
         if not self._first_encoder_paid():
             return _Verdict(reason_to_stop="an encoder adds too little here for a larger one to help")
         size_bytes = candidate.family.least_bytes
+        # A second small encoder may have to give way, so it is not counted.
         members = [contest.trained[member].predictor for member in self._blend_below(rung).recipe.members]
-        if not self.room.may_hold(members, size_bytes):
-            contest.bow_out(candidate, Skipped(self.room.why_not(size_bytes)))
+        ngrams = [member for member in members if not member.cost]
+        if not self.room.may_hold(ngrams, self._first.least_bytes + size_bytes):
+            contest.bow_out(candidate, no_room_for(size_bytes))
             return NO_ROOM
 
         # It is timed by the first encoder, so that it is not downloaded in vain.
         focus = self._focus(rung)
         needed_seconds = LARGER_SLOWNESS * self._focused_seconds(rung)
-        seconds_left = contest.job.deadline.seconds_left - LARGER_LOADING_SECONDS
-        short_of_time = _Verdict(lacking_seconds=max(0, needed_seconds - seconds_left))
-        least_share = min(1, LARGER_FEWEST_TEXTS / (len(focus.learning) + len(focus.unsure)))
-        if seconds_left <= least_share * needed_seconds:
+        seconds_left = contest.job.deadline.seconds_left
+        short_of_time = _Verdict(lacking_seconds=max(0, LARGER_LOADING_SECONDS + needed_seconds - seconds_left))
+        if seconds_left <= _least_for_larger(needed_seconds, len(focus.learning) + len(focus.unsure)):
             return short_of_time
         say(f"Trying a larger encoder. If it clearly helps, it adds {megabytes(size_bytes)}; --max-size caps that.")
         self._enter(candidate)
         if not self._has_trained(rung):
             return short_of_time
+        if self._gave_up_rows(candidate):  # Even if it was forecast to fit, as after a slow download.
+            return _Verdict(lacking_seconds=max(short_of_time.lacking_seconds, SPARE_SECONDS))
         if short_of_time.lacking_seconds and contest.job.deadline.seconds_left < SPARE_SECONDS:
             return short_of_time
         return _Verdict(reason_to_stop="it had tried all that was likely to help")
+
+    def _gave_up_rows(self, candidate: Candidate) -> bool:
+        """Say whether an encoder on a rung learned from fewer rows than it was asked to."""
+        asked = candidate.family
+        trained = next(own.family for own in self.contest.trained if own.rung == candidate.rung)
+        assert isinstance(asked, FrozenEncoder) and isinstance(trained, FrozenEncoder)
+        return trained.rows < min(asked.rows or MOST_ROWS, len(self.contest.job))
 
     def _enter_finetuning(self, candidate: Candidate) -> _Verdict:
         if reason := self._why_no_gain_could_show(Rung.FINETUNING):
@@ -191,7 +218,7 @@ class Ladder:
         blend = self._blend_below(rung)
         if len(blend.evidence) < EVIDENCE_ROWS:
             return f"a larger model needs {EVIDENCE_ROWS} scored rows to prove itself"
-        if (~blend.outcome(blend.evidence).right()).sum() < FEWEST_MISTAKES:
+        if (~blend.outcome.right()).sum() < FEWEST_MISTAKES:
             return "too few mistakes are left for a larger model to prove itself"
         return ""
 
@@ -204,8 +231,8 @@ class Ladder:
 
     def _first_encoder_paid(self) -> bool:
         blend = self._blend_below(Rung.LARGER_ENCODER)
-        loss, loss_before = (own.outcome(blend.evidence).measure("log-loss") for own in (blend, self._ngrams()))
-        return loss < (1 - PROMISING_GAIN) * loss_before
+        before = self._ngrams().outcome_on(blend.evidence)
+        return blend.outcome.measure("log-loss") < (1 - PROMISING_GAIN) * before.measure("log-loss")
 
     def _focused_seconds(self, rung: Rung) -> float:
         """Return how long the first encoder would take over all that matters to this rung."""
@@ -236,21 +263,28 @@ class Ladder:
     def _blend_of(self, candidates: list[TrainedCandidate]) -> BlendSoFar:
         key = tuple(map(id, candidates))
         if key not in self._blends:
-            self._blends[key] = BlendSoFar.of(list(map(self._with_spared_rows, candidates)), self.contest, self._metric)
+            contest, with_spared = self.contest, list(map(self._with_spared_rows, candidates))
+            chooser = RecipeChooser.of(with_spared, contest.job, contest.folds.of_row, self.options.metric)
+            self._blends[key] = BlendSoFar(chooser)
         return self._blends[key]
 
-    @property
-    def _metric(self) -> str:
-        metric = self.options.metric
-        return default_metric(self.contest.job.multi_label) if metric == "auto" else metric
-
     def _note_on_time(self) -> str:
-        """It is empty unless this is the default contest, and it has had an encoder."""
-        if self._lacking_seconds:
-            blend = self._blend_below(Rung.FINETUNING)
-            score = blend.outcome(blend.evidence).measure(self._metric)
-            seconds = self._lacking_seconds / (1 - self.options.reserved_share)
-            return what_time_would_bring(self._metric, score, seconds, self._has_trained(Rung.LARGER_ENCODER))
-        if self._verdicts and (reason := self._verdicts[max(self._verdicts)].reason_to_stop):
-            return f"A larger --budget would change little: the contest ended because {reason}."
-        return ""
+        """It is empty unless this is the default contest, and an encoder has had its turn."""
+        if not self._verdicts:
+            return ""
+        last = self._verdicts[max(self._verdicts)]
+        # The first encoder did not lack time, if what it kept back for a larger one was not worth using.
+        had_time_to_spare = last.reason_to_stop and any(own.kept_time_back for own in self._verdicts.values())
+        if self._lacking_seconds and not had_time_to_spare:
+            return self._what_time_would_bring()
+        smaller_may_have_lacked_time = any(not skipped.remedy for skipped in self.contest.skipped)
+        if not last.reason_to_stop or (last is NO_ROOM and smaller_may_have_lacked_time):
+            return ""
+        return f"A larger --budget would change little: the contest ended because {last.reason_to_stop}."
+
+    def _what_time_would_bring(self) -> str:
+        blend = self._blend_below(Rung.FINETUNING)
+        metric = blend.chooser.metric
+        seconds = self._lacking_seconds / (1 - self.options.reserved_share)
+        larger_was_tried = self._has_trained(Rung.LARGER_ENCODER)
+        return what_time_would_bring(metric, blend.outcome.measure(metric), seconds, larger_was_tried)

@@ -33,6 +33,7 @@ FINETUNE_SECONDS = 300
 ACCELERATED_FINETUNE_SECONDS = 60
 # On fewer single texts, fine-tuning the first encoder comes out no better than a frozen larger one.
 FINETUNE_ROWS = 20_000
+NEVER = math.inf  # As `least_seconds`. The candidate is listed only so that its settings are known, such as `device`.
 FINETUNE_PACKAGES = ("torch", "transformers", "onnxscript")
 
 
@@ -175,7 +176,7 @@ def _finetune(data: Dataset, settings: Mapping[str, Any], others: set[str]) -> C
     elif data.inputs.pairs is not None or len(data) >= FINETUNE_ROWS:
         least_seconds = FINETUNE_SECONDS
     else:
-        least_seconds = math.inf
+        least_seconds = NEVER
     return Candidate(family, optional=True, least_seconds=least_seconds, rung=Rung.FINETUNING)
 
 

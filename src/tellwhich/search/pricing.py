@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tellwhich.evaluation.metrics import confidence_in
 from tellwhich.evaluation.probabilities import probabilities_of
 from tellwhich.predictors.recipe import Rule
 from tellwhich.search.lineup import Rung
@@ -31,5 +32,4 @@ def _expected_mends(rule: Rule, logits: np.ndarray, later_logits: np.ndarray) ->
     before, after = rule.decide(logits), rule.decide(later_logits)
     if rule.multi_label:
         return (np.abs(2 * probabilities - 1) * (before != after)).sum(axis=1)
-    rows = np.arange(len(logits))
-    return probabilities[rows, after] - probabilities[rows, before]
+    return confidence_in(after, probabilities) - confidence_in(before, probabilities)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tellwhich.evaluation.metrics import Outcome, merit
+from tellwhich.evaluation.metrics import Outcome, default_metric, merit
 from tellwhich.families.protocol import Job
 from tellwhich.predictors.recipe import Combination, Recipe, Rule
 from tellwhich.search.calibration import WEIGHT_SPREAD, Calibration, Calibrator
@@ -47,6 +47,20 @@ class RecipeChooser:
     job: Job
     fold_of_row: np.ndarray
     metric: str
+
+    @classmethod
+    def of(cls, candidates: list[TrainedCandidate], job: Job, fold_of_row: np.ndarray, metric: str) -> "RecipeChooser":
+        """`metric` may be `auto`."""
+        return cls(candidates, job, fold_of_row, default_metric(job.multi_label) if metric == "auto" else metric)
+
+    def covered_rows(self, members: list[int]) -> np.ndarray:
+        """Return the rows that a blend of these members can be scored on."""
+        return np.flatnonzero(np.logical_and.reduce([self.candidates[member].covered for member in members]))
+
+    def evidence(self, members: list[int]) -> np.ndarray:
+        """Return those rows, with only one of each set of near-duplicates."""
+        rows = self.covered_rows(members)
+        return rows[self.job.relations.one_per_text(rows)]
 
     def choose(self, members: list[int], rows: np.ndarray) -> Choice:
         rungs = {self.candidates[member].rung for member in members} - {Rung.NONE}
@@ -196,7 +210,7 @@ class RecipeChooser:
 
         sample = self._calibration_sample(asked)
         calibrator = self._calibrator(below + entrants, sample)
-        without, stage = calibrator.fit(below), self._pruned(calibrator, below + entrants, sample)
+        stage = self._pruned(calibrator, below + entrants, sample)
         if not set(entrants) & set(stage.weights):
             return choice
         later_logits = self._logits(stage.combination, asked)
@@ -205,7 +219,7 @@ class RecipeChooser:
             return choice
         longer = Recipe((*recipe.stages, stage.combination), (*recipe.cuts, cut), recipe.rule)
         if rung >= Rung.LARGER_ENCODER:
-            is_real = len(sample) * (without.loss - stage.loss) > CLEAR_LOG_LIKELIHOOD
+            is_real = len(sample) * (calibrator.fit(below).loss - stage.loss) > CLEAR_LOG_LIKELIHOOD
             is_large = mended > CLEAR_MENDED_SHARE * len(rows)
             before, after = (self._merit(own.rule, self.run(own, rows)[0], rows) for own in (recipe, longer))
             if not (is_real and is_large and after > before):

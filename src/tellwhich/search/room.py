@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
+from tellwhich.base.deadline import Skipped
 from tellwhich.base.display import megabytes
 from tellwhich.base.errors import InputError
 from tellwhich.base.settings import with_settings
@@ -63,18 +65,19 @@ class Room:
     def may_hold(self, members: Sequence[Predictor], encoder_bytes: int) -> bool:
         return self.holds(members, self.added_by(encoder_bytes))
 
-    def why_not(self, more_bytes: int) -> str:
-        return f"its {megabytes(more_bytes)} would take the model past --max-size"
+    def encoders_that_fit(self, added_bytes: Sequence[int]) -> int:
+        """Return how many of the first encoders, which each add so much, leave room for some n-grams."""
+        totals = accumulate(added_bytes)
+        return sum(not total or self.holds([], total + NGRAM_BYTES_BESIDE_ENCODER) for total in totals)
 
     def with_shrunk_ngrams(self, candidates: list[Candidate], job: Job, encoders: int) -> list[Candidate]:
         """Return the candidates, with each linear one cut down to fit beside up to so many of their encoders."""
         if math.isinf(self.most_bytes):
             return candidates
-        free_bytes = int(self.most_bytes - self.file_bytes([]))
         sizes = dict.fromkeys(self.added_by(candidate.family.least_bytes) for candidate in candidates)
-        for size_bytes in list(filter(None, sizes))[:encoders]:
-            if free_bytes - size_bytes >= NGRAM_BYTES_BESIDE_ENCODER:
-                free_bytes -= size_bytes
+        added_bytes = list(filter(None, sizes))[:encoders]
+        encoder_bytes = sum(added_bytes[: self.encoders_that_fit(added_bytes)])
+        free_bytes = int(self.most_bytes - self.file_bytes([])) - encoder_bytes
         return [_shrunk(candidate, job, free_bytes) for candidate in candidates]
 
 
@@ -103,6 +106,10 @@ def bytes_per_ngram(outputs: int) -> int:
 def enough_megabytes(size_bytes: float) -> str:
     """Return a --max-size that would do."""
     return f"{math.ceil(size_bytes / 1e4) / 100:g}"
+
+
+def no_room_for(size_bytes: int, remedy: str = "Raise --max-size, or choose another family.") -> Skipped:
+    return Skipped(f"its {megabytes(size_bytes)} would take the model past --max-size", remedy)
 
 
 def too_large(least_bytes: float, most_bytes: float) -> InputError:

@@ -1,10 +1,9 @@
 """Whether a run learns from its unlabelled rows and class names, and which candidates do."""
 
 from dataclasses import asdict, dataclass, field, replace
-from itertools import accumulate
 
 from tellwhich.base.deadline import Deadline, Skipped
-from tellwhich.base.display import megabytes, quantity
+from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
 from tellwhich.base.settings import with_settings
 from tellwhich.data.dataset import Dataset
@@ -16,7 +15,7 @@ from tellwhich.features.encoder.language import matching_encoders
 from tellwhich.model.record import PlannedCandidate
 from tellwhich.search.lineup import CONTEST_EPOCHS, Candidate
 from tellwhich.search.options import Options
-from tellwhich.search.room import NGRAM_BYTES_BESIDE_ENCODER, Room
+from tellwhich.search.room import Room, no_room_for
 from tellwhich.search.rowless import rowless_classes
 from tellwhich.teaching.course import WithPool
 from tellwhich.teaching.self_training import SelfTraining, self_training
@@ -26,10 +25,6 @@ STUDENT_C = 2.0  # Of the SVM. It is above the usual, since most of its rows cou
 # The students' shares of a blend before there is any evidence: the first encoder's, a later one's, and any other's.
 FIRST_TRUST, LATER_TRUST, OTHER_TRUST = 6.0, 5.0, 4.0
 INSIGHT_POWER = 1.5
-
-
-class _NoRoom(Skipped):
-    """Not even the first encoder fits in the file."""
 
 
 @dataclass(frozen=True)
@@ -98,10 +93,8 @@ def _require_teachable(data: Dataset, rowless: list[str]) -> None:
 
 def _cannot_match(rowless: list[str], error: Skipped | InputError) -> InputError:
     opening = f"No row has the label {listing(rowless, 4)}, and matching texts to a name takes a pretrained encoder"
-    if isinstance(error, _NoRoom):
-        return InputError(f"{opening}, but {error}.", "Raise it, or give --distil for a small model.")
     if isinstance(error, Skipped):
-        return InputError(f"{opening}, but {error}.", "Raise --budget.")
+        return InputError(f"{opening}, but {error}.", error.remedy or "Raise --budget.")
     return InputError(
         f"{opening}. {error.cause}",
         "Run this once where huggingface.co can be reached, name an encoder's folder with --encoder, or label a few "
@@ -119,14 +112,10 @@ def _encoders(data: Dataset, options: Options) -> list[FrozenEncoder]:
 
 def _that_fit(encoders: list[FrozenEncoder], room: Room) -> list[FrozenEncoder]:
     """Return the first few that the file has room for, beside an n-gram student."""
-    sizes = list(accumulate(room.added_by(encoder.least_bytes) for encoder in encoders))
-    fitting = [
-        encoder
-        for encoder, size_bytes in zip(encoders, sizes, strict=True)
-        if not size_bytes or room.holds([], size_bytes + NGRAM_BYTES_BESIDE_ENCODER)
-    ]
+    added_bytes = [room.added_by(encoder.least_bytes) for encoder in encoders]
+    fitting = encoders[: room.encoders_that_fit(added_bytes)]
     if not fitting:
-        raise _NoRoom(f"its {megabytes(sizes[0])} would take the model past --max-size")
+        raise no_room_for(added_bytes[0], "Raise it, or give --distil for a small model.")
     return fitting
 
 

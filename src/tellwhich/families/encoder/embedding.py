@@ -135,8 +135,6 @@ class _Embedder:
 
     def __init__(self, job: Job, request: EmbeddingRequest, head_tokens: int) -> None:
         self.job = job
-        self.encoder = request.encoder
-        self.max_tokens = request.max_tokens
         self.head_tokens = head_tokens
         self.request = request
         self.batch_rows = FIRST_BATCH_ROWS
@@ -147,15 +145,16 @@ class _Embedder:
 
     def embed(self, inputs: Inputs) -> np.ndarray:
         """Return an array of shape (rows, texts in a row, layers, width), for as many rows as there is time for."""
+        encoder = self.request.encoder
         texts_per_row = 1 if inputs.pairs is None else 2
-        shape = (len(inputs), texts_per_row, len(self.encoder.layers), self.encoder.transformer.width)
+        shape = (len(inputs), texts_per_row, len(encoder.layers), encoder.transformer.width)
         pooled = np.empty(shape, np.float32)
         done = 0
         while done < len(inputs) and not self.out_of_time:
-            status(f"Embedding with {self.encoder.name}: {len(self.known):,} texts so far")
+            status(f"Embedding with {encoder.name}: {len(self.known):,} texts so far")
             batch = inputs.take(range(done, min(done + self.batch_rows, len(inputs))))
             started = time.perf_counter()
-            tokens = self.encoder.subwords.tokens(batch.every_text(), self.max_tokens)
+            tokens = encoder.subwords.tokens(batch.every_text(), self.request.max_tokens)
             by_text = self._layers_of(tokens).reshape(texts_per_row, len(batch), *shape[2:])
             pooled[done : done + len(batch)] = by_text.swapaxes(0, 1)
             done += len(batch)
@@ -170,15 +169,16 @@ class _Embedder:
         keys = [hash(tuple(ids)) for ids in tokens]
         unseen = {key: ids for key, ids in zip(keys, tokens, strict=True) if key not in self.known}
         if unseen:
-            self.known.update(zip(unseen, run_encoder(self.job, self.encoder, list(unseen.values())), strict=True))
+            layers = run_encoder(self.job, self.request.encoder, list(unseen.values()))
+            self.known.update(zip(unseen, layers, strict=True))
         self.texts += len(tokens)
-        self.shortened_texts += sum(len(ids) >= self.max_tokens for ids in tokens)
+        self.shortened_texts += sum(len(ids) >= self.request.max_tokens for ids in tokens)
         return np.array([self.known[key] for key in keys])
 
     def _next_batch_rows(self, rows: int, tokens: int, seconds: float) -> int:
         """Judge by the batch that is just done, and note if there is no time for another."""
         # Texts that were cached or repeated took no time, which says nothing of the next ones.
-        probed_seconds = tokens * planning.probed_seconds_per_token(self.job, self.encoder)
+        probed_seconds = tokens * planning.probed_seconds_per_token(self.job, self.request.encoder)
         seconds = max(seconds, LEAST_PROBED_SHARE * probed_seconds, LEAST_SECONDS)
         so_far = replace(self.request, rows=min(self.request.rows, self.texts))
         head_seconds = HEAD_RESERVE * planning.head_seconds(so_far, self.job.outputs)

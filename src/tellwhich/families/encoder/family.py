@@ -29,7 +29,7 @@ from tellwhich.families.encoder.planning import (
 )
 from tellwhich.families.protocol import LEAST_NOTED_SHARE, Family, Fit, Job, Learner, SideSettings
 from tellwhich.features.encoder.checkpoint import needs_download
-from tellwhich.features.encoder.defaults import PINNED
+from tellwhich.features.encoder.defaults import known_bytes
 from tellwhich.features.encoder.frozen import Encoder, load_encoder
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.features.privacy.shuffling import KEPT_ORDER_NOTE
@@ -78,7 +78,7 @@ class FrozenEncoder(SideSettings, Family):
 
     @property
     def least_bytes(self) -> int:
-        return PINNED[self.encoder].model_bytes if self.encoder in PINNED else 0
+        return known_bytes(self.encoder)
 
     def loaded(self) -> Encoder:
         return load_encoder(self.encoder, self.pooling, self.quantise)

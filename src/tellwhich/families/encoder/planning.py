@@ -219,10 +219,13 @@ def _with_tokens_and_rows(
     lowest_limit = limits[-1]
     for limit in limits:
         whole = replace(wanted, max_tokens=limit)
-        if forecast.fits(whole):
+        # Tokens beyond the usual number are given up before any row is, or any row's score.
+        if limit > max(USUAL_TOKENS, lowest_limit):
+            if forecast.fits(replace(whole, scored_rows=whole.scored_rows or whole.rows)):
+                return whole
+        elif forecast.fits(whole):
             return whole
-        # Tokens beyond the usual number are given up before any row is.
-        if may_drop_rows and limit <= max(USUAL_TOKENS, lowest_limit):
+        elif may_drop_rows:
             fewest = fewest_rows(forecast.job) if limit == lowest_limit else ENOUGH_ROWS
             smaller = (replace(whole, rows=rows) for rows in _steps_down(whole.rows, fewest))
             if fitting := next(filter(forecast.fits, smaller), None):

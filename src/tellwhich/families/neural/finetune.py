@@ -19,7 +19,7 @@ from tellwhich.families.neural.settings import LoopStyle
 from tellwhich.families.protocol import LEAST_NOTED_SHARE, NO_ROWS, Family, Fit, Job
 from tellwhich.families.stopping import Schedule
 from tellwhich.features.encoder.checkpoint import Checkpoint, find_checkpoint
-from tellwhich.features.encoder.defaults import PINNED
+from tellwhich.features.encoder.defaults import known_bytes
 from tellwhich.features.encoder.language import default_encoder
 from tellwhich.features.privacy.shuffling import KEPT_ORDER_NOTE, shuffled_inputs
 from tellwhich.features.side.columns import SideFeatures
@@ -72,7 +72,7 @@ class Finetune(NeuralFamily):
 
     @property
     def least_bytes(self) -> int:
-        return int(LEAST_GROWTH * PINNED[self.encoder].model_bytes) if self.encoder in PINNED else 0
+        return int(LEAST_GROWTH * known_bytes(self.encoder))
 
     def planned(self, job: Job, fits: int) -> list[Family]:
         require_extra("torch", "torch", "transformers", "onnxscript")

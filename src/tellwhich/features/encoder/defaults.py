@@ -26,3 +26,8 @@ PINNED = {
     MULTILINGUAL: Pinned("e8f8c211226b894fcb81acc59f3b34ba3efd5f42", 75_500_000, halves_tokens=True),
     LARGER_MULTILINGUAL: Pinned("4328cf26390c98c5e3c738b4460a05b95f4911f5", 188_400_000, halves_tokens=True),
 }
+
+
+def known_bytes(encoder: str) -> int:
+    """Return what an encoder adds to a model file, or zero if only loading it would tell."""
+    return PINNED[encoder].model_bytes if encoder in PINNED else 0

@@ -129,7 +129,9 @@ class _Tensors:
         return name in self._places
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return np.concatenate(list(self.in_parts(name)))
+        path, own_name = self._places[name]
+        with self._opened(path) as file:
+            return file.get_tensor(own_name).astype(np.float32, copy=False)
 
     def in_parts(self, name: str) -> Iterator[np.ndarray]:
         """Yield its rows, `PART_ROWS` at a time."""
