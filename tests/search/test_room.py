@@ -2,13 +2,18 @@
 
 import random
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from samples import NAMES, run, tagged, topics, two_columns, write_csv
 
 import tellwhich
 from tellwhich.features.encoder import defaults
+from tellwhich.model.archive import stored_bytes
 from tellwhich.search import lineup
+from tellwhich.search.blending import blend_candidates
+from tellwhich.search.room import Room
 
 
 def wordy(data):
@@ -44,12 +49,20 @@ def test_a_model_is_cut_down_to_fit_and_still_works(data, options, share, tmp_pa
     assert saved_megabytes(tellwhich.train(data, plan=model), tmp_path) <= most
 
 
-def test_members_that_were_scored_on_different_rows_can_be_compared_under_a_cap(tmp_path):
-    # The trees are scored on one fold. They are too poor for the best blend, which is then scored on all the rows.
-    data = wordy(topics(3000, clarity=0.6))
-    options = {"family": ["svm", "nbsvm", "logistic", "gbdt"], "settings": {"rounds": 1, "depth": 1}}
-    most = 0.7 * saved_megabytes(tellwhich.train(data, **options), tmp_path)
-    assert saved_megabytes(tellwhich.train(data, max_size=most, **options), tmp_path) <= most
+def test_members_that_were_scored_on_different_rows_can_be_compared_under_a_cap():
+    trained = tellwhich.train(wordy(topics(3000)), family=["naive-bayes", "svm", "nbsvm"]).run
+    truth = np.eye(3)[trained.job.targets.labels]
+    noise = np.random.default_rng(0).normal(size=(3, *truth.shape))
+    # The first is useless, and scored on one fold. The others' errors are independent, so the best blend has both.
+    on_one_fold = np.where((trained.folds.of_row == 0)[:, None], -truth + noise[0], np.nan)
+    scores = [on_one_fold, truth + noise[1], 1.5 * truth + noise[2]]
+    candidates = [
+        replace(own, scores=new.astype(np.float32)) for own, new in zip(trained.candidates, scores, strict=True)
+    ]
+    room = Room(most_bytes=max(stored_bytes(own.predictor) for own in candidates))
+    blended = blend_candidates(candidates, trained.job, trained.folds.of_row, "auto", room)
+    assert blended.forgone.members == {1, 2}
+    assert list(blended.recipe.members) == [2]
 
 
 def test_extra_columns_count_towards_the_cap(tmp_path):
