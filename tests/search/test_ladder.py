@@ -2,7 +2,9 @@
 
 import json
 import random
+import re
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -92,7 +94,6 @@ def test_a_larger_encoder_that_clearly_helps_answers_only_the_hard_texts(ladder,
     assert model.estimate.low < right < model.estimate.high
     assert model.record.scored_rows > 0.98 * len(data)  # All but near-copies, though it embedded only some as written.
     assert "A larger --budget would change little" in model.summary()
-    assert "The slowest members take" in model.summary()
     later = tellwhich.train(tricky(6000), plan=model, cache=False)
     assert later.record.scored_rows > 0.97 * 6000
 
@@ -101,6 +102,16 @@ def test_a_larger_encoder_that_clearly_helps_answers_only_the_hard_texts(ladder,
         assert np.array_equal(same.predict_proba(future.texts[:300]), model.predict_proba(future.texts[:300]))
     tellwhich.write_report(model, tmp_path / "m.html")
     assert "(larger0, logistic head)</" in (tmp_path / "m.html").read_text()
+
+
+def test_the_score_without_the_larger_encoder_is_the_one_that_such_a_model_is_given(ladder):
+    data = tricky(1500)
+    model = train(data)
+    plan = model.record.plan
+    smaller_plan = replace(plan, steps=tuple(step for step in plan.steps if not step.rung))
+    smaller = tellwhich.train(data, plan=replace(model, record=replace(model.record, plan=smaller_plan)), cache=False)
+    stated = re.search(r"as --max-size would leave it, its accuracy would be about ([\d.]+)%", model.summary())[1]
+    assert float(stated) == pytest.approx(100 * smaller.estimate.value, abs=0.05)
 
 
 def test_a_larger_encoder_that_sees_no_more_is_left_out(ladder, checkpoints, monkeypatch):
@@ -131,7 +142,7 @@ def test_with_little_time_the_first_encoder_takes_the_hard_rows_and_the_estimate
     assert 85 < time.time() - started <= 100
     assert rungs_in(model) == {Rung.NONE, Rung.FIRST_ENCODER}
     assert not ladder
-    assert "s more of --budget" in model.summary()
+    assert "s more of --budget would give the encoder the time" in model.summary()
     right = accuracy(model, future)
     assert right > accuracy(tellwhich.train(data, family=["svm", "nbsvm"]), future)
     assert model.estimate.low < right < model.estimate.high
@@ -170,7 +181,16 @@ def test_a_contest_that_leaves_half_of_its_time_unused_does_not_ask_for_more(slo
 def test_a_larger_encoder_that_is_slower_than_forecast_asks_for_more_time(ladder, embedding_clock):
     embedding_clock(lambda encoder: 400 if encoder.transformer.layers == 3 else 4000)
     model = train(tricky(3000), budget=150)  # It is forecast to take 30 s, and would take over 120.
-    assert "s more of --budget" in model.summary()
+    assert "s more of --budget would give a larger encoder the time" in model.summary()
+
+
+@pytest.mark.parametrize("budget", [2, 10], ids=["no time to load it", "no time to embed"])
+def test_a_budget_too_short_for_any_encoder_says_how_much_would_do(budget, slow):
+    data = tricky(3000)
+    advice = re.search(
+        r"About (\d+) s more of --budget would let an encoder take", train(data, budget=budget).summary()
+    )
+    assert any(own.predictor.cost for own in train(data, budget=budget + int(advice[1])).run.candidates)
 
 
 def test_a_second_run_that_finds_its_first_rows_in_the_cache_still_ends_in_time(slow):

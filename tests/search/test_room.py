@@ -74,7 +74,7 @@ def test_extra_columns_count_towards_the_cap(tmp_path):
 def test_the_size_that_a_refusal_asks_for_is_enough(tmp_path):
     with pytest.raises(tellwhich.InputError) as refusal:
         tellwhich.train(wordy(topics(600)), fast=True, max_size=0.001)
-    enough = float(re.search(r"at least ([\d.]+) MB", str(refusal.value))[1])
+    enough = float(re.search(r"room for ([\d.]+) MB", str(refusal.value))[1])
     assert saved_megabytes(tellwhich.train(wordy(topics(600)), fast=True, max_size=enough), tmp_path) <= enough
 
 
@@ -82,6 +82,14 @@ def test_a_cap_that_does_not_bind_changes_nothing():
     data = topics(600)
     free, capped = (tellwhich.train(data, max_size=most).predict_proba(data.texts) for most in (None, 50))
     assert (free == capped).all()
+
+
+def test_a_plan_with_a_higher_cap_says_that_it_cannot_use_it(here):
+    write_csv("t.csv", topics(100))
+    run("train", "t.csv", "--fast", "--no-report", "--max-size", "1")
+    again = ["train", "t.csv", "--plan", "t.tellwhich", "--no-report", "-o", "again.tellwhich"]
+    assert "only what fitted in 1 MB" in run(*again, "--max-size", "200").stderr
+    assert "only what fitted" not in run(*again).stderr
 
 
 def test_an_encoder_that_does_not_fit_is_left_out(checkpoint, tmp_path):
@@ -119,7 +127,7 @@ def test_names_alone_need_room_for_an_encoder():
         tellwhich.train(tellwhich.Dataset(topics(200).texts, [None] * 200), classes=NAMES, max_size=5)
 
 
-@pytest.mark.parametrize(("size", "words"), [("0.001", "takes at least"), ("0", "above zero"), ("nan", "above zero")])
+@pytest.mark.parametrize(("size", "words"), [("0.001", "needs room for"), ("0", "above zero"), ("nan", "above zero")])
 def test_a_cap_that_nothing_fits_is_refused(size, words, here):
     write_csv("t.csv", topics(100))
     assert words in run("train", "t.csv", "--fast", "--max-size", size, status=2).stderr

@@ -17,8 +17,8 @@ BUDGET_WITH_REPORT = 1.05  # The report's experiments may go on until this multi
 @click.option(
     "-o", "--output", metavar="MODEL", help="Where to save the model.  [default: the data's name, .tellwhich]"
 )
-@click.option("--budget", type=float, metavar="SECONDS", help="Time to spend.  [default: 120; none with --family]")
-@click.option("--max-size", type=float, metavar="MB", help="The most that the model file may take.")
+@click.option("--budget", metavar="SECONDS", help="Time to spend.  [default: 120; none with --family]")
+@click.option("--max-size", metavar="MB", help="The most that the model file may take.")
 @click.option("--fast", is_flag=True, help="Train in moments: a small, less accurate model.")
 @click.option("--family", multiple=True, metavar="NAME", help="One way to train, such as svm. Repeat to blend several.")
 @click.option("--tune", is_flag=True, help="Search the family's settings within the budget.")

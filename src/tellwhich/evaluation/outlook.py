@@ -1,17 +1,25 @@
 """What more labels or more time would probably bring. These are rules of thumb, from other data sets."""
 
 import math
+from enum import Enum
 
 from tellwhich.evaluation.intervals import Estimate
 
 # The shares of its mistakes that a model usually loses when its labels double. It gains most while each class has few.
 SHARES_SAVED, SHARES_SAVED_WITH_FEW = (0.03, 0.15), (0.05, 0.25)
 FEW_ROWS_PER_CLASS = 30
-# The most that it loses when the encoders are given all the time they can use; and if the larger has had some already.
-SHARE_SAVED_BY_TIME, SHARE_SAVED_BY_THE_REST = 0.12, 0.05
+MOST_GAIN_BY_TIME = 0.1  # Where mistakes are many, most are ones that no model would mend.
 LEAST_POINTS = 0.5
 WIDE_INTERVAL = 0.1
 TO_HALVE = 3  # An interval's width falls as the root of the rows, so three times as many more rows halve it.
+
+
+class UseOfTime(Enum):
+    """What more time would do, and the most of its mistakes that a model usually loses by that."""
+
+    ANY_ENCODER = "let an encoder take part", 0.5
+    FIRST_ENCODER = "give the encoder the time that it needs", 0.12
+    LARGER_ENCODER = "give a larger encoder the time that it needs", 0.08
 
 
 def gain_from_doubling(score: float, labels: int, classes: int) -> tuple[float, float]:
@@ -30,13 +38,14 @@ def what_labels_would_bring(estimate: Estimate, labels: int, classes: int, score
     return sentence
 
 
-def what_time_would_bring(metric: str, score: float, lacking_seconds: float, larger_was_tried: bool) -> str:
+def what_time_would_bring(metric: str, score: float, lacking_seconds: float, use: UseOfTime) -> str:
+    deed, share_saved = use.value
     minutes = math.ceil(lacking_seconds / 60)
-    sentence = f"About {60 * minutes:,} s more of --budget would let the encoders learn all that they can"
+    sentence = f"About {60 * minutes:,} s more of --budget would {deed}"
     if metric == "log-loss":
         return f"{sentence}."
-    share = SHARE_SAVED_BY_THE_REST if larger_was_tried else SHARE_SAVED_BY_TIME
-    return f"{sentence}, which would probably gain {_in_points(0, share * (1 - score))}."
+    gain = min(share_saved * (1 - score), MOST_GAIN_BY_TIME)
+    return f"{sentence}, which would probably gain {_in_points(0, gain)}."
 
 
 def _in_points(low: float, high: float) -> str:

@@ -39,7 +39,7 @@ from tellwhich.model.record import (
 )
 from tellwhich.model.seen import SeenWords
 from tellwhich.predictors.blend import Blend
-from tellwhich.search.blending import Blended, score_alone
+from tellwhich.search.blending import Blended, blend_candidates, score_alone
 from tellwhich.search.contest import Contest, TrainedCandidate
 from tellwhich.search.grading import graded_guesser
 from tellwhich.search.lineup import Rung
@@ -217,19 +217,21 @@ def notes_on_members(data: Dataset, contest: Contest, blended: Blended, asked_me
 
 def _notes_on_size(contest: Contest, blended: Blended) -> list[str]:
     """Say what the cap on the file has cost, and what its largest part has bought."""
-    metric, recipe = blended.metric, blended.recipe
+    metric = blended.metric
     notes = []
     if forgone := blended.forgone:
         size = enough_megabytes(forgone.file_bytes)
         notes.append(f"With --max-size {size}, its {METRICS[metric]} would have been {shown(metric, forgone.score)}.")
-    last_stage = [contest.trained[member] for member in recipe.stages[-1].members]
-    if largest := [member.predictor for member in last_stage if member.rung >= Rung.LARGER_ENCODER]:
-        chooser = RecipeChooser(contest.trained, contest.job, contest.folds.of_row, metric)
-        rows, _ = blended.evidence
-        without = chooser.outcome(recipe.without_last_stage(), rows).measure(metric)
+    members = [contest.trained[member] for member in blended.recipe.members]
+    top_rung = max(member.rung for member in members)
+    if top_rung >= Rung.LARGER_ENCODER:
+        slowest_bytes = stored_bytes([member.predictor for member in members if member.rung == top_rung])
+        # The blend is chosen and scored afresh, since this one's figure without its last stage would flatter it.
+        below = [candidate for candidate in contest.trained if candidate.rung < top_rung]
+        _, without = blend_candidates(below, contest.job, contest.folds.of_row, metric).evidence
         notes.append(
-            f"The slowest members take {megabytes(stored_bytes(largest))}. Without them, as --max-size would leave "
-            f"it, its {METRICS[metric]} would be about {shown(metric, without)}."
+            f"The slowest members take {megabytes(slowest_bytes)}. Without them, as --max-size would leave it, its "
+            f"{METRICS[metric]} would be about {shown(metric, without.measure(metric))}."
         )
     return notes
 

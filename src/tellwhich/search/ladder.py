@@ -7,7 +7,7 @@ from tellwhich.base.deadline import Deadline, Skipped
 from tellwhich.base.display import megabytes
 from tellwhich.base.errors import InputError
 from tellwhich.base.progress import say, status
-from tellwhich.evaluation.outlook import what_time_would_bring
+from tellwhich.evaluation.outlook import UseOfTime, what_time_would_bring
 from tellwhich.families.encoder.family import FrozenEncoder
 from tellwhich.families.encoder.planning import MOST_ROWS
 from tellwhich.families.protocol import Family, Focus
@@ -123,7 +123,8 @@ class Ladder:
             whole_seconds = candidate.family.seconds_for_every_row(contest.job)
         except (Skipped, InputError) as error:
             contest.bow_out(candidate, error)
-            return _Verdict()
+            # With no time even to load it, there is no forecast. The time that it usually has stands in for one.
+            return _Verdict(lacking_seconds=max(0, FIRST_SECONDS - seconds_left) if isinstance(error, Skipped) else 0)
         self._first = candidate.family
         off_ladder = replace(candidate, rung=Rung.NONE)
         if whole_seconds is None:
@@ -164,7 +165,7 @@ class Ladder:
     def _enter_larger_encoder(self, candidate: Candidate) -> _Verdict:
         contest, rung = self.contest, Rung.LARGER_ENCODER
         contest.collect()
-        if not self._first or not any(trained.predictor.cost for trained in contest.trained):
+        if not self._first or not self._has_an_encoder():
             return _Verdict()
         if reason := self._why_no_gain_could_show(rung):
             return _Verdict(reason_to_stop=reason)
@@ -221,6 +222,9 @@ class Ladder:
         if (~blend.outcome.right()).sum() < FEWEST_MISTAKES:
             return "too few mistakes are left for a larger model to prove itself"
         return ""
+
+    def _has_an_encoder(self) -> bool:
+        return any(trained.predictor.cost for trained in self.contest.trained)
 
     def _has_trained(self, rung: Rung) -> bool:
         return any(trained.rung == rung for trained in self.contest.trained)
@@ -286,5 +290,12 @@ class Ladder:
         blend = self._blend_below(Rung.FINETUNING)
         metric = blend.chooser.metric
         seconds = self._lacking_seconds / (1 - self.options.reserved_share)
-        larger_was_tried = self._has_trained(Rung.LARGER_ENCODER)
-        return what_time_would_bring(metric, blend.outcome.measure(metric), seconds, larger_was_tried)
+        return what_time_would_bring(metric, blend.outcome.measure(metric), seconds, self._use_of_more_time())
+
+    def _use_of_more_time(self) -> UseOfTime:
+        if not self._has_an_encoder():
+            return UseOfTime.ANY_ENCODER
+        first_lacked_time = self._verdicts.get(Rung.FIRST_ENCODER, _Verdict()).lacking_seconds
+        if first_lacked_time and not self._has_trained(Rung.LARGER_ENCODER):
+            return UseOfTime.FIRST_ENCODER
+        return UseOfTime.LARGER_ENCODER

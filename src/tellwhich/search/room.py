@@ -114,8 +114,8 @@ def no_room_for(size_bytes: int, remedy: str = "Raise --max-size, or choose anot
 
 def too_large(least_bytes: float, most_bytes: float) -> InputError:
     return InputError(
-        f"This model takes at least {enough_megabytes(least_bytes)} MB, and --max-size is {most_bytes / 1e6:g} MB.",
-        "Raise it. The smallest models are those of --fast, on fewer rows.",
+        f"This model needs room for {enough_megabytes(least_bytes)} MB, and --max-size is {most_bytes / 1e6:g} MB.",
+        "Raise it. The smallest models are linear ones, such as --fast's, and fewer rows make them smaller still.",
     )
 
 

@@ -1,6 +1,7 @@
 """The rows that a step works on, given as a Dataset, a table or files."""
 
 from collections.abc import Collection, Mapping
+from inspect import signature
 from typing import Any
 
 from tellwhich.base.errors import InputError, listing
@@ -24,6 +25,8 @@ def any_source_of(
     data: Data, reading: Mapping[str, Any], step: str, unused: Collection[str] = ()
 ) -> Dataset | Datasets | Request:
     """Apply `read`'s keywords, and refuse any that would have no effect on this step."""
+    if unknown := [name for name in reading if name not in signature(Request.of).parameters]:
+        raise InputError(f"{step} has no option {unknown[0]!r}.", f"See help(tellwhich.{step}) for those that it has.")
     given = {name: value for name, value in reading.items() if value is not None and value != ()}
     if ignored := [name for name in given if name in unused]:
         raise InputError(f"{step} makes no use of {ignored[0]!r}.", "Leave it out.")

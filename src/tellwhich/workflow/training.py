@@ -5,9 +5,11 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from tellwhich.base.amounts import budget_seconds, max_megabytes
 from tellwhich.base.deadline import Deadline
 from tellwhich.base.display import quantity
 from tellwhich.base.errors import InputError, listing
@@ -47,8 +49,8 @@ SECOND_MODEL_SHARE = 0.45
 def train(
     data: Data,
     *,
-    budget: float | None = None,
-    max_size: float | None = None,
+    budget: float | str | timedelta | None = None,
+    max_size: float | str | None = None,
     fast: bool = False,
     family: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -74,12 +76,16 @@ def train(
     `classes` are names, a mapping from names to descriptions, or a table of both; with them no row needs a label.
     `unlabelled` is more texts to learn from: a list, a table or files. With `distil`, a fast model learns from the
     full one's labels for those. `rename` maps old names of classes to new ones. Several `label` columns that are not
-    of 0 and 1 give a JointModel. `max_size` is the most megabytes that the saved file may take.
+    of 0 and 1 give a JointModel. `max_size` is the most megabytes that the saved file may take. It and `budget`
+    may have a unit, as in "500kB" or "10min".
     """
     started = time.time()
     families = (family,) if isinstance(family, str) else tuple(family or ())
     settings = {**(settings or {}), **({"encoder": str(encoder)} if encoder else {})}
-    _require_in_range(budget, max_size, seed)
+    asked_seconds = None if budget is None else budget_seconds(budget)
+    most_megabytes = None if max_size is None else max_megabytes(max_size)
+    if seed is not None and not 0 <= seed < 2**32:
+        raise InputError(f"The seed cannot be {seed}.", "Give a whole number from 0 to 4294967295.")
     if distil and fast:
         raise InputError("--distil makes a fast model from the full one, which --fast would skip.", "Leave out --fast.")
     if plan is not None and (budget or fast or families or settings or tune or metric):
@@ -94,13 +100,13 @@ def train(
 
     def options_for(planned: Model | None) -> Options:
         if planned:
-            options = _options_of_plan(planned, seed, cache, max_size)
+            options = _options_of_plan(planned, seed, cache, most_megabytes)
             return replace(options, distil=distil or options.distil)
         is_unlimited = (families or fast) and not tune
-        seconds = budget or (math.inf if is_unlimited else DEFAULT_BUDGET_SECONDS * _effort(len(columns)))
+        seconds = asked_seconds or (math.inf if is_unlimited else DEFAULT_BUDGET_SECONDS * _effort(len(columns)))
         asked_metric = "auto" if metric in (None, "auto") else metric_named(str(metric))
         options = Options(seconds, fast, families, settings, tune, asked_metric, seed or 0, cache)
-        return replace(options, distil=distil, max_size=max_size)
+        return replace(options, distil=distil, max_size=most_megabytes)
 
     options = [options_for(column.planned) for column in columns]
     renames, extras = renames_of(rename), Extras.of(classes, unlabelled, multi_label)
@@ -123,15 +129,6 @@ def train(
     if options[0].max_size and (size_bytes := file_bytes(model.as_saved())) > options[0].most_bytes:
         raise too_large(size_bytes, options[0].most_bytes)
     return model
-
-
-def _require_in_range(budget: float | None, max_size: float | None, seed: int | None) -> None:
-    if budget is not None and not budget > 0:
-        raise InputError(f"A budget of {budget} seconds leaves no time.", "Give a number above zero.")
-    if max_size is not None and not 0 < max_size < math.inf:
-        raise InputError(f"A model cannot be kept to {max_size} MB.", "Give a number above zero, or leave it out.")
-    if seed is not None and not 0 <= seed < 2**32:
-        raise InputError(f"The seed cannot be {seed}.", "Give a whole number from 0 to 4294967295.")
 
 
 def _effort(columns: int) -> float:
@@ -170,6 +167,8 @@ def _with_room_shared(options: Options, earlier: list[TrainedModel], later_colum
 def _options_of_plan(earlier: Model, seed: int | None, cache: bool, max_size: float | None) -> Options:
     plan = _replayed(earlier.record)
     seed = plan.seed if seed is None else seed
+    if max_size and plan.max_size and max_size > plan.max_size:
+        say(f"The plan has only what fitted in {plan.max_size:g} MB. To make use of more room, train without it.")
     max_size = max_size or plan.max_size
     return Options(metric=plan.metric, seed=seed, cache=cache, plan=plan, distil=plan.distil, max_size=max_size)
 

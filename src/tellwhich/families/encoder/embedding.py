@@ -151,7 +151,7 @@ class _Embedder:
         pooled = np.empty(shape, np.float32)
         done = 0
         while done < len(inputs) and not self.out_of_time:
-            status(f"Embedding with {encoder.name}: {len(self.known):,} texts so far")
+            status(f"Embedding with {encoder.name}: {len(self.known):,} texts and shuffled copies so far")
             batch = inputs.take(range(done, min(done + self.batch_rows, len(inputs))))
             started = time.perf_counter()
             tokens = encoder.subwords.tokens(batch.every_text(), self.request.max_tokens)
