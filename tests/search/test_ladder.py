@@ -181,7 +181,7 @@ def test_a_contest_that_leaves_half_of_its_time_unused_does_not_ask_for_more(slo
 def test_a_larger_encoder_that_is_slower_than_forecast_asks_for_more_time(ladder, embedding_clock):
     embedding_clock(lambda encoder: 400 if encoder.transformer.layers == 3 else 4000)
     model = train(tricky(3000), budget=150)  # It is forecast to take 30 s, and would take over 120.
-    assert "s more of --budget would give a larger encoder the time" in model.summary()
+    assert "s more of --budget would give the larger encoder the time" in model.summary()
 
 
 @pytest.mark.parametrize("budget", [2, 10], ids=["no time to load it", "no time to embed"])

@@ -19,7 +19,8 @@ class UseOfTime(Enum):
 
     ANY_ENCODER = "let an encoder take part", 0.5
     FIRST_ENCODER = "give the encoder the time that it needs", 0.12
-    LARGER_ENCODER = "give a larger encoder the time that it needs", 0.08
+    LARGER_ENCODER = "let a larger encoder take part", 0.12
+    MORE_FOR_LARGER_ENCODER = "give the larger encoder the time that it needs", 0.05
 
 
 def gain_from_doubling(score: float, labels: int, classes: int) -> tuple[float, float]:

@@ -295,7 +295,8 @@ class Ladder:
     def _use_of_more_time(self) -> UseOfTime:
         if not self._has_an_encoder():
             return UseOfTime.ANY_ENCODER
-        first_lacked_time = self._verdicts.get(Rung.FIRST_ENCODER, _Verdict()).lacking_seconds
-        if first_lacked_time and not self._has_trained(Rung.LARGER_ENCODER):
+        if self._has_trained(Rung.LARGER_ENCODER):
+            return UseOfTime.MORE_FOR_LARGER_ENCODER
+        if self._verdicts.get(Rung.FIRST_ENCODER, _Verdict()).lacking_seconds:
             return UseOfTime.FIRST_ENCODER
         return UseOfTime.LARGER_ENCODER
