@@ -25,7 +25,13 @@ from tools import TOOLS
 
 SUITE = "sst2 trec banking77 tweet_emotion subj bbc_news yelp5 zh_waimai es_tweet_sentiment ag_news newsgroups20 imdb"
 QUICK_SECONDS = 1.0  # What takes less is repeated until it adds up to this, and the median is kept.
-BUDGETS = {"tellwhich-30s": "--budget 30", "tellwhich": "default", "tellwhich-600s": "600"}  # As the plot names them.
+BUDGETS = ("tellwhich-30s", "tellwhich", "tellwhich-600s")  # The plot joins them with a line.
+PLOT_LABELS = {
+    "tellwhich-30s": "--budget 30",
+    "tellwhich-600s": "--budget 600",
+    "tellwhich-ngrams": "tellwhich, offline",
+    "tellwhich-fast": "tellwhich --fast",
+}
 OUR_COLOUR, PEERS_COLOUR = "#2458c5", "#8a919c"
 
 
@@ -121,10 +127,11 @@ def plot(results, sets, path):
     axes.plot(*zip(*(points[name] for name in BUDGETS if name in points), strict=True), color=OUR_COLOUR)
     for name, point in points.items():
         axes.scatter(*point, s=50, color=OUR_COLOUR if name.startswith("tellwhich") else PEERS_COLOUR)
-        if name in BUDGETS:
-            axes.annotate(BUDGETS[name], point, xytext=(0, 8), textcoords="offset points", ha="center")
+        label = PLOT_LABELS.get(name, name)
+        if name in BUDGETS[:-1]:  # The line is on their right.
+            axes.annotate(label, point, xytext=(4, 7), textcoords="offset points", ha="right")
         else:
-            axes.annotate(name, point, xytext=(7, -3), textcoords="offset points")
+            axes.annotate(label, point, xytext=(7, -3), textcoords="offset points")
     axes.set(xscale="log", xlabel="training seconds (geometric mean)", ylabel="mean test accuracy, %")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.15)
